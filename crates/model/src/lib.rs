@@ -7,6 +7,7 @@ mod checkpoint;
 mod connector;
 mod digest;
 mod error;
+mod explanation;
 #[cfg(test)]
 mod fuzz;
 mod history;
@@ -38,6 +39,7 @@ pub use connector::{
 };
 pub use digest::{Blocks, DigestForm, Hashed, Hashing, LOCAL_SCHEME, Portable};
 pub use error::{Cause, Error, ErrorKind, Result};
+pub use explanation::{Explanation, Reason, Sample};
 pub use history::{Choices, PastRun, Reading, TableChoices, Trend};
 pub use notation::{Axes, GeometryEncoding, GeometryKind, Notation, Spatial};
 pub use number::Number;

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{DateTime, Error, Failure, RepairResult, Result, Row, RowBuf, Sides, Value};
+use crate::{DateTime, Error, Explanation, Failure, RepairResult, Result, Row, RowBuf, Sides, Value};
 
 /// Defines an enum whose variants each have one word, used in output and on the command line alike.
 #[macro_export]
@@ -251,6 +251,10 @@ pub struct TableResult {
     pub method: Method,
     /// Every filter, exclusion and allowance that shaped the result.
     pub notes: Vec<String>,
+    /// Why rows differ: the changed rows column by column, then the missing rows, then the extra ones. Within each of
+    /// those the commonest cause is first, and `Reason::Unexplained` is last.
+    #[serde(default)]
+    pub explanations: Vec<Explanation>,
     /// Why it failed.
     pub errors: Vec<Error>,
 }
@@ -272,6 +276,7 @@ impl TableResult {
             lag: None,
             method: Method::Stream,
             notes: Vec::new(),
+            explanations: Vec::new(),
             errors: Vec::new(),
         }
     }

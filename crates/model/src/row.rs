@@ -3,7 +3,7 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::number::Repr;
 use crate::{Array, Date, DateTime, Interval, Number, Time, Value};
@@ -306,9 +306,28 @@ impl Serialize for RowBuf {
 
 impl<'de> Deserialize<'de> for RowBuf {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let row = Row(<&[u8]>::deserialize(deserializer)?);
-        let too_deep = || serde::de::Error::custom("an array is nested too deeply");
-        row.nests_within(DEEPEST_ARRAY).then(|| row.to_buf()).ok_or_else(too_deep)
+        let row = deserializer.deserialize_bytes(RowVisitor)?;
+        let too_deep = || de::Error::custom("an array is nested too deeply");
+        row.as_row().nests_within(DEEPEST_ARRAY).then_some(row).ok_or_else(too_deep)
+    }
+}
+
+struct RowVisitor;
+
+impl<'de> de::Visitor<'de> for RowVisitor {
+    type Value = RowBuf;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a row's bytes")
+    }
+
+    fn visit_bytes<E>(self, bytes: &[u8]) -> Result<RowBuf, E> {
+        Ok(RowBuf(bytes.to_vec()))
+    }
+
+    /// JSON holds bytes as a list of numbers.
+    fn visit_seq<A: de::SeqAccess<'de>>(self, mut bytes: A) -> Result<RowBuf, A::Error> {
+        std::iter::from_fn(|| bytes.next_element::<u8>().transpose()).collect::<Result<_, _>>().map(RowBuf)
     }
 }
 
