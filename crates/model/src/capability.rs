@@ -1,8 +1,9 @@
-//! What a connection may do besides reading, and what happens where it does not. `Repairable`, `Replication` and
-//! `Positions` are capabilities too, and stand beside their types.
+//! What a connection may do besides reading, and what happens where it does not. `Repairable`, `Structures`,
+//! `Replication` and `Positions` are capabilities too, and stand beside their types.
 
 use std::time::Duration;
 
+use crate::structure::{Mend, Structure};
 use crate::{
     Advice, Column, Connection, Constraints, Deletion, Error, Feed, Fence, Inflow, Origin, Outline, Read,
     Result, Role, Script, Sequence, SequenceObject, Table, TableName, Upstream, WriteMark, WriteOptions,
@@ -64,6 +65,7 @@ macro_rules! capabilities {
     (Advisable: $($answer:tt)*) => { $crate::capabilities!(as_advisable -> Advisable $($answer)*); };
     (Queries: $($answer:tt)*) => { $crate::capabilities!(as_queries -> Queries $($answer)*); };
     (WriteMarks: $($answer:tt)*) => { $crate::capabilities!(as_write_marks -> WriteMarks $($answer)*); };
+    (Structures: $($answer:tt)*) => { $crate::capabilities!(as_structures -> Structures $($answer)*); };
     (Replication: $($answer:tt)*) => { $crate::capabilities!(as_replication -> Replication $($answer)*); };
     (Positions: $($answer:tt)*) => { $crate::capabilities!(as_positions -> Positions $($answer)*); };
     (Repairable: |$it:ident| Some($same:ident)) => {
@@ -126,6 +128,19 @@ impl dyn Connection + '_ {
 
     pub fn write_mark(&mut self, table: &Table) -> Result<Option<WriteMark>> {
         self.as_write_marks().map_or(Ok(None), |it| it.write_mark(table))
+    }
+
+    pub fn structure(&mut self, schemas: &[String]) -> Result<Structure> {
+        self.as_structures()
+            .ok_or_else(|| {
+                Error::new("files have no keys, defaults or other structure to compare")
+                    .with_help("compare the rows alone, or give two databases")
+            })?
+            .structure(schemas)
+    }
+
+    pub fn mend(&mut self, mends: &[Mend]) -> Result<Vec<Option<String>>> {
+        self.as_structures().map_or(Ok(vec![None; mends.len()]), |it| it.mend(mends))
     }
 
     pub fn constraints(&mut self, tables: &[&Table]) -> Result<Vec<Constraints>> {

@@ -136,6 +136,7 @@ pub trait Connection: Send {
     fn as_advisable(&mut self) -> Option<&mut dyn Advisable>;
     fn as_queries(&mut self) -> Option<&mut dyn Queries>;
     fn as_write_marks(&mut self) -> Option<&mut dyn WriteMarks>;
+    fn as_structures(&mut self) -> Option<&mut dyn crate::Structures>;
     fn as_replication(&mut self) -> Option<&mut dyn Replication>;
     fn as_positions(&mut self) -> Option<&mut dyn Positions>;
     /// The error says why this kind of database is never written.

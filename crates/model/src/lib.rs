@@ -24,6 +24,7 @@ mod replication;
 mod report;
 mod row;
 mod sides;
+pub mod structure;
 mod table;
 mod topology;
 mod value;
@@ -59,6 +60,7 @@ pub use report::{
 };
 pub use row::{Cell, Row, RowBuf};
 pub use sides::{Side, Sides};
+pub use structure::Structures;
 pub use table::{
     Column, Deletion, Index, Inheritance, Order, Spelling, Storage, Table, TableEntry, TableKind, TableName,
     Type,

@@ -30,7 +30,7 @@ impl FileConnection {
 impl Connection for FileConnection {
     capabilities! {
         offers Outlines, Advisable;
-        lacks Queries, WriteMarks, Replication, Positions;
+        lacks Queries, WriteMarks, Replication, Positions, Structures;
     }
 
     fn as_repairable(&mut self) -> Result<&mut dyn Repairable> {

@@ -86,6 +86,10 @@ impl Connection for HashingConnection {
         self.0.as_write_marks()
     }
 
+    fn as_structures(&mut self) -> Option<&mut dyn rowproof_model::Structures> {
+        self.0.as_structures()
+    }
+
     fn as_repairable(&mut self) -> Result<&mut dyn Repairable> {
         self.0.as_repairable()
     }

@@ -93,7 +93,7 @@ fn is_proxysql(wire: &mut Wire, settings: &Settings) -> Result<bool> {
 impl Connection for MySqlConnection {
     capabilities! {
         offers Outlines, Queries, WriteMarks, Repairable, Replication, Positions;
-        lacks Advisable;
+        lacks Advisable, Structures;
     }
 
     fn server(&mut self) -> Result<Server> {

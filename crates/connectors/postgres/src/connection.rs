@@ -25,7 +25,7 @@ pub struct Session {
 impl Connection for Session {
     capabilities! {
         offers Outlines, Queries, WriteMarks, Repairable, Replication, Positions;
-        lacks Advisable;
+        lacks Advisable, Structures;
     }
 
     fn server(&mut self) -> Result<Server> {

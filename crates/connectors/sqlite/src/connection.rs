@@ -88,7 +88,7 @@ fn file_identity(path: &Path) -> std::io::Result<String> {
 impl Connection for SqliteConnection {
     capabilities! {
         offers Queries, WriteMarks, Repairable;
-        lacks Outlines, Advisable, Replication, Positions;
+        lacks Outlines, Advisable, Replication, Positions, Structures;
     }
 
     fn server(&mut self) -> Result<Server> {

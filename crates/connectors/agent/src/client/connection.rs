@@ -28,7 +28,7 @@ impl Connection for AgentConnection {
     // If the database lacks one, the agent answers as `dyn Connection` does without it.
     capabilities! {
         offers Outlines, Advisable, Queries, WriteMarks, Repairable, Replication, Positions;
-        lacks;
+        lacks Structures;
     }
 
     fn server(&mut self) -> Result<Server> {

@@ -55,7 +55,7 @@ fn check(session: &Session, sql: &str) -> Result<()> {
 impl Connection for OdbcConnection {
     capabilities! {
         offers Outlines, Queries, Repairable, Replication;
-        lacks Advisable, WriteMarks, Positions;
+        lacks Advisable, WriteMarks, Positions, Structures;
     }
 
     fn server(&mut self) -> Result<Server> {
