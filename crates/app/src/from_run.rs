@@ -3,7 +3,7 @@
 use std::sync::{Mutex, PoisonError};
 
 use rowproof_engine::{PriorRun, PriorTable, Request};
-use rowproof_model::{Difference, Error, Mode, Result, Subject, Verdict};
+use rowproof_model::{Difference, Error, Mode, Result, Subject, Verdict, counted};
 use rowproof_store::{Command, Store, StoredRun, StoredTable};
 
 use crate::{Action, Resolved, stored};
@@ -23,6 +23,7 @@ pub fn take_up(resolved: &mut Resolved, id: &str) -> Result<()> {
         (Command::Compare, Mode::Rows | Mode::Keys) => {
             run.start.from.as_ref().map(|first| format!("only rechecked the keys of run {first}"))
         }
+        (Command::Compare, Mode::Structure) => Some("compared only structure, and found no keys".to_owned()),
         (Command::Compare, mode) => Some(format!("had --mode {mode}, which finds no keys")),
         _ => Some("is not a comparison".to_owned()),
     };
@@ -30,11 +31,32 @@ pub fn take_up(resolved: &mut Resolved, id: &str) -> Result<()> {
         return Err(Error::new(format!("run {} {objection}", run.start.id))
             .with_help("name another of the runs that `rowproof history` lists, or leave out --from"));
     }
+    check_structure(&store, &run)?;
     stored::take_addresses(resolved, &run.header, &format!("run {}", run.start.id))?;
     take_request(resolved, store.request(&run)?)?;
     let tables = store.tables(&run)?.into_iter().map(|table| summarise(&store, table));
     let tables = tables.collect::<Result<_>>()?;
     resolved.from = Some(StoredKeys { store: Mutex::new(store), run, tables });
+    Ok(())
+}
+
+/// Keys say nothing of structure, so a run that goes by them can neither recheck nor mend it.
+fn check_structure(store: &Store, run: &StoredRun) -> Result<()> {
+    let tables = store.tables(run)?.iter().map(|table| store.compared(table)).collect::<Result<Vec<_>>>()?;
+    let in_tables: usize = tables.iter().map(|table| table.mismatches().len()).sum();
+    let (id, count) = (&run.start.id, in_tables + store.remarks(run)?.mismatches.len());
+    if count == 0 {
+        return Ok(());
+    }
+    let help = format!(
+        "`rowproof show {id}` prints the differences, with any statements that would mend them; `rowproof structure` checks again"
+    );
+    if tables.iter().all(|table| table.rows_verdict() == Verdict::Identical) {
+        let message = format!("run {id} differs only in structure, which --from cannot recheck or mend");
+        return Err(Error::new(message).with_help(help));
+    }
+    let found = counted(count as u64, "difference");
+    tracing::warn!(help, "run {id} also found {found} in structure, which --from does not recheck or mend");
     Ok(())
 }
 
@@ -61,7 +83,7 @@ fn take_request(resolved: &mut Resolved, stored: Request) -> Result<()> {
 fn summarise(store: &Store, table: StoredTable) -> Result<(StoredTable, PriorTable)> {
     let result = store.compared(&table)?;
     let was_read = result.rows.all(Option::is_some);
-    let is_explained = result.verdict == Verdict::Identical || table.heard > 0;
+    let is_explained = result.rows_verdict() == Verdict::Identical || table.heard > 0;
     let is_whole = was_read && is_explained && table.stored == table.heard;
     let summary = PriorTable { kept: table.stored, is_whole, target_rows: result.rows.target };
     Ok((table, summary))

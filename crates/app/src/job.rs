@@ -25,8 +25,8 @@ worded! {
 /// Each option, and those that cannot be given with it.
 const CONFLICTS: [(&str, &[&str]); 4] = [
     ("resume", &["no_store", "redact", "from", "passes"]),
-    ("from", &["mode"]),
-    ("passes", &["mode", "max_differences", "from", "no_store"]),
+    ("from", &["mode", "structure"]),
+    ("passes", &["mode", "max_differences", "from", "no_store", "structure"]),
     ("diff_table", &["redact", "passes"]),
 ];
 
@@ -155,6 +155,7 @@ impl Job {
             return Err(Error::new("--live cannot recheck --mode count, which finds no rows")
                 .with_help("use --mode keys, which reads little more"));
         }
+        self.check_structure()?;
         match action {
             _ if self.plan => options.check_printed_lines("a plan"),
             Action::Compare if options.passes.is_some() => {
@@ -164,6 +165,20 @@ impl Job {
             Action::Compare => options.report_file().map(drop),
             _ => options.check_printed_lines(&kind),
         }
+    }
+
+    fn check_structure(&self) -> Result<()> {
+        let (options, is_alone) = (&self.options, self.options.mode == Some(Mode::Structure));
+        if is_alone && self.plan {
+            return Err(Error::new("a comparison of structure alone reads no rows, and so has no plan")
+                .with_help("run it as it is: it only reads the catalogs"));
+        }
+        // A resumed run may have asked for the structure when it began.
+        if !(options.ignore.is_empty() || options.structure || is_alone || options.resume.is_some()) {
+            return Err(Error::new("--ignore is about structure, which this run does not compare")
+                .with_help("add --structure; --exclude and --exclude-table leave out columns and tables"));
+        }
+        Ok(())
     }
 
     fn check_combinations(&self, kind: &str) -> Result<()> {

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use rowproof_engine::{Context, Progress, Stop};
 use rowproof_model::{
-    PlanSummary, RepairResult, RepairedTable, Reporter, Result, RunResult, TableResult, Trend, Verdict,
+    Mismatch, PlanSummary, RepairResult, RepairedTable, Reporter, Result, RunResult, TableResult, Trend,
+    Verdict,
 };
 use rowproof_store::Redactor;
 
@@ -49,19 +50,22 @@ pub struct Outcome {
     pub compared: Vec<TableResult>,
     pub repaired: Vec<RepairedTable>,
     pub not_compared: Vec<String>,
+    /// The differences in structure that belong to no table.
+    pub mismatches: Vec<Mismatch>,
 }
 
 impl Outcome {
     pub fn new(verdict: Verdict) -> Outcome {
-        Outcome { verdict, id: None, compared: Vec::new(), repaired: Vec::new(), not_compared: Vec::new() }
+        let (id, compared, repaired, not_compared, mismatches) = Default::default();
+        Outcome { verdict, id, compared, repaired, not_compared, mismatches }
     }
 
     pub(crate) fn of_comparison(run: RunResult) -> Attempt<Outcome> {
         if run.verdict == Verdict::Failed {
             return Err(run.all_errors().cloned().collect());
         }
-        let RunResult { id, verdict, tables, not_compared, .. } = run;
-        Ok(Outcome { id: Some(id), compared: tables, not_compared, ..Outcome::new(verdict) })
+        let RunResult { id, verdict, tables, not_compared, mismatches, .. } = run;
+        Ok(Outcome { id: Some(id), compared: tables, not_compared, mismatches, ..Outcome::new(verdict) })
     }
 
     pub(crate) fn of_repair(run: RepairResult) -> Attempt<Outcome> {

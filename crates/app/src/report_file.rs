@@ -119,9 +119,8 @@ pub fn of_failure(
     let mut report =
         ReportFile::create(path, ReportOptions::new(Command::Compare, &Options::default()).for_file(format))?;
     report.start(&RunStart { id: id.clone(), started, addresses, mode, from: None })?;
-    let (elapsed, tables, may_be_in_flight, notes, not_compared) = Default::default();
     let (verdict, errors) = (Verdict::Failed, errors.to_vec());
-    report.finish(&RunResult { id, verdict, elapsed, tables, may_be_in_flight, notes, not_compared, errors })
+    report.finish(&RunResult { id, verdict, errors, ..RunResult::default() })
 }
 
 fn draft(path: &Path) -> Result<NamedTempFile> {

@@ -68,8 +68,9 @@ fn likeliest(resolved: &Resolved, runs: Vec<StoredRun>) -> Option<StoredRun> {
 
 /// What the stored request must go on saying truly, even of a run that ended before it had a plan.
 pub fn question(request: &Request) -> String {
-    let Request { tables, excluded_tables, scope, per_table, strategy } = request;
-    format!("{:?}", (tables, excluded_tables, scope, per_table, strategy.mode, strategy.live.is_some()))
+    let Request { tables, excluded_tables, scope, per_table, strategy, structure, ignored } = request;
+    let asked = (strategy.mode, strategy.live.is_some(), structure, ignored);
+    format!("{:?}", (tables, excluded_tables, scope, per_table, asked))
 }
 
 /// Compares every row, with checkpoints where the store may hold them. Also says whether any were kept.

@@ -49,7 +49,7 @@ impl Suggestions {
 
     pub fn after_comparison(&self, run: &RunResult) -> Option<String> {
         let differs = |table: &&TableResult| {
-            table.verdict == Verdict::Different && table.subject.names.all(Option::is_some)
+            table.rows_verdict() == Verdict::Different && table.subject.names.all(Option::is_some)
         };
         let tables: Vec<_> = run.tables.iter().filter(differs).collect();
         let (purpose, action) = match self.request.strategy.mode {

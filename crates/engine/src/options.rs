@@ -5,7 +5,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use rowproof_model::{Method, Mode, Sides};
+use rowproof_model::{Ignore, Method, Mode, Sides};
 use serde::{Deserialize, Serialize};
 
 use crate::EpochUnit;
@@ -20,6 +20,17 @@ pub struct Request {
     /// Settings for some of the tables. An entry selects nothing: `tables` alone does that.
     pub per_table: Vec<TableScope>,
     pub strategy: Strategy,
+    /// Whether the structure is compared beside the rows. Under `Mode::Structure` it is in any case.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub structure: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub ignored: Vec<Ignore>,
+}
+
+impl Request {
+    pub fn compares_structure(&self) -> bool {
+        self.structure || self.strategy.mode == Mode::Structure
+    }
 }
 
 /// Settings that override the request's scope for each selected table that `table` matches. Entries apply in order.

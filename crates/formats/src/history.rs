@@ -6,6 +6,6 @@ use rowproof_model::{Mode, PastRun, Verdict};
 /// reloaded a table without comparing it.
 pub fn differences(run: &PastRun) -> Option<u64> {
     let is_clean = run.verdict == Some(Verdict::Identical) && run.command != "refresh";
-    let lists_rows = matches!(run.start.mode, Mode::Rows | Mode::Keys);
-    (lists_rows && (run.differences > 0 || is_clean)).then_some(run.differences)
+    let lists_all = matches!(run.start.mode, Mode::Rows | Mode::Keys | Mode::Structure);
+    (lists_all && (run.differences > 0 || is_clean)).then_some(run.differences)
 }

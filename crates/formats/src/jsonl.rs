@@ -2,6 +2,7 @@
 
 mod document;
 mod history;
+mod structure;
 
 use std::io::{BufWriter, Write};
 use std::time::{Duration, Instant};
@@ -67,6 +68,9 @@ enum Record<'a> {
         unsettled: u64,
         #[serde(skip_serializing_if = "Option::is_none")]
         lag_seconds: Option<f64>,
+        /// How many `structure` records it has, if its structure was compared.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        structure: Option<usize>,
         method: &'a str,
         notes: &'a [String],
         #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -180,6 +184,36 @@ impl<W: Write> Jsonl<W> {
         self.pass_on()
     }
 
+    fn table_record(&mut self, table: &TableResult) -> Result<()> {
+        self.write(&Record::Table {
+            table: table.subject.name(),
+            target_table: table.subject.names.target.as_deref(),
+            presence: match &table.subject.names {
+                Sides { source: None, .. } => "target",
+                Sides { target: None, .. } => "source",
+                _ => "both",
+            },
+            key_columns: names(table.subject.key().iter()),
+            verdict: table.verdict.word(),
+            source_rows: table.rows.source,
+            target_rows: table.rows.target,
+            missing: table.found.missing,
+            extra: table.found.extra,
+            changed: table.found.changed,
+            in_flight: table.in_flight,
+            unsettled: table.unsettled,
+            lag_seconds: table.lag.map(seconds),
+            structure: table.structure.as_ref().map(|structure| structure.mismatches.len()),
+            method: table.method.word(),
+            notes: &table.notes,
+            errors: messages(&table.errors),
+        })
+    }
+
+    fn run_record(&mut self, run: &RunResult) -> Result<()> {
+        self.end(&run.id, run.verdict, run.elapsed, &run.not_compared, &run.notes, &run.errors)
+    }
+
     fn end(
         &mut self,
         id: &str,
@@ -244,28 +278,8 @@ impl<W: Write + Send> Reporter for Jsonl<W> {
     }
 
     fn table(&mut self, table: &TableResult) -> Result<()> {
-        self.write(&Record::Table {
-            table: table.subject.name(),
-            target_table: table.subject.names.target.as_deref(),
-            presence: match &table.subject.names {
-                Sides { source: None, .. } => "target",
-                Sides { target: None, .. } => "source",
-                _ => "both",
-            },
-            key_columns: names(table.subject.key().iter()),
-            verdict: table.verdict.word(),
-            source_rows: table.rows.source,
-            target_rows: table.rows.target,
-            missing: table.found.missing,
-            extra: table.found.extra,
-            changed: table.found.changed,
-            in_flight: table.in_flight,
-            unsettled: table.unsettled,
-            lag_seconds: table.lag.map(seconds),
-            method: table.method.word(),
-            notes: &table.notes,
-            errors: messages(&table.errors),
-        })
+        table.mismatches().iter().try_for_each(|it| self.mismatch(Some(table.subject.name()), it))?;
+        self.table_record(table)
     }
 
     fn flush(&mut self) -> Result<()> {
@@ -273,7 +287,8 @@ impl<W: Write + Send> Reporter for Jsonl<W> {
     }
 
     fn finish(&mut self, run: &RunResult) -> Result<()> {
-        self.end(&run.id, run.verdict, run.elapsed, &run.not_compared, &run.notes, &run.errors)
+        run.mismatches.iter().try_for_each(|mismatch| self.mismatch(None, mismatch))?;
+        self.run_record(run)
     }
 
     fn failure(&mut self, failure: &Failure) -> Result<()> {

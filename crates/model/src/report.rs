@@ -9,7 +9,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{DateTime, Error, Explanation, Failure, RepairResult, Result, Row, RowBuf, Sides, Value};
+use crate::{
+    DateTime, Error, Explanation, Failure, Mismatch, RepairResult, Result, Row, RowBuf, Sides,
+    TableStructure, Value,
+};
 
 /// Defines an enum whose variants each have one word, used in output and on the command line alike.
 #[macro_export]
@@ -52,6 +55,8 @@ worded! {
         Keys = "keys",
         /// Row counts alone.
         Count = "count",
+        /// Everything but the rows: columns, keys, indexes, views, triggers, routines and sequences.
+        Structure = "structure",
     }
 }
 
@@ -255,6 +260,9 @@ pub struct TableResult {
     /// those the commonest cause is first, and `Reason::Unexplained` is last.
     #[serde(default)]
     pub explanations: Vec<Explanation>,
+    /// Present if the table's structure was compared.
+    #[serde(default)]
+    pub structure: Option<TableStructure>,
     /// Why it failed.
     pub errors: Vec<Error>,
 }
@@ -277,8 +285,18 @@ impl TableResult {
             method: Method::Stream,
             notes: Vec::new(),
             explanations: Vec::new(),
+            structure: None,
             errors: Vec::new(),
         }
+    }
+
+    pub fn mismatches(&self) -> &[Mismatch] {
+        self.structure.as_ref().map_or(&[], |structure| &structure.mismatches)
+    }
+
+    /// The verdict on its rows alone.
+    pub fn rows_verdict(&self) -> Verdict {
+        self.structure.as_ref().map_or(self.verdict, |structure| structure.rows_verdict)
     }
 }
 
@@ -310,11 +328,25 @@ pub struct RunResult {
     /// What was left out, in a few words for each kind of thing. Empty if that is not known.
     #[serde(default)]
     pub not_compared: Vec<String>,
+    /// The differences in structure that belong to no table.
+    #[serde(default)]
+    pub mismatches: Vec<Mismatch>,
     /// What went wrong outside any one table.
     pub errors: Vec<Error>,
 }
 
 impl RunResult {
+    /// Each table's name and its differences in structure, and last those of no table.
+    pub fn mismatches_by_table(&self) -> impl Iterator<Item = (Option<&str>, &[Mismatch])> {
+        let tables = self.tables.iter().map(|table| (Some(table.subject.name()), table.mismatches()));
+        tables.chain([(None, self.mismatches.as_slice())])
+    }
+
+    /// Every difference in structure, with its table's name if it has a table.
+    pub fn all_mismatches(&self) -> impl Iterator<Item = (Option<&str>, &Mismatch)> {
+        self.mismatches_by_table().flat_map(|(table, all)| all.iter().map(move |one| (table, one)))
+    }
+
     /// Every reason why the run failed.
     pub fn all_errors(&self) -> impl Iterator<Item = &Error> {
         self.tables.iter().flat_map(|table| &table.errors).chain(&self.errors)

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::{Action, Difference, Error, Job, Method, Mode, Report, Sides};
+use crate::{Action, Difference, Error, Ignore, Job, Method, Mode, Object, Report, Sides};
 
 /// What to compare, and how. It only ever reads, and stores nothing. For any other option, turn it into a [`Job`].
 #[derive(Clone)]
@@ -62,6 +62,18 @@ impl Comparison {
     /// Sets what is asked: by default, every difference.
     pub fn mode(mut self, mode: Mode) -> Self {
         self.0.options.mode = Some(mode);
+        self
+    }
+
+    /// Compares the structure beside the rows. [`Mode::Structure`] compares it alone.
+    pub fn structure(mut self) -> Self {
+        self.0.options.structure = true;
+        self
+    }
+
+    /// Accepts the differences in structure of one kind of object, or only those of `name`.
+    pub fn ignore(mut self, object: Object, name: Option<&str>) -> Self {
+        self.0.options.ignore.push(Ignore { object, name: name.map(str::to_owned) });
         self
     }
 

@@ -39,6 +39,7 @@ mod commands;
 mod comparison;
 mod listener;
 mod report;
+mod structure;
 
 pub use commands::{freeze, history, merge, read_jobs, run, run_datacompj, self_test, show, write_job};
 pub use comparison::Comparison;
@@ -48,4 +49,6 @@ pub use rowproof_app::job_file::Overrides;
 pub use rowproof_app::shard::{Cluster, Sharding};
 pub use rowproof_app::{Action, Deadline, Endpoint, Format, Job, Options, Resume, Shard, TableOptions};
 pub use rowproof_engine::{EpochUnit, SoftDelete};
-pub use rowproof_model::{ErrorKind, Kind, Method, Mode, Sides, Triggers, Verdict};
+pub use rowproof_model::structure::Object;
+pub use rowproof_model::{ErrorKind, Ignore, Kind, Method, Mode, Sides, Triggers, Verdict};
+pub use structure::StructureDifference;

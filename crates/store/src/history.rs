@@ -20,13 +20,17 @@ type Pair<'a> = (&'a str, &'a str, Option<String>, Option<String>);
 type Point<'a> = (&'a StoredRun, StoredTable);
 
 impl Store {
-    /// A run's summary. In a comparison that lists rows, a table on one side only counts as one difference.
+    /// A run's summary. Its differences are those in rows and in structure. In a comparison that lists them, a table on
+    /// one side only counts as one.
     pub fn brief(&self, run: &StoredRun) -> Result<PastRun> {
         let (tables, differences) = self.read(|connection| {
             let sql = "SELECT count(*),
-                         coalesce(sum(iif(heard = 0 AND ?2 AND result ->> 'verdict' = 'different', 1, heard)), 0)
+                         coalesce(sum(max(heard + coalesce(json_array_length(result, '$.structure.mismatches'), 0),
+                                          ?2 AND result ->> 'verdict' IS 'different')), 0)
+                         + coalesce((SELECT json_array_length(result, '$.mismatches') FROM runs WHERE number = ?1), 0)
                        FROM tables WHERE run = ?1";
-            let of = (run.number, run.header.action.is_none() && matches!(run.start.mode, Mode::Rows | Mode::Keys));
+            let lists_all = matches!(run.start.mode, Mode::Rows | Mode::Keys | Mode::Structure);
+            let of = (run.number, run.header.action.is_none() && lists_all);
             Ok(connection.prepare_cached(sql)?.query_row(of, |row| Ok((row.get(0)?, row.get(1)?)))?)
         })?;
         Ok(PastRun {

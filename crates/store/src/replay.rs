@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use rowproof_model::{
-    Choices, Difference, Error, Failure, Grouped, RepairResult, RepairedTable, Reporter, Result, RunResult,
-    TableResult, Verdict, counted,
+    Choices, Difference, Error, Failure, Grouped, Mismatch, RepairResult, RepairedTable, Reporter, Result,
+    RunResult, TableResult, Verdict, counted,
 };
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -132,6 +132,7 @@ impl Store {
 pub struct Remarks {
     pub notes: Vec<String>,
     pub not_compared: Vec<String>,
+    pub mismatches: Vec<Mismatch>,
     pub errors: Vec<Error>,
 }
 

@@ -14,7 +14,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use rowproof_engine::{EpochUnit, SoftDelete};
-use rowproof_model::{Kind, Method, Mode, Sides, Triggers};
+use rowproof_model::{Ignore, Kind, Method, Mode, Sides, Triggers};
 
 pub use self::spec::{Content, Form, Group, Spec};
 use self::spec::{Field, options};
@@ -84,8 +84,14 @@ options! {
         target_where: Vec<String> = CONDITION, ANY;
         /// Go on although row-level security may hide rows
         allow_row_security: bool = SWITCH, ANY;
-        /// What is asked: every difference, a verdict for each table, the keys alone, or row counts [default: rows]
+        /// What is asked: every difference, a verdict for each table, the keys alone, row counts, or only the
+        /// structure [default: rows]
         mode: Option<Mode> = MODE, COMPARE;
+        /// Compare the structure too: columns, keys, indexes, views, triggers, routines and sequences
+        structure: bool = SWITCH, COMPARE;
+        /// Accept the differences in structure of this kind, or of this name: column, default, primary_key, unique,
+        /// foreign_key, check, index, view, trigger, routine or sequence
+        ignore: Vec<Ignore> = IGNORE, COMPARE;
         /// Stop a table after this many differences
         max_differences: Option<u64> = count::<_, 1, MANY>(), COMPARE;
         /// Read again only the keys that this stored comparison found. Give SOURCE and TARGET only to supply passwords

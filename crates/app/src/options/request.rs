@@ -59,6 +59,8 @@ impl Options {
     pub(crate) fn apply_to(&self, request: &mut Request) {
         self.apply_to_scope(&mut request.scope);
         self.apply_to_strategy(&mut request.strategy);
+        give(&mut request.structure, self.structure);
+        give(&mut request.ignored, self.ignore.clone());
     }
 
     pub(crate) fn apply_to_scope(&self, scope: &mut Scope) {

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use rowproof_engine::{EpochUnit, SoftDelete};
-use rowproof_model::{Kind, Method, Mode, Sides, Triggers};
+use rowproof_model::structure::Object;
+use rowproof_model::{Ignore, Kind, Method, Mode, Sides, Triggers};
 
 use super::{Content, Form, Resume};
 use crate::address::may_hold_password;
@@ -145,6 +146,8 @@ pub(super) const TOLERANCE: Syntax<(Option<String>, String)> =
 pub(super) const EPOCH: Syntax<(String, EpochUnit)> =
     Syntax::new("COLUMN=UNIT", Content::Text, epoch, |(name, unit)| format!("{}={unit}", quoted(name)))
         .list();
+pub(super) const IGNORE: Syntax<Ignore> =
+    Syntax::new("KIND[:NAME]", Content::Text, ignore, Ignore::to_string);
 pub(super) const EXPRESSION: Syntax<(String, String)> =
     Syntax::new("COLUMN=SQL", Content::ColumnSql, expression, |(name, sql)| {
         format!("{}={sql}", quoted(name))
@@ -292,6 +295,19 @@ fn epoch(text: &str) -> Parsed<(String, EpochUnit)> {
     let (name, unit) =
         text.rsplit_once('=').ok_or("write COLUMN=UNIT, where the unit is days, s, ms, us or ns")?;
     Ok((column(name)?, unit.trim().parse()?))
+}
+
+fn ignore(text: &str) -> Parsed<Ignore> {
+    let (kind, name) = text.split_once(':').map_or((text, None), |(kind, name)| (kind, Some(name.trim())));
+    let Some(object) = Object::ALL.iter().copied().find(|object| object.word() == kind.trim()) else {
+        let words: Vec<_> = Object::ALL.iter().map(|object| object.word()).collect();
+        return Err(format!("write KIND or KIND:NAME, once for each; the kinds are {}", words.join(", ")));
+    };
+    // An unset shell variable must not turn one name into all of them.
+    if name == Some("") {
+        return Err(format!("give a name after the colon, or write {object} alone for every one"));
+    }
+    Ok(Ignore { object, name: name.map(str::to_owned) })
 }
 
 fn expression(text: &str) -> Parsed<(String, String)> {

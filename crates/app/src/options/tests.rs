@@ -16,6 +16,7 @@ fn example(spec: &Spec) -> Options {
         (_, "COLUMNS") => Some(r#"a," b,""c""#),
         (_, "COLUMN=UNIT") => Some(r#""a,b"=ms"#),
         (_, "COLUMN[=LIVE,DELETED]") => Some(r#""a=b"=on,off"#),
+        (_, "KIND[:NAME]") => Some("index:a,b:c"),
         (_, "NAME") => Some("s.t"),
         _ => Some(r#""a=,b"=-1"#),
     };

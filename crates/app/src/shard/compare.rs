@@ -4,7 +4,7 @@ use std::fs::File;
 use std::path::Path;
 
 use rowproof_engine::Context;
-use rowproof_model::{Difference, Error, Reporter, Result, Side, TableResult, Verdict, counted};
+use rowproof_model::{Difference, Error, Mode, Reporter, Result, Side, TableResult, Verdict, counted};
 use rowproof_store::{ShardFile, ShardWriter};
 
 use super::Label;
@@ -71,6 +71,10 @@ pub fn check_options(job: &Job) -> Result<()> {
         return Err(
             Error::new("only a comparison has shards").with_help("repair with --from RUN after the merge")
         );
+    }
+    if job.options.structure || job.options.mode == Some(Mode::Structure) {
+        return Err(Error::new("shards compare only rows, and take no --structure")
+            .with_help("leave it out, and run `rowproof structure` once beside them"));
     }
     job.options.given().find(|(spec, _)| WHOLE_RUN.contains(&spec.key())).map_or(Ok(()), |(spec, _)| {
         Err(Error::new(format!("shards take no {}", spec.flag())).with_help(

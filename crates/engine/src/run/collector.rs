@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
 use rowproof_model::{
-    DateTime, Difference, Error, Evidence, Mode, Persistence, Reporter, Result, RunResult, Sides,
+    DateTime, Difference, Error, Evidence, Mismatch, Mode, Persistence, Reporter, Result, RunResult, Sides,
     TableResult, Verdict, counted,
 };
 use serde::{Deserialize, Serialize};
@@ -37,6 +37,8 @@ pub(crate) struct Compared {
     pub tables: Vec<TableResult>,
     pub notes: Vec<String>,
     pub not_compared: Vec<String>,
+    /// The differences in structure that belong to no table.
+    pub mismatches: Vec<Mismatch>,
     pub errors: Vec<Error>,
     pub may_be_in_flight: bool,
     pub wrong_keys: Option<Queue<WrongKey>>,
@@ -49,6 +51,7 @@ impl Compared {
         self.tables
             .iter()
             .map(|table| table.verdict)
+            .chain((!self.mismatches.is_empty()).then_some(Verdict::Different))
             .max()
             .filter(|_| self.errors.is_empty())
             .unwrap_or(Verdict::Failed)
@@ -56,8 +59,8 @@ impl Compared {
 
     pub(crate) fn into_result(self, id: String, elapsed: Duration) -> RunResult {
         let verdict = self.verdict();
-        let Compared { tables, errors, may_be_in_flight, notes, not_compared, .. } = self;
-        RunResult { id, verdict, elapsed, tables, may_be_in_flight, notes, not_compared, errors }
+        let Compared { tables, errors, may_be_in_flight, notes, not_compared, mismatches, .. } = self;
+        RunResult { id, verdict, elapsed, tables, may_be_in_flight, notes, not_compared, mismatches, errors }
     }
 }
 
@@ -291,6 +294,7 @@ impl<'a> Collector<'a> {
         Compared {
             notes: Vec::from_iter(reused),
             not_compared: Vec::new(),
+            mismatches: Vec::new(),
             tables,
             errors: self.reporter.lock().1.take().into_iter().collect(),
             may_be_in_flight,

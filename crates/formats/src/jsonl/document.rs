@@ -46,10 +46,15 @@ impl<W: Write + Send> Reporter for Json<W> {
 
     fn finish(&mut self, run: &RunResult) -> Result<()> {
         self.put("]")?;
+        if run.tables.iter().any(|table| table.structure.is_some()) || !run.mismatches.is_empty() {
+            self.open_array("structure")?;
+            run.all_mismatches().try_for_each(|(table, it)| self.next_element()?.mismatch(table, it))?;
+            self.put("]")?;
+        }
         self.open_array("tables")?;
-        run.tables.iter().try_for_each(|table| self.next_element()?.table(table))?;
+        run.tables.iter().try_for_each(|table| self.next_element()?.table_record(table))?;
         self.put("],\n\"run\":")?;
-        self.records.finish(run)?;
+        self.records.run_record(run)?;
         self.put("}\n")?;
         self.records.pass_on()
     }

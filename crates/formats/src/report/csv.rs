@@ -3,7 +3,8 @@
 use std::io::{BufWriter, Write};
 
 use rowproof_model::{
-    Difference, Error, Mode, Persistence, Reporter, Result, RunResult, RunStart, Sides, TableResult, Value,
+    Difference, Error, Mismatch, Mode, Persistence, Reporter, Result, RunResult, RunStart, Sides,
+    TableResult, Value,
 };
 
 use super::tally;
@@ -42,6 +43,15 @@ impl<W: Write> Csv<W> {
         let cells = cells.map(spreadsheet::cell);
         let cells = cells.each_ref().map(|cell| cell.as_bytes());
         spreadsheet::write_line(&mut self.out, &cells, true).map_err(output_error)
+    }
+
+    /// The kind of object goes where a row has its key, and its name where a row has a column.
+    fn mismatch_line(&mut self, table: Option<&str>, mismatch: &Mismatch) -> Result<()> {
+        let Mismatch { object, kind, name, definitions, reason, statement } = mismatch;
+        let mend = statement.as_ref().map(|statement| format!("to mend: {statement}"));
+        let (table, note) = (table.unwrap_or_default(), remarks(reason.clone(), mend.as_slice(), &[]));
+        let Sides { source, target } = definitions.as_ref().map(|text| text.as_deref().unwrap_or_default());
+        self.line(["structure", table, kind.word(), object.word(), name, source, target, "", "", &note])
     }
 
     fn table_line(&mut self, table: &TableResult) -> Result<()> {
@@ -108,6 +118,7 @@ impl<W: Write + Send> Reporter for Csv<W> {
     }
 
     fn finish(&mut self, run: &RunResult) -> Result<()> {
+        run.all_mismatches().try_for_each(|(table, mismatch)| self.mismatch_line(table, mismatch))?;
         run.tables.iter().try_for_each(|table| self.table_line(table))?;
         let notes = Vec::from_iter(not_compared_line(&run.not_compared).into_iter().chain(run.notes.clone()));
         let note = remarks(Some(sentence(run, self.mode, self.from.as_deref())), &notes, &run.errors);

@@ -5,9 +5,10 @@ use std::io::{self, Write};
 
 use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesText, Event};
-use rowproof_model::{Error, TableResult, Verdict};
+use rowproof_model::{Error, TableResult, Verdict, counted};
 
-use super::{Run, evidence, tally};
+use super::{Run, evidence, structure_lines, tally};
+use crate::text::structure::OTHER_OBJECTS;
 use crate::text::{Sample, visible};
 
 /// Its texts have been through `visible`, which leaves no character that XML forbids.
@@ -21,7 +22,7 @@ struct Case {
 pub(super) fn write(out: &mut dyn Write, run: Run<'_>, samples: &BTreeMap<usize, Sample>) -> io::Result<()> {
     let tables =
         run.result.tables.iter().map(|table| of_table(run, table, samples.get(&table.subject.number)));
-    let cases: Vec<Case> = tables.chain(of_run(run)).collect();
+    let cases: Vec<Case> = tables.chain(of_other_objects(run)).chain(of_run(run)).collect();
     let count = |wanted: Option<&str>| cases.iter().filter(|case| element(case.verdict) == wanted).count();
     let totals = [
         ("tests", cases.len().to_string()),
@@ -86,14 +87,25 @@ fn of_table(run: Run<'_>, table: &TableResult, sample: Option<&Sample>) -> Case 
         name: visible(table.subject.name()),
         verdict: table.verdict,
         message: visible(message.as_deref().unwrap_or(run.verdict_of(table))),
-        evidence: evidence(&table.errors, sample, &table.notes),
+        evidence: structure_lines(table.mismatches()) + &evidence(&table.errors, sample, &table.notes),
     }
+}
+
+fn of_other_objects(run: Run<'_>) -> Option<Case> {
+    let mismatches = &run.result.mismatches;
+    (!mismatches.is_empty()).then(|| Case {
+        name: format!("({OTHER_OBJECTS})"),
+        verdict: Verdict::Different,
+        message: counted(mismatches.len() as u64, "difference"),
+        evidence: structure_lines(mismatches),
+    })
 }
 
 /// A run can fail although every table that it reached is identical.
 fn of_run(run: Run<'_>) -> Option<Case> {
     let result = run.result;
-    let worst = result.tables.iter().map(|table| table.verdict).max();
+    let others = (!result.mismatches.is_empty()).then_some(Verdict::Different);
+    let worst = result.tables.iter().map(|table| table.verdict).chain(others).max();
     (worst < Some(result.verdict) || !result.errors.is_empty()).then(|| Case {
         name: "(the run)".to_owned(),
         verdict: result.verdict,

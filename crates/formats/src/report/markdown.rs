@@ -5,7 +5,8 @@ use std::io::{self, Write};
 
 use rowproof_model::Verdict;
 
-use super::{Run, evidence};
+use super::{Run, evidence, structure_lines};
+use crate::text::structure::OTHER_OBJECTS;
 use crate::text::{Sample, visible};
 
 pub(super) fn write(out: &mut dyn Write, run: Run<'_>, samples: &BTreeMap<usize, Sample>) -> io::Result<()> {
@@ -20,8 +21,10 @@ pub(super) fn write(out: &mut dyn Write, run: Run<'_>, samples: &BTreeMap<usize,
     summary(out, run)?;
     run.result.tables.iter().try_for_each(|table| {
         let heading = format!("\n### {}\n", code(table.subject.name()));
-        block(out, &heading, &evidence(&table.errors, samples.get(&table.subject.number), &table.notes))
-    })
+        let rows = evidence(&table.errors, samples.get(&table.subject.number), &table.notes);
+        block(out, &heading, &(structure_lines(table.mismatches()) + &rows))
+    })?;
+    block(out, &format!("\n### {OTHER_OBJECTS}\n"), &structure_lines(&run.result.mismatches))
 }
 
 fn summary(out: &mut dyn Write, run: Run<'_>) -> io::Result<()> {

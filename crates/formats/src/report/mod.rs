@@ -9,8 +9,8 @@ use std::collections::BTreeMap;
 use std::io::{self, BufWriter, Write};
 
 use rowproof_model::{
-    Difference, Error, Grouped, Kind, Mode, Reporter, Result, RunResult, RunStart, Side, TableResult, Value,
-    Verdict, counted,
+    Difference, Error, Grouped, Kind, Mismatch, Mode, Reporter, Result, RunResult, RunStart, Side,
+    TableResult, Value, Verdict, counted,
 };
 
 pub use self::csv::Csv;
@@ -133,6 +133,7 @@ impl Run<'_> {
         match self.start.mode {
             Mode::Rows => "Mode rows: rows are paired by key, and their values are compared.",
             Mode::Keys => "Mode keys: only keys are compared. No other column is read.",
+            Mode::Structure => "Mode structure: the catalogs are compared, and no rows.",
             Mode::Count => "Mode count: only the numbers of rows are compared. No value is read.",
             _ => {
                 "Mode checksum: values are compared for a verdict on each table. Rows that differ are not listed."
@@ -141,16 +142,22 @@ impl Run<'_> {
     }
 }
 
-/// `1 missing, 2 changed`, if any row differs.
+/// `1 missing, 2 changed, 3 in structure`, if anything differs.
 fn tally(table: &TableResult) -> Option<String> {
     let kinds = Kind::ALL.iter().map(|&kind| (table.found[kind], kind.word()));
-    let counts = kinds.chain([(table.unsettled, "unsettled")]).filter(|(count, _)| *count > 0);
+    let others = [(table.unsettled, "unsettled"), (table.mismatches().len() as u64, "in structure")];
+    let counts = kinds.chain(others).filter(|(count, _)| *count > 0);
     let parts: Vec<_> = counts.map(|(count, word)| format!("{} {word}", Grouped(count))).collect();
     (!parts.is_empty()).then(|| parts.join(", "))
 }
 
 fn value_at(difference: &Difference, side: Side, at: usize) -> Option<Value<'_>> {
     difference.rows[side].as_ref()?.as_row().get(at)
+}
+
+/// Differences in structure as the terminal shows them. No line starts with a user's text.
+fn structure_lines(mismatches: &[Mismatch]) -> String {
+    anstream::adapter::strip_str(&text::structure::render(mismatches)).to_string()
 }
 
 /// Errors, rows and notes as the terminal shows them. No line starts with a user's text.

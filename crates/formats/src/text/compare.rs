@@ -9,6 +9,7 @@ use rowproof_model::{
 
 use super::grid::{self, Cell};
 use super::sample::Sample;
+use super::structure;
 use super::{
     FAINT, HEADING, counts, duration, rounded, sentence, styled, verdict_style, verdict_words, visible,
 };
@@ -59,6 +60,7 @@ impl<W: Write> Text<W> {
                 body += &format!("  {}\n", styled(FAINT, more));
             }
         }
+        body += &structure::render(table.mismatches());
         body.extend(
             table
                 .notes
@@ -125,12 +127,17 @@ impl<W: Write + Send> Reporter for Text<W> {
 
     fn finish(&mut self, run: &RunResult) -> Result<()> {
         // With nothing compared, the errors say all that there is to say.
-        if self.samples.is_empty() && run.tables.iter().all(|table| table.verdict == Verdict::Failed) {
+        let has_findings = !self.samples.is_empty() || run.all_mismatches().next().is_some();
+        if !has_findings && run.tables.iter().all(|table| table.verdict == Verdict::Failed) {
             return Ok(());
         }
         let shared = shared_notes(&run.tables);
         let mut report = self.summary(&run.tables);
         report.extend(run.tables.iter().map(|table| self.details(table, &shared)));
+        if !run.mismatches.is_empty() {
+            let title = styled(HEADING, structure::OTHER_OBJECTS);
+            report += &format!("\n{title}\n{}", structure::render(&run.mismatches));
+        }
         if !shared.is_empty() {
             report += &format!("\n{}\n", styled(HEADING, "every table"));
             report.extend(shared.iter().map(|note| format!("  {}", note_line(note))));

@@ -6,6 +6,7 @@ mod history;
 mod plan;
 mod repair;
 mod sample;
+pub(crate) mod structure;
 mod summary;
 pub mod value;
 

@@ -17,6 +17,9 @@ pub(crate) fn counts(
         _ => &[],
     };
     let rechecks: &[&str] = if rechecked { &["in flight", "unsettled"] } else { &[] };
+    let sizes: &[&str] = if mode == Mode::Structure { &[] } else { &["source rows", "target rows"] };
+    let has_structure = mode == Mode::Structure || tables.iter().any(|table| table.structure.is_some());
+    let structure: &[&str] = if has_structure { &["structure"] } else { &[] };
     let numbers = |table: &TableResult| {
         let was_read = table.rows.source.is_some()
             || table.found.total() > 0
@@ -26,10 +29,12 @@ pub(crate) fn counts(
         let numbers = found.chain([table.in_flight, table.unsettled].into_iter().take(rechecks.len()));
         let numbers = [table.rows.source, table.rows.target]
             .into_iter()
-            .chain(numbers.map(|number| was_read.then_some(number)));
+            .take(sizes.len())
+            .chain(numbers.map(|number| was_read.then_some(number)))
+            .chain(has_structure.then(|| table.structure.as_ref().map(|it| it.mismatches.len() as u64)));
         numbers.map(|number| number.map_or("-".to_owned(), |number| Grouped(number).to_string())).collect()
     };
-    ([&["source rows", "target rows"], counts, rechecks].concat(), tables.iter().map(numbers).collect())
+    ([sizes, counts, rechecks, structure].concat(), tables.iter().map(numbers).collect())
 }
 
 /// "Identical" would claim too much where values were not compared.
@@ -37,6 +42,7 @@ pub fn verdict_words(verdict: Verdict, mode: Mode) -> &'static str {
     match (verdict, mode) {
         (Verdict::Identical, Mode::Count) => "same count",
         (Verdict::Identical, Mode::Keys) => "same keys",
+        (Verdict::Identical, Mode::Structure) => "same structure",
         _ => verdict.word(),
     }
 }
@@ -66,6 +72,16 @@ pub fn sentence(run: &RunResult, mode: Mode, from: Option<&str>) -> String {
         }
         (Verdict::Identical, _) if mode == Mode::Keys => {
             "The keys are the same, but only keys were compared".to_owned()
+        }
+        (Verdict::Identical, _) if mode == Mode::Structure => {
+            "The structure is the same, but no rows were compared".to_owned()
+        }
+        (Verdict::Different, _) if !run.mismatches.is_empty() => {
+            let others = counted(run.mismatches.len() as u64, "difference") + " outside the tables";
+            match with(Verdict::Different) {
+                0 => format!("The structure has {others}"),
+                count => format!("{}, and the structure has {others}", of_all(count, "differs", "differ")),
+            }
         }
         (Verdict::Identical, 1) => "The table is identical".to_owned(),
         (Verdict::Identical, _) => format!("All {tables} are identical"),

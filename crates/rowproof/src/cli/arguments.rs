@@ -2,7 +2,9 @@
 
 use clap::{Parser, Subcommand};
 
-use super::between::{CompareArguments, PlanArguments, RefreshArguments, RepairArguments};
+use super::between::{
+    CompareArguments, PlanArguments, RefreshArguments, RepairArguments, StructureArguments,
+};
 use super::demo::DemoArguments;
 use super::run::RunArguments;
 
@@ -24,6 +26,9 @@ pub enum Command {
     /// Find the rows that are missing, extra or changed
     #[command(after_help = EXIT_STATUS)]
     Compare(CompareArguments),
+    /// Find what the target lost besides rows: keys, defaults, indexes, views, sequences and more
+    #[command(after_help = EXIT_STATUS)]
+    Structure(StructureArguments),
     /// Show the fix; --script FILE writes it as SQL, and --apply runs it
     Repair(RepairArguments),
     /// Make whole tables equal, all or nothing; writes only with --apply

@@ -1,4 +1,4 @@
-//! The commands that take two addresses: `compare`, `repair`, `refresh` and `plan`. Each builds a `Job`.
+//! The commands that take two addresses: `compare`, `structure`, `repair`, `refresh` and `plan`. Each builds a `Job`.
 
 use std::io::IsTerminal;
 use std::num::NonZeroU16;
@@ -9,7 +9,7 @@ use clap::{ArgGroup, Args, value_parser};
 use rowproof_app::options::Spec;
 use rowproof_app::shard::{Cluster, Sharding};
 use rowproof_app::{Action, Control, Endpoint, Format, Job, Options, Shard};
-use rowproof_model::{Error, Result};
+use rowproof_model::{Error, Mode, Result};
 
 use super::flags::{Flags, Offered};
 use super::screen::{print, tell};
@@ -88,6 +88,28 @@ pub fn compare(CompareArguments { addresses, flags, plan, shard, exit_zero }: Co
     let shard = plan.map(|plan| Shard { plan, index: shard, keep_old_result: exit_zero });
     let status = run(&Job { shard, ..addresses.job(Action::Compare, flags.0) })?;
     Ok(if exit_zero { Status::Identical } else { status })
+}
+
+#[derive(Args)]
+#[command(mut_arg("source", |source| source.required(true)), mut_arg("target", |target| target.required(true)))]
+pub struct StructureArguments {
+    #[command(flatten)]
+    addresses: Addresses,
+    #[command(flatten)]
+    flags: Flags<Self>,
+}
+
+/// Those of a comparison's options that are not about rows.
+impl Offered for StructureArguments {
+    fn includes(spec: &Spec) -> bool {
+        let keys = "exclude_table columns exclude map ignore format output no_progress max_query_time keep_going \
+                    no_store redact";
+        keys.split(' ').any(|key| key == spec.key())
+    }
+}
+
+pub fn structure(StructureArguments { addresses, flags }: StructureArguments) -> Outcome {
+    run(&addresses.job(Action::Compare, Options { mode: Some(Mode::Structure), ..flags.0 }))
 }
 
 #[derive(Args)]

@@ -70,6 +70,7 @@ pub fn run() -> Status {
     log::start(&arguments.verbosity);
     let outcome = match arguments.command {
         Command::Compare(arguments) => between::compare(arguments),
+        Command::Structure(arguments) => between::structure(arguments),
         Command::Repair(arguments) => between::repair(arguments),
         Command::Refresh(arguments) => between::refresh(arguments),
         Command::Plan(arguments) => between::plan(arguments),

@@ -85,7 +85,8 @@ impl Samples {
             let verdict = table.verdict.map_or(Verdict::Failed, |verdict| verdict.0);
             self.set_one_of(TABLE_VERDICT, &labels, ("verdict", Verdict::ALL), verdict);
             let kinds = [("missing", table.missing), ("extra", table.extra), ("changed", table.changed)];
-            for (kind, count) in kinds.into_iter().chain([("unsettled", table.unsettled)]) {
+            let others = [("unsettled", table.unsettled), ("structure", table.structure.map(|it| it as u64))];
+            for (kind, count) in kinds.into_iter().chain(others) {
                 self.set(TABLE_DIFFERENCES, &format!("{labels},{}", label("kind", kind)), count);
             }
             for (side, rows) in [("source", table.source_rows), ("target", table.target_rows)] {

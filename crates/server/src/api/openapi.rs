@@ -31,10 +31,13 @@ pub fn complete(routes: utoipa::openapi::OpenApi) -> Value {
             "content": { "application/json": { "schema": { "$ref": "#/components/schemas/Problem" } } },
         });
     }
-    // utoipa takes an `Option` for a field that may be left out. Ours are null instead, except for `evidence`.
-    for schema in members(&mut document["components"]["schemas"]) {
+    // utoipa takes an `Option` for a field that may be left out. Ours are null instead, except for these.
+    let optional =
+        [("Difference", "evidence"), ("StructureDifference", "reason"), ("StructureDifference", "statement")];
+    for (name, schema) in document["components"]["schemas"].as_object_mut().into_iter().flatten() {
         if let Some(fields) = schema["properties"].as_object() {
-            schema["required"] = fields.keys().filter(|name| *name != "evidence").cloned().collect();
+            let is_required = |field: &&String| !optional.contains(&(name.as_str(), field.as_str()));
+            schema["required"] = fields.keys().filter(is_required).cloned().collect();
         }
     }
     document

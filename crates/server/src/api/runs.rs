@@ -10,7 +10,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::jobs::JobFilter;
 use super::parameters::{PAGE_SIZE, RunPath};
-use super::schemas::{self, Action, Command, Mode, Trend, Verdict, records};
+use super::schemas::{self, Action, Command, Mode, StructureDifference, Trend, Verdict, records};
 use super::table::{Table, seconds};
 use crate::http::{Answer, Problem, Site};
 
@@ -101,6 +101,9 @@ pub async fn list(
 pub struct RunInFull {
     run: Run,
     tables: Vec<Table>,
+    /// The differences in structure, if it was compared
+    #[schema(value_type = Vec<StructureDifference>)]
+    structure: Vec<Box<RawValue>>,
     notes: Vec<String>,
     errors: Vec<String>,
     /// What the verdict does not cover, in a few words each
@@ -124,13 +127,15 @@ pub async fn one(State(site): State<Site>, path: Path<RunPath>) -> Answer<Json<R
     let is_running = run.state == rowproof_store::State::Running;
     let remarks = if is_running { Default::default() } else { store.remarks(&run)? };
     let progress = store.progress(&run)?.filter(|_| is_running);
+    let tables = store.tables(&run)?;
+    let tables = tables.iter().map(|table| Table::read(&store, &run, table)).collect::<Result<Vec<_>>>()?;
+    let of_tables =
+        tables.iter().flat_map(|it| it.mismatches.iter().map(|one| (Some(it.table.as_str()), one)));
+    let mut all = of_tables.chain(remarks.mismatches.iter().map(|one| (None, one)));
     Ok(Json(RunInFull {
         run: Run::read(&store, &run)?,
-        tables: store
-            .tables(&run)?
-            .iter()
-            .map(|table| Table::read(&store, &run, table))
-            .collect::<Result<_>>()?,
+        structure: records(|out| all.try_for_each(|(table, one)| out.mismatch(table, one)))?,
+        tables,
         notes: remarks.notes,
         errors: remarks.errors.iter().map(Error::to_string).collect(),
         not_compared: remarks.not_compared,

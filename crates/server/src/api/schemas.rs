@@ -26,7 +26,13 @@ macro_rules! with_schema {
     )+};
 }
 
+/// utoipa takes any type that is called `Object` for a JSON object.
+mod renamed {
+    pub use rowproof_model::structure::Object as ObjectKind;
+}
+
 with_schema!(rowproof_model: Action, Evidence, Kind, Method, Mode, Persistence, Reading, Verdict);
+with_schema!(renamed: ObjectKind);
 with_schema!(rowproof_store: Command, State);
 
 /// The JSONL records that `write` makes. They stay text, because a `Value` would sort a row's columns by name.
@@ -41,6 +47,7 @@ pub fn records(write: impl FnOnce(&mut Jsonl<&mut Vec<u8>>) -> Result<()>) -> Re
 #[schema(rename_all = "lowercase")]
 enum RecordType {
     Difference,
+    Structure,
     Trend,
 }
 
@@ -63,6 +70,22 @@ pub struct Difference {
     evidence: Evidence,
     #[schema(format = DateTime)]
     checked: String,
+}
+
+#[derive(ToSchema)]
+pub struct StructureDifference {
+    r#type: RecordType,
+    /// Null for a view, a routine, or a sequence that feeds no column
+    table: Option<String>,
+    object: ObjectKind,
+    kind: Kind,
+    name: String,
+    source: Option<String>,
+    target: Option<String>,
+    /// Present where the two definitions leave the difference to be worked out
+    reason: String,
+    /// Present where the SQL that would mend it is plain. It has not been run
+    statement: String,
 }
 
 #[derive(ToSchema)]

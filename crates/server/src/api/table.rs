@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use rowproof_model::{ByKind, Error, Heading, Kind, Mode, RepairedTable, Result, Sides, Verdict};
+use rowproof_model::{ByKind, Error, Heading, Kind, Mismatch, Mode, RepairedTable, Result, Sides, Verdict};
 use rowproof_store::{State, Store, StoredRun, StoredTable};
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -31,6 +31,8 @@ pub struct Table {
     pub changed: Option<u64>,
     pub unsettled: Option<u64>,
     in_flight: Option<u64>,
+    /// How many differences its structure has. Null unless that was compared
+    pub structure: Option<usize>,
     lag_seconds: Option<f64>,
     method: Option<schemas::Method>,
     /// Null in a comparison
@@ -40,6 +42,8 @@ pub struct Table {
     /// Whether the run listed every difference.
     #[serde(skip)]
     pub is_complete: bool,
+    #[serde(skip)]
+    pub mismatches: Vec<Mismatch>,
 }
 
 #[derive(Default, Serialize, ToSchema)]
@@ -92,8 +96,10 @@ impl Table {
         } else if run.header.action.is_none() {
             let result = store.compared(stored)?;
             let has_listed_all = result.rows.all(Option::is_some) && stored.heard > 0;
-            table.is_complete =
-                result.verdict == Verdict::Identical || (result.verdict != Verdict::Failed && has_listed_all);
+            table.is_complete = result.rows_verdict() == Verdict::Identical
+                || (result.verdict != Verdict::Failed && has_listed_all);
+            table.mismatches = result.mismatches().to_vec();
+            table.structure = result.structure.as_ref().map(|structure| structure.mismatches.len());
             (table.lag_seconds, table.method) =
                 (result.lag.map(seconds), Some(schemas::Method(result.method)));
             (found, unsettled, in_flight) = (result.found, result.unsettled, Some(result.in_flight));

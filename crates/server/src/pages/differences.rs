@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use axum::extract::{self, Path, Query};
 use maud::{Markup, PreEscaped, html};
 use rowproof_formats::report::html::rows_table;
+use rowproof_formats::report::html::structure_section;
 use rowproof_formats::text::visible;
 use rowproof_model::{Grouped, Kind, Mode, Verdict};
 use rowproof_store::{State, StoredRun};
@@ -34,6 +35,7 @@ pub(super) async fn page(
         (breadcrumb(&run, true))
         div.top { (heading(&run, &summary)) div.actions { (downloads::diff_file(&run, &table)) } }
         (caveats(&run, &summary))
+        (PreEscaped(structure_section([(Some(table.subject.name()), summary.mismatches.as_slice())].into_iter())))
         @if table.stored == 0 && found.rows.is_empty() { p { (why_empty(&run, &summary)) } } @else {
             (filter(&run, &summary, &search))
             @if !found.rows.is_empty() { (PreEscaped(rows_table(found.rows.iter().map(String::as_str)))) }
@@ -77,7 +79,9 @@ fn caveats(run: &StoredRun, summary: &TableSummary<'_>) -> Markup {
 
 fn why_empty(run: &StoredRun, summary: &TableSummary<'_>) -> String {
     match (summary.verdict, run.start.mode) {
-        (_, mode @ (Mode::Count | Mode::Checksum)) => format!("A run in mode {mode} lists no rows."),
+        (_, mode @ (Mode::Count | Mode::Checksum | Mode::Structure)) => {
+            format!("A run in mode {mode} lists no rows.")
+        }
         (Some(Verdict::Identical), _) if run.header.action.is_none() => "No difference was found.".to_owned(),
         _ => "The run store holds no rows of this table.".to_owned(),
     }

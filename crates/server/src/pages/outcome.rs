@@ -56,7 +56,9 @@ pub(super) fn found(store: &Store, run: &StoredRun) -> Result<String> {
 pub(super) fn count_phrase(run: &StoredRun, verdict: Verdict, heard: u64) -> String {
     let count = counted(heard, if run.header.action.is_some() { "planned change" } else { "difference" });
     match verdict {
-        _ if heard == 0 || !matches!(run.start.mode, Mode::Rows | Mode::Keys) => String::new(),
+        _ if heard == 0 || !matches!(run.start.mode, Mode::Rows | Mode::Keys | Mode::Structure) => {
+            String::new()
+        }
         Verdict::Failed if run.state == State::Running => format!("{count} so far"),
         Verdict::Failed => format!("at least {count}"),
         _ => count,

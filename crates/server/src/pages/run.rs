@@ -3,9 +3,10 @@
 use std::time::Duration;
 
 use axum::extract::{self, Path};
-use maud::{Markup, html};
+use maud::{Markup, PreEscaped, html};
+use rowproof_formats::report::html::structure_section;
 use rowproof_formats::text::{duration, not_compared_line, sentence, visible};
-use rowproof_model::{Action, Grouped, Result, RunResult, TableResult, Verdict};
+use rowproof_model::{Action, Grouped, Mismatch, Result, RunResult, TableResult, Verdict};
 use rowproof_store::{Progress, Remarks, State, Store, StoredRun};
 
 use super::frame::{Refresh, frame};
@@ -17,12 +18,14 @@ use crate::http::{Answer, Problem, Site};
 pub(super) async fn page(site: extract::State<Site>, Path(id): Path<String>) -> Answer {
     let store = site.store()?;
     let run = store.find(Some(&id)).map_err(|_| Problem::missing("run"))?;
-    let (is_live, Remarks { notes, not_compared, errors }) =
+    let (is_live, Remarks { notes, not_compared, mismatches, errors }) =
         (run.state == State::Running, store.remarks(&run)?);
     let tables = store.tables(&run)?;
     let summaries =
         tables.iter().map(|table| TableSummary::of(&store, &run, table)).collect::<Result<Vec<_>>>()?;
-    let headline = headline(&run, &summaries);
+    let headline = headline(&run, &summaries, &mismatches);
+    let by_table = summaries.iter().map(|it| (Some(it.table.subject.name()), it.mismatches.as_slice()));
+    let structure = structure_section(by_table.chain([(None, mismatches.as_slice())]));
     let has_notes = !notes.is_empty() || summaries.iter().any(|summary| !summary.notes.is_empty());
     let body = html! {
         (breadcrumb(&run, false))
@@ -37,6 +40,7 @@ pub(super) async fn page(site: extract::State<Site>, Path(id): Path<String>) -> 
         @if !is_live { div id="errors" { @for error in &errors { (parts::error(error)) } } }
         (facts(&run, store.time_taken(&run)?))
         (tables::section(&run, &summaries))
+        (PreEscaped(structure))
         @if has_notes {
             section id="notes" { h2 { "Notes" } (parts::notes(&notes)) (tables::notes(&summaries)) }
         }
@@ -47,7 +51,7 @@ pub(super) async fn page(site: extract::State<Site>, Path(id): Path<String>) -> 
     Ok(frame(&format!("{headline} · {}", runs::origin(&run)), refresh, &body))
 }
 
-fn headline(run: &StoredRun, summaries: &[TableSummary<'_>]) -> String {
+fn headline(run: &StoredRun, summaries: &[TableSummary<'_>], mismatches: &[Mismatch]) -> String {
     let is_over = |summary: &&TableSummary<'_>| summary.verdict.is_some();
     let (over, all) =
         (Grouped(summaries.iter().filter(is_over).count() as u64), Grouped(summaries.len() as u64));
@@ -65,10 +69,9 @@ fn headline(run: &StoredRun, summaries: &[TableSummary<'_>]) -> String {
             let result = |summary: &TableSummary<'_>| {
                 TableResult::new(summary.table.subject.clone(), summary.verdict.unwrap_or(Verdict::Failed))
             };
-            let (id, elapsed, may_be_in_flight, notes, not_compared, errors) = Default::default();
             let (verdict, tables) = (run.verdict, summaries.iter().map(result).collect());
             let result =
-                RunResult { id, verdict, elapsed, tables, may_be_in_flight, notes, not_compared, errors };
+                RunResult { verdict, tables, mismatches: mismatches.to_vec(), ..RunResult::default() };
             sentence(&result, run.start.mode, run.start.from.as_deref())
         }
     }

@@ -4,14 +4,17 @@ use std::cmp::Reverse;
 
 use maud::{Markup, html};
 use rowproof_formats::text::visible;
-use rowproof_model::{Action, Error, Grouped, Kind, Mode, RepairedTable, Result, TableResult, Verdict};
+use rowproof_model::{
+    Action, Error, Grouped, Kind, Mismatch, Mode, RepairedTable, Result, TableResult, Verdict,
+};
 use rowproof_store::{State, Store, StoredRun, StoredTable};
 
 use super::outcome;
 use super::parts::{self, badge, table_path};
 
 /// The columns that are left out unless some table has something in them.
-const OPTIONAL_COLUMNS: [&str; 5] = ["in flight", "unsettled", "reloaded", "not writable", "skipped"];
+const OPTIONAL_COLUMNS: [&str; 6] =
+    ["in flight", "unsettled", "structure", "reloaded", "not writable", "skipped"];
 
 /// Each number's title, and the number if it is known.
 type Counts = Vec<(&'static str, Option<u64>)>;
@@ -21,6 +24,7 @@ pub(super) struct TableSummary<'a> {
     /// Absent until the run has finished the table.
     pub verdict: Option<Verdict>,
     counts: Counts,
+    pub mismatches: Vec<Mismatch>,
     pub notes: Vec<String>,
     pub errors: Vec<Error>,
 }
@@ -32,17 +36,20 @@ impl<'a> TableSummary<'a> {
             let verdict = result.as_ref().map(|result| result.verdict);
             let result = result.unwrap_or_else(|| RepairedTable::new(table.subject.clone(), Verdict::Failed));
             let counts = written(&result, action);
-            return Ok(TableSummary { table, verdict, counts, notes: result.notes, errors: result.errors });
+            let (mismatches, notes, errors) = (Vec::new(), result.notes, result.errors);
+            return Ok(TableSummary { table, verdict, counts, mismatches, notes, errors });
         }
         let result = store.compared(table)?;
         let counts = compared(&result, run);
         if !table.has_result() {
-            return Ok(TableSummary { table, verdict: None, counts, notes: Vec::new(), errors: Vec::new() });
+            let (mismatches, notes, errors) = Default::default();
+            return Ok(TableSummary { table, verdict: None, counts, mismatches, notes, errors });
         }
         Ok(TableSummary {
             table,
             verdict: Some(result.verdict),
             counts,
+            mismatches: result.mismatches().to_vec(),
             notes: result.notes,
             errors: result.errors,
         })
@@ -56,7 +63,8 @@ impl<'a> TableSummary<'a> {
     }
 
     pub fn count_phrase(&self, run: &StoredRun) -> String {
-        outcome::count_phrase(run, self.verdict.unwrap_or(Verdict::Failed), self.table.heard)
+        let found = self.table.heard + self.mismatches.len() as u64;
+        outcome::count_phrase(run, self.verdict.unwrap_or(Verdict::Failed), found)
     }
 
     /// The count under a title, if it is known.
@@ -77,8 +85,11 @@ fn compared(result: &TableResult, run: &StoredRun) -> Counts {
     let found = kinds.iter().map(|&kind| (kind.word(), result.found[kind]));
     let found = found.chain([("in flight", result.in_flight), ("unsettled", result.unsettled)]);
     let rows = [("source rows", result.rows.source), ("target rows", result.rows.target)];
+    let mismatches = result.structure.as_ref().map(|structure| structure.mismatches.len() as u64);
     rows.into_iter()
+        .filter(|_| run.start.mode != Mode::Structure)
         .chain(found.map(|(title, count)| (title, (is_whole || count > 0).then_some(count))))
+        .chain([("structure", mismatches)])
         .collect()
 }
 

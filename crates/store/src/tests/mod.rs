@@ -76,20 +76,8 @@ fn record(home: &Path, id: &str, keys: &[u16]) {
         recorder.difference(&difference).unwrap();
         table.found[difference.kind] += 1;
     }
-    let (elapsed, errors, may_be_in_flight) = Default::default();
     let (id, verdict) = (id.to_owned(), table.verdict);
-    recorder
-        .finish(&RunResult {
-            id,
-            verdict,
-            elapsed,
-            tables: vec![table],
-            may_be_in_flight,
-            notes: Vec::new(),
-            not_compared: Vec::new(),
-            errors,
-        })
-        .unwrap();
+    recorder.finish(&RunResult { id, verdict, tables: vec![table], ..RunResult::default() }).unwrap();
 }
 
 fn replay(home: &Path, id: &str) -> Heard {

@@ -15,11 +15,8 @@ fn begin_in_series(home: &Path, id: &str) -> Recorder {
 }
 
 fn end(mut recorder: Recorder, id: &str, verdict: Verdict, table: TableResult) {
-    let (elapsed, errors, may_be_in_flight, notes, not_compared) = Default::default();
     let (id, tables) = (id.to_owned(), vec![table]);
-    recorder
-        .finish(&RunResult { id, verdict, elapsed, tables, may_be_in_flight, notes, not_compared, errors })
-        .unwrap();
+    recorder.finish(&RunResult { id, verdict, tables, ..RunResult::default() }).unwrap();
 }
 
 fn tell(recorder: &mut Recorder, differences: impl IntoIterator<Item = Difference>) -> TableResult {

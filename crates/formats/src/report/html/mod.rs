@@ -3,6 +3,7 @@
 mod rows;
 mod scope;
 mod spread;
+mod structure;
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
@@ -11,6 +12,7 @@ use rowproof_model::{Difference, Error, Grouped, Persistence, TableResult, count
 
 pub use self::rows::{row, rows_table};
 pub use self::spread::Spread;
+pub use self::structure::structure_section;
 use super::{Run, tally};
 use crate::text::{Sample, visible};
 
@@ -65,7 +67,8 @@ pub(super) fn write(
 <header class="{verdict}"><p>Comparison report</p><h1>{sentence}</h1>{caveat}</header>
 {errors}<dl class="facts">{facts}</dl>"#
     )?;
-    writeln!(out, "{}{}", summary(run, findings), scope::section(run, is_redacted))?;
+    let structure = structure_section(run.result.mismatches_by_table());
+    writeln!(out, "{}{structure}{}", summary(run, findings), scope::section(run, is_redacted))?;
     for table in &run.result.tables {
         if let Some(findings) = findings.get(&table.subject.number) {
             writeln!(out, "{}", details(run, table, findings, is_redacted))?;

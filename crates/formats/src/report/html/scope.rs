@@ -10,10 +10,17 @@ pub(super) fn section(run: Run<'_>, is_redacted: bool) -> String {
         return "<section><h2>What was and was not checked</h2><p>No table was compared.</p></section>"
             .to_owned();
     }
+    let left_out = match run.result.tables.iter().any(|table| table.structure.is_some()) {
+        true => "Privileges are not compared.",
+        false => "Indexes, constraints and privileges are not compared.",
+    };
     let general = [
         Some(run.mode().to_owned()),
-        run.start.from.as_ref().map(|from| format!("Only the keys that differed in run {from} were looked at.")),
-        Some("No table was compared but those listed here. Indexes, constraints and privileges are not compared.".into()),
+        run.start
+            .from
+            .as_ref()
+            .map(|from| format!("Only the keys that differed in run {from} were looked at.")),
+        Some(format!("No table was compared but those listed here. {left_out}")),
         is_redacted.then(|| "Keys and values are redacted: a hash or # stands for each.".to_owned()),
     ];
     let general: String =

@@ -1,0 +1,40 @@
+//! Differences in structure, for the report and for the server's pages.
+
+use rowproof_model::{Mismatch, Side};
+
+use super::escaped;
+use crate::text::structure::{OTHER_OBJECTS, title};
+
+/// A section with each table's mismatches, and those of no table. Nothing if there are none.
+pub fn structure_section<'a>(all: impl Iterator<Item = (Option<&'a str>, &'a [Mismatch])>) -> String {
+    let group = |(table, mismatches): (Option<&str>, &[Mismatch])| {
+        let bodies: String = mismatches.iter().map(body).collect();
+        format!(
+            "<h3>{}</h3><table class=\"rows\">{bodies}</table>\n",
+            escaped(table.unwrap_or(OTHER_OBJECTS))
+        )
+    };
+    let groups: String = all.filter(|(_, mismatches)| !mismatches.is_empty()).map(group).collect();
+    if groups.is_empty() {
+        return groups;
+    }
+    format!(
+        r#"<section id="structure"><h2>Structure</h2><p class="faint">No statement has been run. Read each before you
+run it on the target.</p>{groups}</section>"#
+    )
+}
+
+fn body(mismatch: &Mismatch) -> String {
+    let line = |label: &str, text: &String| {
+        let lines: Vec<_> = text.lines().map(escaped).collect();
+        format!(r#"<tr><th>{label}</th><td colspan="5"><bdi>{}</bdi></td></tr>"#, lines.join("\n"))
+    };
+    let definitions = Side::BOTH.map(|side| (side.word(), &mismatch.definitions[side]));
+    let parts =
+        [("why", &mismatch.reason)].into_iter().chain(definitions).chain([("to mend", &mismatch.statement)]);
+    let lines: String = parts.filter_map(|(label, text)| Some(line(label, text.as_ref()?))).collect();
+    let (kind, title) = (mismatch.kind, escaped(&title(mismatch)));
+    format!(
+        r#"<tbody><tr class="key"><th colspan="6"><span class="badge {kind}">{kind}</span> {title}</th></tr>{lines}</tbody>"#
+    )
+}

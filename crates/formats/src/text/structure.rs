@@ -1,0 +1,114 @@
+//! Differences in structure, as lines of text.
+
+use rowproof_model::{Mismatch, Side, Sides};
+
+use super::{DOUBTFUL, FAINT, styled, visible};
+
+/// The most characters that are shown of a definition, and how many of them come before the first that differs.
+const SHOWN: usize = 96;
+const LEAD: usize = 32;
+
+/// The width of the widest kind, and the gap after it.
+const INDENT: &str = "           ";
+
+/// The title under which reports list what belongs to no table.
+pub const OTHER_OBJECTS: &str = "views, routines and sequences";
+
+/// Each mismatch's heading, both sides' definitions, and the statement that would mend it.
+pub(crate) fn render(mismatches: &[Mismatch]) -> String {
+    mismatches.iter().map(one).collect()
+}
+
+/// `foreign key sale_customer_fk`.
+pub(crate) fn title(mismatch: &Mismatch) -> String {
+    format!("{} {}", mismatch.object.word().replace('_', " "), mismatch.name)
+}
+
+fn one(mismatch: &Mismatch) -> String {
+    let reason = mismatch.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+    let kind = styled(DOUBTFUL, format!("{:7}", mismatch.kind));
+    let mut text = format!("  {kind}  {}\n", visible(&(title(mismatch) + &reason)));
+    let mut line = |label: &str, words: &str| {
+        text += &format!("{INDENT}{}  {words}\n", styled(FAINT, format!("{label:7}")));
+    };
+    let excerpts = excerpts(&mismatch.definitions);
+    for side in Side::BOTH {
+        excerpts[side].iter().for_each(|excerpt| line(side.word(), excerpt));
+    }
+    match mismatch.statement.as_deref() {
+        None => {}
+        Some(statement) if statement.lines().all(can_be_pasted) => {
+            statement
+                .lines()
+                .enumerate()
+                .for_each(|(at, sql)| line(if at == 0 { "to mend" } else { "" }, sql));
+        }
+        Some(_) => line("to mend", "the statement cannot be shown exactly here: --format jsonl has it"),
+    }
+    text
+}
+
+/// An escape, or an indent inside a string that spans lines, would change what the statement does.
+fn can_be_pasted(line: &str) -> bool {
+    visible(line) == line
+        && ['\'', '"', '`'].iter().all(|&quote| line.matches(quote).count().is_multiple_of(2))
+}
+
+/// Each definition on one line. Two long ones are shown from just before the place where they part.
+fn excerpts(definitions: &Sides<Option<String>>) -> Sides<Option<String>> {
+    let flat = definitions.as_ref().map(|text| {
+        let lines = text.as_ref()?.lines().map(str::trim).filter(|line| !line.is_empty());
+        Some(lines.collect::<Vec<_>>().join(" "))
+    });
+    let from = match &flat {
+        Sides { source: Some(source), target: Some(target) } if source != target => {
+            let shared = source.chars().zip(target.chars()).take_while(|(one, other)| one == other).count();
+            if shared + LEAD > SHOWN { shared - LEAD } else { 0 }
+        }
+        _ => 0,
+    };
+    flat.map(|text| {
+        let text = text?;
+        let mut rest = text.chars().skip(from);
+        let part: String = rest.by_ref().take(SHOWN).collect();
+        let (before, after) = (if from > 0 { "…" } else { "" }, if rest.next().is_some() { "…" } else { "" });
+        Some(format!("{before}{}{after}", visible(&part)))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use rowproof_model::Kind;
+    use rowproof_model::structure::Object;
+
+    use super::*;
+
+    fn shown(definitions: Sides<&str>, statement: &str) -> String {
+        let mismatch = Mismatch {
+            object: Object::View,
+            kind: Kind::Changed,
+            name: "v".to_owned(),
+            definitions: definitions.map(|text| Some(text.to_owned())),
+            reason: None,
+            statement: Some(statement.to_owned()),
+        };
+        anstream::adapter::strip_str(&render(&[mismatch])).to_string()
+    }
+
+    #[test]
+    fn long_definitions_are_shown_where_they_part() {
+        let texts =
+            Sides { source: "> 1", target: "> 2" }.map(|end| format!("{} x\n  {end}", "a,".repeat(200)));
+        let text = shown(texts.as_ref().map(String::as_str), "A;\nB;");
+        assert!(text.contains("a, x > 1\n") && text.contains("a, x > 2\n"), "{text}");
+        assert!(text.ends_with("to mend  A;\n                    B;\n"), "{text}");
+    }
+
+    #[test]
+    fn a_statement_is_never_shown_altered() {
+        for statement in ["SET x = 'a\nb';", "SET x = 'a\tb';"] {
+            let text = shown(Sides { source: "a", target: "b" }, statement);
+            assert!(!text.contains("SET") && text.contains("--format jsonl"), "{text}");
+        }
+    }
+}
