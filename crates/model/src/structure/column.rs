@@ -20,6 +20,9 @@ pub struct Column {
     /// What an update that leaves it out sets it to.
     pub on_update: Option<Expression>,
     pub collation: Collation,
+    /// Whether the driver tells only its type, nullability and default. Then nothing is known of `identity`,
+    /// `generated`, `on_update` and `collation`, and a `default` that is absent may be a counter.
+    pub is_partly_known: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
