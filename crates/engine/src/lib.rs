@@ -1,6 +1,7 @@
 //! Internal to rowproof: planning and comparing. It knows no driver, no SQL and no engine by name.
 
 mod context;
+pub mod explain;
 mod live;
 mod locate;
 mod lookup;
@@ -23,7 +24,7 @@ mod tests;
 mod throttle;
 
 pub use context::{Clock, Context, Progress, Stop, SystemClock};
-pub use options::{Batching, Live, Request, Scope, SoftDelete, Strategy, TableScope};
+pub use options::{Batching, Live, Request, Scope, SoftDelete, Strategy, TableScope, quoted_column};
 pub use plan::Topology;
 pub use prior_run::{PriorRun, PriorTable, compare_from};
 pub use rule::EpochUnit;

@@ -204,3 +204,12 @@ impl Strategy {
         (spare / 8 * 7).max(self.memory / 8)
     }
 }
+
+/// A column's name as an option takes it: in double quotes if it holds a separator, or starts or ends with a space.
+pub fn quoted_column(name: &str) -> String {
+    if name.contains([',', '=', '"']) || name.trim() != name {
+        format!("\"{}\"", name.replace('"', "\"\""))
+    } else {
+        name.to_owned()
+    }
+}

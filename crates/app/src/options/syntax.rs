@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use rowproof_engine::{EpochUnit, SoftDelete};
+use rowproof_engine::{EpochUnit, SoftDelete, quoted_column};
 use rowproof_model::structure::Object;
 use rowproof_model::{Ignore, Kind, Method, Mode, Sides, Triggers};
 
@@ -132,25 +132,27 @@ pub(super) const RESUME: Syntax<Resume> = Syntax::new(
 .or_alone(|| Resume::Last);
 
 pub(super) const COLUMNS: Syntax<String> =
-    Syntax::<String>::new("COLUMNS", Content::Text, column, |name| quoted(name)).list();
+    Syntax::<String>::new("COLUMNS", Content::Text, column, |name| quoted_column(name)).list();
 pub(super) const RENAMING: Syntax<Sides<String>> =
     Syntax::new("SOURCE_COLUMN=TARGET_COLUMN", Content::Text, renaming, |names| {
-        format!("{}={}", quoted(&names.source), quoted(&names.target))
+        format!("{}={}", quoted_column(&names.source), quoted_column(&names.target))
     })
     .list();
 pub(super) const TOLERANCE: Syntax<(Option<String>, String)> =
     Syntax::new("[COLUMN=]DISTANCE", Content::Number, tolerance, |(name, distance)| {
-        name.iter().map(|name| quoted(name) + "=").collect::<String>() + distance
+        name.iter().map(|name| quoted_column(name) + "=").collect::<String>() + distance
     })
     .list();
 pub(super) const EPOCH: Syntax<(String, EpochUnit)> =
-    Syntax::new("COLUMN=UNIT", Content::Text, epoch, |(name, unit)| format!("{}={unit}", quoted(name)))
-        .list();
+    Syntax::new("COLUMN=UNIT", Content::Text, epoch, |(name, unit)| {
+        format!("{}={unit}", quoted_column(name))
+    })
+    .list();
 pub(super) const IGNORE: Syntax<Ignore> =
     Syntax::new("KIND[:NAME]", Content::Text, ignore, Ignore::to_string);
 pub(super) const EXPRESSION: Syntax<(String, String)> =
     Syntax::new("COLUMN=SQL", Content::ColumnSql, expression, |(name, sql)| {
-        format!("{}={sql}", quoted(name))
+        format!("{}={sql}", quoted_column(name))
     });
 pub(super) const SOFT_DELETE: Syntax<SoftDelete> = Syntax::new(
     "COLUMN[=LIVE,DELETED]",
@@ -158,7 +160,7 @@ pub(super) const SOFT_DELETE: Syntax<SoftDelete> = Syntax::new(
     soft_delete,
     |SoftDelete { column, live, deleted }| {
         let values = live.as_ref().zip(deleted.as_ref()).map(|(live, deleted)| format!("={live},{deleted}"));
-        quoted(column) + &values.unwrap_or_default()
+        quoted_column(column) + &values.unwrap_or_default()
     },
 );
 
@@ -246,14 +248,6 @@ fn column(text: &str) -> Parsed<String> {
             .strip_prefix('"')
             .and_then(|name| name.strip_suffix('"'))
             .map_or(name.to_owned(), |name| name.replace("\"\"", "\""))),
-    }
-}
-
-pub(super) fn quoted(column: &str) -> String {
-    if column.contains([',', '=', '"']) || column.trim() != column {
-        format!("\"{}\"", column.replace('"', "\"\""))
-    } else {
-        column.to_owned()
     }
 }
 

@@ -6,7 +6,7 @@ use rowproof_model::{Error, Result};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
-use super::syntax::{choices, quoted};
+use super::syntax::choices;
 use super::{ALL, Content, Options, Spec};
 
 /// What stands after an option's key. A number counts as its text.
@@ -54,7 +54,7 @@ impl Spec {
 
     pub(crate) fn set(&self, options: &mut Options, written: Written) -> Result<()> {
         let pair = |(name, value): (String, String)| match self.form.content {
-            Content::ColumnSql => format!("{}={value}", quoted(&name)),
+            Content::ColumnSql => format!("{}={value}", rowproof_engine::quoted_column(&name)),
             _ => format!("{name}={value}"),
         };
         let texts = match written {

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use rowproof_engine::Strategy;
 use rowproof_engine::shard::MergedShards;
 use rowproof_model::{DateTime, Error, Reporter, Result, RunResult, RunStart, Verdict, counted};
 use rowproof_store::{Command, RunHeader, ShardFile, State};
@@ -17,7 +18,7 @@ use crate::{Attempt, Listener, Options, Outcome, ReportOptions, compare, report_
 
 /// Whether `merge` takes this option.
 pub fn is_for_merge(spec: &Spec) -> bool {
-    stored::is_for_show(spec) || ["no_progress", "no_store", "max_stored"].contains(&spec.key())
+    stored::is_for_show(spec) || ["no_progress", "no_store", "max_stored", "temp_dir"].contains(&spec.key())
 }
 
 /// A folder among `files` stands for its `*.shard`. `options` say how the run is reported and stored.
@@ -47,7 +48,9 @@ fn report(shards: Vec<Shard>, options: &Options, listener: &mut dyn Listener) ->
     let labels = || parts.iter().map(|(_, label)| label);
     let first = labels().min_by_key(|label| label.start.started).ok_or_else(Error::interrupted)?;
     let (request, ended) = (&first.request, labels().map(|label| label.ended).max().unwrap_or(first.ended));
-    let sum = MergedShards::of(&accounts, &request.strategy)?;
+    // The shards' own folder may be on another machine.
+    let temp_dir = options.temp_dir.clone().unwrap_or_else(std::env::temp_dir);
+    let mut sum = MergedShards::of(&accounts, &Strategy { temp_dir, ..request.strategy.clone() })?;
     let start = RunStart { id: id(first, labels()), ..first.start.clone() };
     let report =
         ReportOptions::new(Command::Compare, options).suggesting(Suggestions::stored(&first.header, request));

@@ -11,7 +11,7 @@ use super::{Judgement, KeyNumbers, Rule};
 /// Shards' result files hold the names of the variants, so they are a stored format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) enum Cause {
-    /// One value is the other, cut or rounded.
+    /// One value is the other, cut or rounded. It is counted only in runs that explain no rows.
     Rounded,
     /// A key that the other side's column could only hold rounded.
     KeyTooPrecise,

@@ -44,6 +44,12 @@ impl Rule {
         self.judge_read(Sides { source, target }, rounds)
     }
 
+    /// Whether two values are equal, as reports show them.
+    pub(crate) fn accepts_shown(&self, values: Sides<Value<'_>>) -> bool {
+        let values = Sides::from_fn(|side| self.normalize(side, values[side]));
+        self.judge_read(values, self.rounds) != Judgement::Different
+    }
+
     fn judge_read(&self, values: Sides<Value<'_>>, rounds: bool) -> Judgement {
         if let (Some(source), Some(target)) = (Numeric::of(values.source), Numeric::of(values.target)) {
             return self.judge_numbers(Sides { source, target }, rounds);

@@ -141,6 +141,24 @@ impl Rule {
         self.tolerance.is_some()
     }
 
+    pub(crate) fn reads_notation(&self) -> bool {
+        matches!(self.conversions.source, Some(Conversion::Notation(_)))
+    }
+
+    /// The allowances that took effect, apart from a tolerance.
+    pub(crate) fn allowances(&self) -> Allowances {
+        Allowances {
+            trim: self.trims.all(|&trims| trims),
+            empty_is_null: self.empty_is_null,
+            zero_date_is_null: self.zero_date_is_null,
+            rounding: self.rounds,
+            exact: self.exact,
+            epoch: self.epoch,
+            tolerance: None,
+            zone: self.zone.clone(),
+        }
+    }
+
     /// What the table's notes must say about the column, each to follow its name.
     pub(crate) fn notes(&self, in_key: bool) -> Vec<String> {
         let tolerance = self
@@ -181,7 +199,7 @@ impl Rule {
     }
 
     #[inline]
-    fn trim<'a>(&self, side: Side, value: Value<'a>) -> Value<'a> {
+    pub(crate) fn trim<'a>(&self, side: Side, value: Value<'a>) -> Value<'a> {
         match value {
             Value::Text(mut text) if self.trims[side] => {
                 while let [rest @ .., b' '] = text {

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::PlanRun;
 use super::tally::Tally;
+use crate::explain::{ColumnFacts, Explainer};
 use crate::live::{JudgedFinding, RecheckListener, RecheckResult, Suspect};
 use crate::lookup::RowLookup;
 use crate::merge::FindingRef;
@@ -72,6 +73,8 @@ pub(super) struct Collector<'a> {
     strategy: &'a Strategy,
     readers: &'a [Reader<'a>],
     tallies: Vec<Mutex<Tally>>,
+    /// A table has one from its first reported difference until it is closed.
+    explainers: Vec<Mutex<Option<Arc<Explainer>>>>,
     /// The reporter, and its first error. After an error it is not called again.
     reporter: Mutex<(&'a mut dyn Reporter, Option<Error>)>,
     /// If `keeps_keys`, the keys that differ are kept here for a repair, and are not reported.
@@ -99,6 +102,7 @@ impl<'a> Collector<'a> {
             strategy,
             readers,
             tallies,
+            explainers: readers.iter().map(|_| Mutex::default()).collect(),
             reporter,
             wrong_keys: Mutex::new(Queue::new(&strategy.temp_dir)),
             keeps_keys,
@@ -128,7 +132,9 @@ impl<'a> Collector<'a> {
     ) -> Result<()> {
         let plan = self.readers[table].plan;
         let mut rules = plan.row_rules();
-        let causes = rules.causes(found.rows, found.columns);
+        let is_reported = self.strategy.mode != Mode::Checksum && !self.keeps_keys;
+        let mut causes = rules.causes(found.rows, found.columns);
+        causes.retain(|&(_, cause)| !(is_reported && cause == Cause::Rounded));
         let mut tally = self.tally(table);
         if tally.capped {
             return Err(Error::interrupted());
@@ -143,7 +149,7 @@ impl<'a> Collector<'a> {
         tally.capped = last;
         let block = tally.blocks.of(found.key);
         drop(tally);
-        if self.strategy.mode != Mode::Checksum && !self.keeps_keys {
+        if is_reported {
             let difference = Difference {
                 subject: Arc::clone(&plan.subject),
                 kind: found.kind,
@@ -157,9 +163,23 @@ impl<'a> Collector<'a> {
                 evidence,
                 checked,
             };
+            self.explainer(table).add(&difference);
             self.report(|reporter| reporter.difference(&difference))?;
         }
         if last { Err(Error::interrupted()) } else { Ok(()) }
+    }
+
+    fn explainer(&self, table: usize) -> Arc<Explainer> {
+        let plan = self.readers[table].plan;
+        let new = || Arc::new(Explainer::new(&plan.subject, ColumnFacts::of(plan), &self.strategy.temp_dir));
+        Arc::clone(self.explainers[table].lock().get_or_insert_with(new))
+    }
+
+    fn explain(&self, table: usize) {
+        let Some(explainer) = self.explainers[table].lock().take() else { return };
+        let paired = self.tally(table).paired();
+        let explanations = explainer.finish(paired);
+        self.tally(table).explanations = explanations;
     }
 
     pub(super) fn report(&self, tell: impl FnOnce(&mut dyn Reporter) -> Result<()>) -> Result<()> {
@@ -191,6 +211,7 @@ impl<'a> Collector<'a> {
         let mut tally = self.tally(table);
         if tally.scanned && tally.pending == 0 && !std::mem::replace(&mut tally.closed, true) {
             drop(tally);
+            self.explain(table);
             if self.readers[table].halted().is_some() {
                 return self.publish_verdict(table);
             }

@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rowproof_model::{
-    ByKind, Error, ErrorKind, Kind, Method, Mode, STOPPED, Side, Sides, Subject, TableResult, Verdict,
-    WriteMark, counted,
+    ByKind, Error, ErrorKind, Explanation, Kind, Method, Mode, STOPPED, Side, Sides, Subject, TableResult,
+    Verdict, WriteMark, counted,
 };
 use serde::{Deserialize, Serialize};
 
@@ -23,6 +23,9 @@ pub(crate) struct Tally {
     pub leniencies: Leniencies,
     #[serde(default)]
     pub causes: Causes,
+    /// Made when the table is closed. Those of its parts do not add up, so `absorb` leaves them out.
+    #[serde(default)]
+    pub explanations: Vec<Explanation>,
     /// Whether any rows were cleared by digests, and whether digests were given up for any.
     pub digested: bool,
     pub streamed: bool,
@@ -79,6 +82,11 @@ impl Tally {
         other.notes.iter().for_each(|note| super::add_once(&mut self.notes, note.clone()));
     }
 
+    /// About how many rows both sides have.
+    pub(crate) fn paired(&self) -> u64 {
+        self.rows.source.saturating_sub(self.found.missing)
+    }
+
     pub(crate) fn block_count(&self) -> u32 {
         self.blocks.count()
     }
@@ -104,6 +112,7 @@ impl Tally {
             lag: self.lag,
             method: if self.digested { Method::Digest } else { Method::Stream },
             notes: planned_notes.iter().cloned().chain(self.notes(subject, strategy.mode)).collect(),
+            explanations: self.explanations.clone(),
             ..TableResult::new(Arc::clone(subject), verdict)
         };
         match halted {

@@ -9,6 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rowproof_model::{Choices, Error, Reporter, Result, Sides, Subject, Table, TableResult};
 use serde::{Deserialize, Serialize};
 
+use crate::explain::ColumnFacts;
 use crate::plan::{Entry, Plan, Slice, TablePlan};
 use crate::run::{self, Compared, Fingerprint, PlanRun, Tally};
 use crate::{Context, Request};
@@ -48,6 +49,9 @@ struct Part {
     /// The `Table::incarnation` of each side. Absent in a result of version 1, whose rules let values be rounded.
     #[serde(default)]
     incarnations: Option<Sides<BTreeSet<String>>>,
+    /// Present if the merge is to explain the table's differences, because other shards have parts of it too.
+    #[serde(default)]
+    columns: Option<Vec<ColumnFacts>>,
 }
 
 const PLAN_AGAIN: &str = "put that back as it was, or make a new plan and run all its shards";
@@ -97,6 +101,7 @@ impl ShardPlan {
             notes: table.notes.clone(),
             blocks: tally.block_count(),
             tally,
+            columns: (table.slice != Slice::Whole).then(|| ColumnFacts::of(table)),
             // Each machine may have its own copy of a database file.
             incarnations: Some(table.tables.as_ref().map(|table| {
                 table.incarnation.iter().filter(|id| !id.starts_with(Table::LOCAL_ID)).cloned().collect()

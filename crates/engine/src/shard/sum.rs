@@ -8,6 +8,7 @@ use rowproof_model::{Difference, Error, Result, RunResult, Side, Subject, TableR
 
 use super::{Part, ShardResult};
 use crate::Strategy;
+use crate::explain::Explainer;
 use crate::plan::Slice;
 use crate::rule::Leniency;
 use crate::run::{Compared, Tally, add_once};
@@ -17,6 +18,8 @@ pub struct MergedShards {
     compared: Compared,
     /// For a shard and a table, how many blocks the shards before it numbered.
     blocks_before: BTreeMap<(usize, usize), u32>,
+    /// For each table that was divided and differs: what hears its differences, and how many rows both sides have.
+    explainers: BTreeMap<usize, (Explainer, u64)>,
 }
 
 impl MergedShards {
@@ -38,8 +41,16 @@ impl MergedShards {
             account.notes.iter().for_each(|note| add_once(&mut notes, note.clone()));
             account.errors.iter().for_each(|error| add_once(&mut errors, error.clone()));
         }
+        let mut explainers = BTreeMap::new();
         for parts in parts.values() {
-            tables.extend(table(parts, strategy)?);
+            let Some(table) = table(parts, strategy)? else { continue };
+            let columns = parts.iter().map(|part| part.columns.as_ref()).collect::<Option<Vec<_>>>();
+            if let Some([columns, _, ..]) = columns.as_deref().filter(|_| table.found.total() > 0) {
+                let explainer = Explainer::new(&table.subject, columns.to_vec(), &strategy.temp_dir);
+                let paired = parts.iter().fold(0, |rows, part| part.tally.paired().saturating_add(rows));
+                explainers.insert(table.subject.number, (explainer, paired));
+            }
+            tables.push(table);
         }
         if parts.values().flatten().any(|part| part.incarnations.is_none()) {
             notes.push("these shards were compared by rowproof 0.1, under its looser rules".to_owned());
@@ -53,19 +64,25 @@ impl MergedShards {
         let not_compared = accounts.first().map(|account| account.not_compared.clone()).unwrap_or_default();
         let compared =
             Compared { tables, notes, not_compared, errors, may_be_in_flight, ..Compared::default() };
-        Ok(MergedShards { compared, blocks_before })
+        Ok(MergedShards { compared, blocks_before, explainers })
     }
 
-    pub fn tables(&self) -> &[TableResult] {
+    /// Called after every difference has been adopted.
+    pub fn tables(&mut self) -> &[TableResult] {
+        for (number, (explainer, paired)) in std::mem::take(&mut self.explainers) {
+            self.compared.tables[number].explanations = explainer.finish(paired);
+        }
         &self.compared.tables
     }
 
-    /// Gives one of a shard's differences its table and its block number in the whole run.
+    /// Gives one of a shard's differences its table and its block number in the whole run, and keeps it to be explained.
     pub fn adopt(&self, shard: usize, table: usize, difference: &mut Difference) -> Result<()> {
         let found = self.blocks_before.get(&(shard, table)).zip(self.compared.tables.get(table));
+        let explainer = self.explainers.get(&table);
         let (before, table) = found.ok_or_else(|| unproven("the differences"))?;
         difference.subject = Arc::clone(&table.subject);
         difference.block = difference.block.map(|block| block.saturating_add(*before));
+        explainer.into_iter().for_each(|(explainer, _)| explainer.add(difference));
         Ok(())
     }
 
@@ -93,6 +110,9 @@ fn table(parts: &[&Part], strategy: &Strategy) -> Result<Option<TableResult>> {
     for part in parts {
         tally.absorb(&part.tally);
         part.notes.iter().for_each(|note| add_once(&mut notes, note.clone()));
+    }
+    if let [whole] = parts {
+        tally.explanations = whole.tally.explanations.clone();
     }
     if read.len() < parts.len() {
         unsettle_rounded(&mut tally);

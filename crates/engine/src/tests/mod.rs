@@ -1,6 +1,7 @@
 //! The engine against databases that live in memory, on a clock that only the tests move.
 
 mod care;
+mod causes;
 pub(crate) mod clock;
 mod differential;
 pub(crate) mod memory;

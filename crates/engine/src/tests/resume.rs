@@ -17,7 +17,7 @@ use crate::{Clock, Live, Request, Resumption, Strategy};
 
 /// Checkpoints whose process dies after some writes.
 #[derive(Default)]
-struct Mortal(Mutex<Kept>);
+pub struct Mortal(Mutex<Kept>);
 
 #[derive(Default, serde::Deserialize)]
 struct Kept {
@@ -35,7 +35,7 @@ impl Mortal {
         Ok(())
     }
 
-    fn go_on(&self, world: &World, request: &Request, writes: usize) -> Result<Outcome, Vec<Error>> {
+    pub fn go_on(&self, world: &World, request: &Request, writes: usize) -> Result<Outcome, Vec<Error>> {
         self.0.lock().writes_left = writes;
         let (context, mut collected) = (world.context(), Collected::default());
         let resumption = Resumption::check(&context, request, self, crate::start(&context, request))?;

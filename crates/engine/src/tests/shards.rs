@@ -12,7 +12,7 @@ use crate::plan::Plan;
 use crate::shard::{MergedShards, ShardLoad, ShardPlan, divide};
 use crate::{Request, Strategy};
 
-fn freeze(world: &World, request: &Request, count: usize) -> (ShardPlan, Vec<ShardLoad>) {
+pub fn freeze(world: &World, request: &Request, count: usize) -> (ShardPlan, Vec<ShardLoad>) {
     let context = world.context();
     let (division, loads) =
         divide(&context, request, &Plan::make(&context, request).unwrap(), count).unwrap();
@@ -20,16 +20,22 @@ fn freeze(world: &World, request: &Request, count: usize) -> (ShardPlan, Vec<Sha
 }
 
 /// Each shard meets a world of its own.
-fn merged(
+pub fn merged(
     division: &ShardPlan,
     request: &Request,
     mut world: impl FnMut() -> World,
 ) -> (RunResult, Vec<Difference>) {
-    let mut collected = Collected::default();
-    let run = |shard| division.compare(shard, &world().context(), request, &mut collected).unwrap().0;
-    let accounts: Vec<_> = (0..division.count()).map(run).collect();
-    let sum = MergedShards::of(&accounts, &request.strategy).unwrap();
-    (sum.into_result(String::new(), Duration::ZERO, String::new()), collected.0)
+    let run = |shard| {
+        let mut collected = Collected::default();
+        (division.compare(shard, &world().context(), request, &mut collected).unwrap().0, collected.0)
+    };
+    let (accounts, mut differences): (Vec<_>, Vec<_>) = (0..division.count()).map(run).unzip();
+    let mut sum = MergedShards::of(&accounts, &request.strategy).unwrap();
+    for (shard, differences) in differences.iter_mut().enumerate() {
+        differences.iter_mut().for_each(|one| sum.adopt(shard, one.subject.number, one).unwrap());
+    }
+    sum.tables();
+    (sum.into_result(String::new(), Duration::ZERO, String::new()), differences.concat())
 }
 
 fn any_world(scenario: &Scenario, random: &mut Rng) -> World {

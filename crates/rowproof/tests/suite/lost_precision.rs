@@ -81,7 +81,7 @@ fn sharded_and_resumed_runs_name_the_option_that_accepts_rounding() {
         )
     };
     let (source, target, rowproof) = (table("numeric"), table("real"), Rowproof::new());
-    let note = ["`total` differs in 3 rows only by rounding: --allow-rounding total"];
+    let note = [r#""cause":"rounded","rows":3"#, "--allow-rounding total"];
     let sharded = Sharded::plan(&rowproof, &source, &target, 3, &[]);
     sharded.run_all().merge(&["--format=jsonl"]).assert_exit(1).assert_mentions(&note);
     for mode in ["--mode=rows", "--mode=checksum"] {
