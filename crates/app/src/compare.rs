@@ -33,7 +33,8 @@ pub fn once(
         None => resume::compare(resolved, context, &mut dispatcher),
     };
     let (outcome, was_late) = deadline::watch(options.deadline, &context.stop, work);
-    let (run, is_resumable) = outcome?;
+    let (mut run, is_resumable) = outcome?;
+    dispatcher.complete(&mut run);
     if run.verdict != Verdict::Failed {
         return Ok(run);
     }

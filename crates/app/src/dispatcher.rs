@@ -8,11 +8,12 @@ use std::time::Duration;
 use rowproof_connectors::agent::{self, via};
 use rowproof_engine::{Context, Request};
 use rowproof_model::{
-    Choices, Difference, Error, Failure, Mode, RepairResult, Reporter, Result, RunResult, RunStart, Sides,
-    Subject, TableResult, Verdict,
+    Audit, Choices, Difference, Error, Failure, Mode, RepairResult, Reporter, Result, RunResult, RunStart,
+    Sides, Subject, TableResult, Verdict,
 };
 use rowproof_store::{Command, Progress, Recorder, Redactor, Retention, RunHeader, Store};
 
+use crate::audit::Auditor;
 use crate::{Action, Exporter, Job, Resolved, address, best_effort};
 
 /// The default of `max_stored`.
@@ -25,6 +26,7 @@ pub struct Dispatcher<'a> {
     exports: Vec<Box<dyn Reporter + 'a>>,
     request: &'a Request,
     header: RunHeader,
+    auditor: Auditor<'a>,
     most: u64,
     redactor: Option<Arc<Redactor>>,
     /// Until the run starts, and the recorder takes it.
@@ -54,6 +56,7 @@ impl<'a> Dispatcher<'a> {
         let (home, store) = open(options.no_store, needs_store)?.unzip();
         let redactor = options.redact.then(|| Redactor::new(home.as_deref()).map(Arc::new)).transpose()?;
         let header = RunHeader { action: writing, ..header(resolved, redactor.as_deref())? };
+        let auditor = Auditor::new(resolved, context)?;
         // Last, since an export may create a table, and no refusal should come after that.
         let exports =
             exporters.iter().filter_map(|export| export(resolved, context, redactor.clone()).transpose());
@@ -61,10 +64,11 @@ impl<'a> Dispatcher<'a> {
             exports: exports.collect::<Result<_>>()?,
             most: most_stored(resolved),
             progress: Arc::clone(&context.progress),
+            auditor,
             redactor,
             store,
             needs_store,
-            ..Dispatcher::of_merge(header, &resolved.request, None, out)?
+            ..Dispatcher::of_merge(header, &resolved.request, Audit::default(), None, out)?
         })
     }
 
@@ -72,6 +76,7 @@ impl<'a> Dispatcher<'a> {
     pub fn of_merge(
         header: RunHeader,
         request: &'a Request,
+        audit: Audit,
         most: Option<u64>,
         out: Box<dyn Reporter + 'a>,
     ) -> Result<Self> {
@@ -83,6 +88,7 @@ impl<'a> Dispatcher<'a> {
             exports,
             request,
             header,
+            auditor: Auditor::of_whole(audit),
             most,
             redactor,
             store,
@@ -95,6 +101,7 @@ impl<'a> Dispatcher<'a> {
 
     /// Enters the run in the store, or takes up the `resumed` one, unless that has been done.
     pub fn enter(&mut self, start: &RunStart, resumed: Option<&rowproof_store::StoredRun>) -> Result<()> {
+        self.auditor.run_started(start.started);
         let Some(store) = self.store.take() else { return Ok(()) };
         self.recorder = match resumed {
             Some(run) => Some(Recorder::resume(store, run, self.most)?),
@@ -104,6 +111,8 @@ impl<'a> Dispatcher<'a> {
             )?,
         };
         if let Some(recorder) = &mut self.recorder {
+            // A run may be killed before it has a plan.
+            recorder.planned(&Choices { audit: self.auditor.so_far(), ..Choices::default() });
             let progress = Arc::clone(&self.progress);
             recorder.follow(PROGRESS_PAUSE, move || {
                 let (rows, expected_rows) = progress.rows();
@@ -128,6 +137,25 @@ impl<'a> Dispatcher<'a> {
         if self.redactor.is_some() {
             errors.iter_mut().for_each(|error| *error = error.clone().redacted());
         }
+    }
+
+    fn redact_table(&self, table: &mut TableResult) {
+        self.redact(&mut table.errors);
+        if let Some(redactor) = &self.redactor {
+            table.explanations.iter_mut().for_each(|it| *it = redactor.explanation(&table.subject, it));
+        }
+    }
+
+    /// The run's audit record, which ends with the first call.
+    pub fn audit(&mut self, verdict: Verdict) -> Audit {
+        self.auditor.end(verdict == Verdict::Failed)
+    }
+
+    /// Makes the engine's result fit to be handed on: redacted, and with its audit record.
+    pub fn complete(&mut self, run: &mut RunResult) {
+        run.audit = self.audit(run.verdict);
+        self.redact(&mut run.errors);
+        run.tables.iter_mut().for_each(|table| self.redact_table(table));
     }
 
     fn disclose(&self, subject: &Subject, notes: &mut Vec<String>) {
@@ -217,8 +245,9 @@ impl Reporter for Dispatcher<'_> {
     }
 
     fn planned(&mut self, choices: &Choices) {
-        self.recorder.iter_mut().for_each(|recorder| recorder.planned(choices));
-        self.out.planned(choices);
+        let choices = Choices { audit: self.auditor.so_far(), ..choices.clone() };
+        self.recorder.iter_mut().for_each(|recorder| recorder.planned(&choices));
+        self.out.planned(&choices);
     }
 
     fn difference(&mut self, difference: &Difference) -> Result<()> {
@@ -231,7 +260,7 @@ impl Reporter for Dispatcher<'_> {
 
     fn table(&mut self, table: &TableResult) -> Result<()> {
         let mut table = table.clone();
-        self.redact(&mut table.errors);
+        self.redact_table(&mut table);
         self.record(|recorder| recorder.table(&table))?;
         self.disclose(&table.subject, &mut table.notes);
         self.out.table(&table)
@@ -244,14 +273,15 @@ impl Reporter for Dispatcher<'_> {
 
     fn finish(&mut self, run: &RunResult) -> Result<()> {
         let mut run = run.clone();
+        // Before an export writes its table, perhaps to one of the servers.
+        self.audit(run.verdict);
         let mut exported = Ok(());
         for export in &mut self.exports {
             let written = export.finish(&run);
             fail_on(&written, &mut run.verdict, &mut run.errors);
             exported = exported.and(written);
         }
-        self.redact(&mut run.errors);
-        run.tables.iter_mut().for_each(|table| self.redact(&mut table.errors));
+        self.complete(&mut run);
         let stored = self.record(|recorder| recorder.finish(&run));
         fail_on(&stored, &mut run.verdict, &mut run.errors);
         run.tables.iter_mut().for_each(|table| self.disclose(&table.subject, &mut table.notes));
@@ -266,7 +296,7 @@ impl Reporter for Dispatcher<'_> {
     }
 
     fn repaired(&mut self, run: &RepairResult) -> Result<()> {
-        let mut run = run.clone();
+        let mut run = RepairResult { audit: self.audit(run.verdict), ..run.clone() };
         self.redact(&mut run.errors);
         run.tables.iter_mut().for_each(|table| self.redact(&mut table.errors));
         let stored = self.record(|recorder| recorder.repaired(&run));

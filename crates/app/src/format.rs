@@ -5,7 +5,7 @@ use std::path::Path;
 
 use rowproof_formats::jsonl::{Json, Jsonl};
 use rowproof_formats::report::{Csv, Document, Layout};
-use rowproof_formats::text::{RepairText, Text};
+use rowproof_formats::text::{RepairText, Sampling, Text};
 use rowproof_model::{Error, RepairResult, Reporter, Result, RunResult, worded};
 use rowproof_store::Command;
 
@@ -95,7 +95,9 @@ pub struct ReportOptions {
     pub format: Format,
     /// The heading of one pass among several.
     pub title: Option<String>,
-    pub(crate) sample: usize,
+    pub(crate) sampling: Sampling,
+    /// Whether `show` could pick out the rows of a cause.
+    pub(crate) keeps_values: bool,
     pub(crate) is_redacted: bool,
     pub(crate) after_repair: NextStep<RepairResult>,
     after_comparison: NextStep<RunResult>,
@@ -107,7 +109,11 @@ impl ReportOptions {
         ReportOptions {
             format: options.printed_format(),
             title: None,
-            sample: options.sample.unwrap_or(USUAL_SAMPLE),
+            sampling: Sampling {
+                most: options.sample.unwrap_or(USUAL_SAMPLE),
+                is_asked: options.sample.is_some(),
+            },
+            keeps_values: !options.no_store && !options.redact,
             is_redacted: options.redact,
             after_repair: Box::new(|_| None),
             after_comparison: Box::new(|_| None),
@@ -121,26 +127,27 @@ impl ReportOptions {
 
     /// A file suggests no command.
     pub(crate) fn for_file(&self, format: Format) -> Self {
-        let ReportOptions { sample, is_redacted, command, .. } = *self;
-        ReportOptions { format, sample, is_redacted, ..ReportOptions::new(command, &Options::default()) }
+        let ReportOptions { sampling, is_redacted, command, .. } = *self;
+        let usual = ReportOptions::new(command, &Options::default());
+        ReportOptions { format, sampling, is_redacted, keeps_values: false, ..usual }
     }
 
     /// Text is written with its colours, for `out` to keep or strip.
     pub fn writing_to<'a>(self, out: impl Write + Send + 'a) -> Result<Box<dyn Reporter + 'a>> {
-        let ReportOptions { sample, is_redacted, command, .. } = self;
+        let ReportOptions { sampling, is_redacted, command, .. } = self;
         Ok(match self.format {
             Format::Text if command == Command::Compare => {
-                Box::new(Text::new(out, sample, self.after_comparison))
+                Box::new(Text::new(out, sampling, self.keeps_values, self.after_comparison))
             }
             Format::Text => {
-                Box::new(RepairText::new(out, sample, command == Command::Undo, self.after_repair))
+                Box::new(RepairText::new(out, sampling.most, command == Command::Undo, self.after_repair))
             }
             Format::Jsonl => Box::new(Jsonl::new(out)),
             Format::Json => Box::new(Json::new(out)),
             Format::Csv => Box::new(Csv::new(out)?),
-            Format::Junit => Box::new(Document::new(out, Layout::Junit, sample)),
-            Format::Markdown => Box::new(Document::new(out, Layout::Markdown, sample)),
-            Format::Html => Box::new(Document::new(out, Layout::Html { is_redacted }, sample)),
+            Format::Junit => Box::new(Document::new(out, Layout::Junit, sampling)),
+            Format::Markdown => Box::new(Document::new(out, Layout::Markdown, sampling)),
+            Format::Html => Box::new(Document::new(out, Layout::Html { is_redacted }, sampling)),
         })
     }
 }

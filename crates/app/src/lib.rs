@@ -3,10 +3,12 @@
 //! Notices and warnings go to `tracing`. Nothing here prints, or knows how an option was typed.
 
 pub mod address;
+mod audit;
 mod best_effort;
 mod compare;
 mod deadline;
 mod dispatcher;
+mod filter;
 mod format;
 mod from_run;
 mod job;
@@ -32,6 +34,7 @@ mod undo;
 
 pub use best_effort::warn;
 pub use deadline::Deadline;
+pub use filter::Filter;
 pub use format::{Format, ReportOptions};
 pub use job::{Action, Endpoint, Job, Origin, Shard, TableOptions};
 pub use listener::{Control, Exporter, Listener, Outcome};

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use rowproof_engine::{Context, Progress, Stop};
 use rowproof_model::{
-    Mismatch, PlanSummary, RepairResult, RepairedTable, Reporter, Result, RunResult, TableResult, Trend,
-    Verdict,
+    Audit, Mismatch, PlanSummary, RepairResult, RepairedTable, Reporter, Result, RunResult, TableResult,
+    Trend, Verdict,
 };
 use rowproof_store::Redactor;
 
@@ -52,27 +52,35 @@ pub struct Outcome {
     pub not_compared: Vec<String>,
     /// The differences in structure that belong to no table.
     pub mismatches: Vec<Mismatch>,
+    pub audit: Audit,
 }
 
 impl Outcome {
     pub fn new(verdict: Verdict) -> Outcome {
-        let (id, compared, repaired, not_compared, mismatches) = Default::default();
-        Outcome { verdict, id, compared, repaired, not_compared, mismatches }
+        let (id, compared, repaired, not_compared, mismatches, audit) = Default::default();
+        Outcome { verdict, id, compared, repaired, not_compared, mismatches, audit }
     }
 
     pub(crate) fn of_comparison(run: RunResult) -> Attempt<Outcome> {
         if run.verdict == Verdict::Failed {
             return Err(run.all_errors().cloned().collect());
         }
-        let RunResult { id, verdict, tables, not_compared, mismatches, .. } = run;
-        Ok(Outcome { id: Some(id), compared: tables, not_compared, mismatches, ..Outcome::new(verdict) })
+        let RunResult { id, verdict, tables, not_compared, mismatches, audit, .. } = run;
+        Ok(Outcome {
+            id: Some(id),
+            compared: tables,
+            not_compared,
+            mismatches,
+            audit,
+            ..Outcome::new(verdict)
+        })
     }
 
     pub(crate) fn of_repair(run: RepairResult) -> Attempt<Outcome> {
         if run.verdict == Verdict::Failed {
             return Err(run.all_errors().cloned().collect());
         }
-        let RepairResult { id, verdict, tables, not_compared, .. } = run;
-        Ok(Outcome { id: Some(id), repaired: tables, not_compared, ..Outcome::new(verdict) })
+        let RepairResult { id, verdict, tables, not_compared, audit, .. } = run;
+        Ok(Outcome { id: Some(id), repaired: tables, not_compared, audit, ..Outcome::new(verdict) })
     }
 }

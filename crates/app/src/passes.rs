@@ -18,7 +18,7 @@ pub fn run(mut resolved: Resolved, passes: u32, listener: &mut dyn Listener) -> 
         let context = resolved.open(listener)?;
         context.clock.sleep(delay, &context.stop);
         let mut report = ReportOptions::new(Command::Compare, &resolved.job.options);
-        (report.title, report.sample) = (Some(title), if is_last { report.sample } else { 0 });
+        (report.title, report.sampling.most) = (Some(title), if is_last { report.sampling.most } else { 0 });
         compare::once(resolved, &context, report, listener)
     };
     resolved.request.strategy.mode = Mode::Checksum;

@@ -141,7 +141,9 @@ impl<'a> Writing<'a> {
             Destination::Script { forward, undo } => Destination::Script { forward, undo },
             Destination::Apply(journal) => Destination::Apply(journal),
         };
-        Ok(work(RepairTask { context, repair, start, prior, destination, reporter: &mut dispatcher }))
+        let result =
+            work(RepairTask { context, repair, start, prior, destination, reporter: &mut dispatcher });
+        Ok(RepairResult { audit: dispatcher.audit(result.verdict), ..result })
     }
 }
 

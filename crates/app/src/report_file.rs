@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 use anstream::StripStream;
 use rowproof_engine::{Clock, SystemClock};
 use rowproof_formats::text;
+use rowproof_model::audit::Part;
 use rowproof_model::{
-    Difference, Error, Failure, Mode, RepairResult, Reporter, Result, RunResult, RunStart, Sides,
+    Audit, Difference, Error, Failure, Mode, RepairResult, Reporter, Result, RunResult, RunStart, Sides,
     TableResult, Verdict, Via,
 };
 use rowproof_store::Command;
@@ -120,7 +121,9 @@ pub fn of_failure(
         ReportFile::create(path, ReportOptions::new(Command::Compare, &Options::default()).for_file(format))?;
     report.start(&RunStart { id: id.clone(), started, addresses, mode, from: None })?;
     let (verdict, errors) = (Verdict::Failed, errors.to_vec());
-    report.finish(&RunResult { id, verdict, errors, ..RunResult::default() })
+    let part = Part { ended: Some(started), ..Part::new(env!("CARGO_PKG_VERSION"), started) };
+    let audit = Audit { options: Vec::new(), parts: vec![part] };
+    report.finish(&RunResult { id, verdict, errors, audit, ..RunResult::default() })
 }
 
 fn draft(path: &Path) -> Result<NamedTempFile> {

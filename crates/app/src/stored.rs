@@ -5,9 +5,15 @@ use rowproof_model::{Error, PastRun, Result, Side, Trend, Verdict, Via};
 use rowproof_store::{Command, RunHeader, Store};
 
 use crate::address::{self, location};
+use crate::filter::Selection;
 use crate::job::check_only;
 use crate::options::Spec;
-use crate::{Attempt, Format, Listener, Options, Outcome, ReportOptions, Resolved, compare, report_file};
+use crate::{
+    Attempt, Filter, Format, Listener, Options, Outcome, ReportOptions, Resolved, compare, report_file,
+};
+
+/// Whoever filters a run wants its rows, so a report lists this many of each table's unless `sample` is given.
+const FILTERED_SAMPLE: usize = 1000;
 
 pub fn store() -> Result<Store> {
     let home = rowproof_store::home()?;
@@ -22,8 +28,13 @@ pub fn is_for_show(spec: &Spec) -> bool {
     ["format", "output", "sample"].contains(&spec.key())
 }
 
-/// Reports the run `id`, or else the last, as `options` say. It ends as the run did.
-pub fn show(id: Option<&str>, options: &Options, listener: &mut dyn Listener) -> Attempt<Outcome> {
+/// Reports the run `id`, or else the last, as `options` say. It ends as the run did, whatever `filter` passes.
+pub fn show(
+    id: Option<&str>,
+    filter: &Filter,
+    options: &Options,
+    listener: &mut dyn Listener,
+) -> Attempt<Outcome> {
     check_only(options, "a stored run's report", is_for_show)?;
     let store = store()?;
     let run = store.find(id)?;
@@ -31,17 +42,22 @@ pub fn show(id: Option<&str>, options: &Options, listener: &mut dyn Listener) ->
     if command != Command::Compare {
         file.map_or(printed, |(_, format)| format).check_lines(&format!("this run, a {command},"))?;
     }
+    let selection = (!filter.is_empty()).then(|| Selection::new(filter, &store, &run)).transpose()?;
     if let Some((path, _)) = file {
         report_file::make_way(path, run.header.addresses.as_ref().map(String::as_str))?;
     }
-    let mut report = ReportOptions::new(command, options);
-    report.is_redacted = run.header.redacted;
+    let sample = options.sample.or(filter.picks_rows().then_some(FILTERED_SAMPLE));
+    let mut report = ReportOptions::new(command, &Options { sample, ..options.clone() });
+    (report.is_redacted, report.keeps_values) = (run.header.redacted, !run.header.redacted);
     let mut reporters = compare::reporters(options, report, listener)?;
     let (id, addresses) = (&run.start.id, &run.start.addresses);
     if printed == Format::Text {
         tracing::info!("run {id}: {command} {} → {}", addresses.source, addresses.target);
     }
-    let errors = store.replay(&run, &mut reporters)?;
+    let errors = match selection {
+        Some(selection) => store.replay(&run, &mut selection.reporting_to(&mut reporters))?,
+        None => store.replay(&run, &mut reporters)?,
+    };
     match run.verdict {
         Verdict::Failed => Err(errors),
         verdict => Ok(Outcome { id: Some(id.clone()), ..Outcome::new(verdict) }),

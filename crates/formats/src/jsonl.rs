@@ -1,5 +1,6 @@
 //! `--format jsonl`: a record a line, as they are found. Fields may be added, and are never removed.
 
+mod audit;
 mod document;
 mod history;
 mod structure;
@@ -8,12 +9,13 @@ use std::io::{BufWriter, Write};
 use std::time::{Duration, Instant};
 
 use rowproof_model::{
-    Difference, Error, Failure, Heading, Kind, PlanSummary, RepairResult, Reporter, Result, Row, RowBuf,
-    RunResult, RunStart, Sides, TableResult, Value, Verdict,
+    Difference, Error, Explanation, Failure, Heading, Kind, PlanSummary, RepairResult, Reporter, Result, Row,
+    RowBuf, RunResult, RunStart, Sides, Subject, TableResult, Value, Verdict,
 };
 use serde::{Serialize, Serializer};
 
 use crate::output_error;
+pub use audit::AuditRecord;
 pub use document::Json;
 
 const VERSION: u32 = 1;
@@ -73,6 +75,7 @@ enum Record<'a> {
         structure: Option<usize>,
         method: &'a str,
         notes: &'a [String],
+        explanations: Vec<ExplanationRecord<'a>>,
         #[serde(skip_serializing_if = "Vec::is_empty")]
         errors: Vec<String>,
     },
@@ -117,16 +120,57 @@ enum Record<'a> {
         #[serde(skip_serializing_if = "Vec::is_empty")]
         errors: Vec<String>,
     },
-    Run {
-        id: &'a str,
-        verdict: &'a str,
-        seconds: f64,
-        not_compared: &'a [String],
-        #[serde(skip_serializing_if = "<[_]>::is_empty")]
-        notes: &'a [String],
-        #[serde(skip_serializing_if = "Vec::is_empty")]
-        errors: Vec<String>,
-    },
+    Run(Ending<'a>),
+}
+
+#[derive(Serialize)]
+struct Ending<'a> {
+    id: &'a str,
+    verdict: Verdict,
+    seconds: f64,
+    not_compared: &'a [String],
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    notes: &'a [String],
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    errors: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    filter: Option<&'a str>,
+    audit: AuditRecord<'a>,
+}
+
+/// The `run` record of a comparison's result or a repair's, which have these fields in common.
+macro_rules! ending {
+    ($run:ident) => {
+        Record::Run(Ending {
+            id: &$run.id,
+            verdict: $run.verdict,
+            seconds: seconds($run.elapsed),
+            not_compared: &$run.not_compared,
+            notes: &$run.notes,
+            errors: messages(&$run.errors),
+            filter: $run.filter.as_deref(),
+            audit: AuditRecord::of(&$run.audit),
+        })
+    };
+}
+
+#[derive(Serialize)]
+struct ExplanationRecord<'a> {
+    kind: Kind,
+    column: Option<&'a str>,
+    cause: &'a str,
+    rows: u64,
+    text: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    option: Option<&'a str>,
+}
+
+impl<'a> ExplanationRecord<'a> {
+    fn of(subject: &'a Subject, explanation: &'a Explanation) -> Self {
+        let Explanation { kind, cause, rows, text, option, .. } = explanation;
+        let (column, option) = (explanation.column_name(subject), option.as_deref());
+        ExplanationRecord { kind: *kind, column, cause: cause.word(), rows: *rows, text, option }
+    }
 }
 
 #[derive(Serialize)]
@@ -206,31 +250,17 @@ impl<W: Write> Jsonl<W> {
             structure: table.structure.as_ref().map(|structure| structure.mismatches.len()),
             method: table.method.word(),
             notes: &table.notes,
+            explanations: table
+                .explanations
+                .iter()
+                .map(|it| ExplanationRecord::of(&table.subject, it))
+                .collect(),
             errors: messages(&table.errors),
         })
     }
 
     fn run_record(&mut self, run: &RunResult) -> Result<()> {
-        self.end(&run.id, run.verdict, run.elapsed, &run.not_compared, &run.notes, &run.errors)
-    }
-
-    fn end(
-        &mut self,
-        id: &str,
-        verdict: Verdict,
-        elapsed: Duration,
-        not_compared: &[String],
-        notes: &[String],
-        errors: &[Error],
-    ) -> Result<()> {
-        self.write(&Record::Run {
-            id,
-            verdict: verdict.word(),
-            seconds: seconds(elapsed),
-            not_compared,
-            notes,
-            errors: messages(errors),
-        })?;
+        self.write(&ending!(run))?;
         self.pass_on()
     }
 
@@ -324,7 +354,8 @@ impl<W: Write + Send> Reporter for Jsonl<W> {
                 errors: messages(&table.errors),
             })?;
         }
-        self.end(&run.id, run.verdict, run.elapsed, &run.not_compared, &run.notes, &run.errors)
+        self.write(&ending!(run))?;
+        self.pass_on()
     }
 }
 

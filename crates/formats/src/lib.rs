@@ -1,5 +1,6 @@
 //! Internal to rowproof: one module for each format that it writes.
 
+pub mod audit;
 pub mod history;
 pub mod input;
 pub mod jsonl;

@@ -66,6 +66,16 @@ pub struct Server {
     pub has_agent: bool,
     /// The server's own limit on a statement by this user.
     pub statement_timeout: Option<Duration>,
+    /// What tells it from other servers, in words for an auditor. This and the next two are `None` where the server
+    /// has none or will not say, and a missing privilege is never an error.
+    #[serde(default)]
+    pub identity: Option<String>,
+    /// Whom the server takes the session for.
+    #[serde(default)]
+    pub user: Option<String>,
+    /// Where its log ends now, with the kind of position: `LSN 0/16B3748`. For files, their size and time of change.
+    #[serde(default)]
+    pub position: Option<String>,
 }
 
 /// What a file of text cannot tell about itself.
@@ -99,6 +109,7 @@ pub struct WriteMark {
 /// The `as_` methods hand out what else it can do, and [`capabilities!`](crate::capabilities) writes them. Callers
 /// use the methods of `dyn Connection`, which know what to do without each capability.
 pub trait Connection: Send {
+    /// As it is now. It takes about one round trip.
     fn server(&mut self) -> Result<Server>;
 
     /// The schemas that hold users' tables.

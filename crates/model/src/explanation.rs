@@ -4,7 +4,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Kind, RowBuf, Sides};
+use crate::{Kind, RowBuf, Sides, Subject};
 
 crate::worded! {
     /// The cause that an explanation names.
@@ -79,6 +79,12 @@ pub struct Explanation {
     /// The claim as data, which only the engine's `explain::Claims` reads, to pick out the differences that were
     /// counted here. It may hold values. If it is empty, it picks none.
     pub claim: String,
+}
+
+impl Explanation {
+    pub fn column_name<'a>(&self, subject: &'a Subject) -> Option<&'a str> {
+        Some(&subject.columns.get(self.column?)?.name)
+    }
 }
 
 /// The row with the least key of those that an explanation counted.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Method, RunStart, Server, Sides, Subject, Verdict, worded};
+use crate::{Audit, Method, RunStart, Server, Sides, Subject, Verdict, worded};
 
 /// What a run's plan chose, as it is stored.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -12,6 +12,8 @@ use crate::{Method, RunStart, Server, Sides, Subject, Verdict, worded};
 pub struct Choices {
     pub servers: Sides<Server>,
     pub tables: Vec<TableChoices>,
+    /// As far as it is known before any row is read, for a run that is killed and leaves no result.
+    pub audit: Audit,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

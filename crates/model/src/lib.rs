@@ -1,5 +1,6 @@
 //! Internal to rowproof: values, tables and the connector traits. Nothing here does I/O.
 
+pub mod audit;
 mod batch;
 mod calendar;
 mod capability;
@@ -31,6 +32,7 @@ mod topology;
 mod value;
 mod write;
 
+pub use audit::Audit;
 pub use batch::Batch;
 pub use calendar::{Date, DateTime, Interval, NANOS_PER_DAY, NANOS_PER_SECOND, Time};
 pub use capability::{Advisable, Outlines, Queries, WriteMarks};

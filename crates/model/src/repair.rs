@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{ByKind, Error, Kind, Result, RowBuf, Sides, Subject, TableName, Verdict, worded};
+use crate::{Audit, ByKind, Error, Kind, Result, RowBuf, Sides, Subject, TableName, Verdict, worded};
 
 worded! {
     /// What is done about the differences.
@@ -91,6 +91,12 @@ pub struct RepairResult {
     /// How many of the sequences that feed no column were moved, or would be.
     #[serde(default)]
     pub other_sequences_moved: u64,
+    #[serde(default)]
+    pub audit: Audit,
+    /// Present if a stored run is shown only in part: the filter and what passed it, as a sentence. The verdicts and
+    /// the counts are still the whole run's.
+    #[serde(skip)]
+    pub filter: Option<String>,
     /// What went wrong outside any one table.
     pub errors: Vec<Error>,
 }

@@ -10,7 +10,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    DateTime, Error, Explanation, Failure, Mismatch, RepairResult, Result, Row, RowBuf, Sides,
+    Audit, DateTime, Error, Explanation, Failure, Mismatch, RepairResult, Result, Row, RowBuf, Sides,
     TableStructure, Value,
 };
 
@@ -331,6 +331,12 @@ pub struct RunResult {
     /// The differences in structure that belong to no table.
     #[serde(default)]
     pub mismatches: Vec<Mismatch>,
+    #[serde(default)]
+    pub audit: Audit,
+    /// Present if a stored run is shown only in part: the filter and what passed it, as a sentence. The verdicts and
+    /// the counts are still the whole run's.
+    #[serde(skip)]
+    pub filter: Option<String>,
     /// What went wrong outside any one table.
     pub errors: Vec<Error>,
 }

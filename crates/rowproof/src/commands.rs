@@ -6,7 +6,7 @@ use std::time::Duration;
 use rowproof_app::job_file::JobFile;
 
 use crate::listener::Adapter;
-use crate::{Endpoint, Error, Job, Listener, Options, Overrides, Report, Sharding, Verdict};
+use crate::{Endpoint, Error, Filter, Job, Listener, Options, Overrides, Report, Sharding, Verdict};
 
 /// Compares, repairs, refreshes, undoes or plans, as `job` says. It is stored unless `options.no_store` is set.
 ///
@@ -59,7 +59,17 @@ pub fn merge(
 
 /// Tells the listener of a stored run again, or of the last one, and writes it to `options.output` if that is set.
 pub fn show(id: Option<&str>, options: &Options, listener: &mut impl Listener) -> Result<Verdict, Error> {
-    Ok(rowproof_app::stored::show(id, options, &mut Adapter::new(listener))?.verdict)
+    show_filtered(id, &Filter::default(), options, listener)
+}
+
+/// Like [`show`], with only the differences that `filter` passes. The verdict is still the whole run's.
+pub fn show_filtered(
+    id: Option<&str>,
+    filter: &Filter,
+    options: &Options,
+    listener: &mut impl Listener,
+) -> Result<Verdict, Error> {
+    Ok(rowproof_app::stored::show(id, filter, options, &mut Adapter::new(listener))?.verdict)
 }
 
 /// The id and the verdict of the `last` stored runs, of one job or of all, oldest first. One that has not ended

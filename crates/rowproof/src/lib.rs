@@ -41,14 +41,18 @@ mod listener;
 mod report;
 mod structure;
 
-pub use commands::{freeze, history, merge, read_jobs, run, run_datacompj, self_test, show, write_job};
+pub use commands::{
+    freeze, history, merge, read_jobs, run, run_datacompj, self_test, show, show_filtered, write_job,
+};
 pub use comparison::Comparison;
 pub use listener::{Control, Listener};
-pub use report::{Difference, Error, Field, RepairReport, Report, TableReport};
+pub use report::{Difference, Error, Explanation, Field, RepairReport, Report, TableReport};
 pub use rowproof_app::job_file::Overrides;
 pub use rowproof_app::shard::{Cluster, Sharding};
-pub use rowproof_app::{Action, Deadline, Endpoint, Format, Job, Options, Resume, Shard, TableOptions};
+pub use rowproof_app::{
+    Action, Deadline, Endpoint, Filter, Format, Job, Options, Resume, Shard, TableOptions,
+};
 pub use rowproof_engine::{EpochUnit, SoftDelete};
 pub use rowproof_model::structure::Object;
-pub use rowproof_model::{ErrorKind, Ignore, Kind, Method, Mode, Sides, Triggers, Verdict};
+pub use rowproof_model::{ErrorKind, Ignore, Kind, Method, Mode, Reason, Sides, Triggers, Verdict};
 pub use structure::StructureDifference;

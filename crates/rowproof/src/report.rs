@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-use rowproof_model::{ErrorKind, Heading, Kind, RepairedTable, RowBuf, TableResult, Value, Verdict};
+use rowproof_model::{
+    ErrorKind, Heading, Kind, Reason, RepairedTable, RowBuf, Subject, TableResult, Value, Verdict,
+};
 
 /// One row that differs.
 #[derive(Clone, Copy, Debug)]
@@ -71,6 +73,12 @@ impl Report {
     /// The run's id, by which it can be shown, rechecked or undone. A plan and a shard have none.
     pub fn id(&self) -> Option<&str> {
         self.0.id.as_deref()
+    }
+
+    /// What an auditor asks of the run, as names and values for people: the options that bear on its verdict, and the
+    /// versions, times, servers, users and log positions. A plan and a shard have none.
+    pub fn audit(&self) -> Vec<(String, String)> {
+        if self.0.audit.parts.is_empty() { Vec::new() } else { rowproof_formats::audit::facts(&self.0.audit) }
     }
 
     /// Each table's result, in a comparison.
@@ -150,9 +158,56 @@ impl<'a> TableReport<'a> {
         self.0.found[kind]
     }
 
+    /// Why its rows differ. A changed row is counted once for each column in which it differs.
+    pub fn explanations(&self) -> impl Iterator<Item = Explanation<'a>> + use<'a> {
+        let TableResult { subject, explanations, .. } = self.0;
+        explanations.iter().map(|explanation| Explanation(subject, explanation))
+    }
+
     /// Every filter, exclusion and allowance that shaped the result, in sentences for people.
     pub fn notes(&self) -> &'a [String] {
         &self.0.notes
+    }
+}
+
+/// One cause of some of a table's differences.
+#[derive(Clone, Copy, Debug)]
+pub struct Explanation<'a>(&'a Subject, &'a rowproof_model::Explanation);
+
+impl<'a> Explanation<'a> {
+    /// Whether the rows are missing, extra or changed.
+    pub fn kind(&self) -> Kind {
+        self.1.kind
+    }
+
+    /// The column that is changed, or in which missing or extra rows show their pattern.
+    pub fn column(&self) -> Option<&'a str> {
+        self.1.column_name(self.0)
+    }
+
+    /// The cause.
+    pub fn cause(&self) -> Reason {
+        self.1.cause
+    }
+
+    /// How many rows were checked against the cause, and have it.
+    pub fn rows(&self) -> u64 {
+        self.1.rows
+    }
+
+    /// The cause in words for people: `cut to 40 characters`.
+    pub fn text(&self) -> &'a str {
+        &self.1.text
+    }
+
+    /// The option under which these rows would be equal, as it is typed in a shell.
+    pub fn option(&self) -> Option<&'a str> {
+        self.1.option.as_deref()
+    }
+
+    /// The key of one of the rows.
+    pub fn sample_key(&self) -> Option<Vec<Field<'a>>> {
+        Some(self.0.key().iter().zip(self.1.sample.as_ref()?.key.as_row().values()).map(field).collect())
     }
 }
 

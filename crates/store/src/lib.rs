@@ -28,6 +28,7 @@ pub use checkpoints::RunCheckpoints;
 pub use database::Store;
 pub use heartbeat::Progress;
 pub use journal::{JournalFile, JournalHeader, StoredJournal};
+pub use label::key_matches;
 pub use paging::Cursor;
 pub use recorder::Recorder;
 pub use redactor::Redactor;

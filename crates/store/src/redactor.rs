@@ -5,7 +5,9 @@ use std::path::Path;
 
 use ring::hmac;
 use ring::rand::{SecureRandom, SystemRandom};
-use rowproof_model::{Difference, Error, Failure, Result, Row, RowBuf, Sides, Subject, Value};
+use rowproof_model::{
+    Difference, Error, Explanation, Failure, Kind, Result, Row, RowBuf, Sample, Sides, Subject, Value,
+};
 
 use crate::private;
 
@@ -53,6 +55,10 @@ impl Redactor {
     }
 
     /// A value that differs is hashed with its key, so that equal values in different rows do not show.
+    fn value_token(&self, key: &str, column: usize, value: &RowBuf) -> String {
+        self.token(&[key.as_bytes(), &(column as u64).to_le_bytes(), value.as_row().as_bytes()])
+    }
+
     pub fn difference(&self, difference: &Difference) -> Difference {
         let Difference { subject, order, rows, columns, .. } = difference;
         let key = self.key_token(subject, difference.row());
@@ -62,9 +68,7 @@ impl Redactor {
                 if at < subject.key_len {
                     hidden.push(Value::text(&key));
                 } else if columns.contains(&at) {
-                    let value = RowBuf::from_iter([value]);
-                    let parts = [key.as_bytes(), &(at as u64).to_le_bytes(), value.as_row().as_bytes()];
-                    hidden.push(Value::text(&self.token(&parts)));
+                    hidden.push(Value::text(&self.value_token(&key, at, &RowBuf::from_iter([value]))));
                 } else {
                     hidden.push(HIDDEN);
                 }
@@ -84,6 +88,35 @@ impl Redactor {
             persistence: difference.persistence,
             evidence: difference.evidence,
             checked: difference.checked,
+        }
+    }
+
+    /// Its sample gets the hashes that the row has as a difference.
+    pub fn explanation(&self, subject: &Subject, explanation: &Explanation) -> Explanation {
+        // Every field is listed, so that a new one cannot pass unredacted.
+        let Explanation { kind, column, cause, rows, redacted_text, option, sample, text: _, claim: _ } =
+            explanation;
+        let hide = |Sample { key, values }: &Sample| {
+            let token = self.key_token(subject, key.as_row());
+            let differing = column.filter(|_| *kind == Kind::Changed);
+            let value = |row: &Option<RowBuf>| {
+                Some(RowBuf::from_iter([Value::text(&self.value_token(&token, differing?, row.as_ref()?))]))
+            };
+            Sample {
+                key: key.as_row().cells().map(|_| Value::text(&token)).collect(),
+                values: values.as_ref().map(value),
+            }
+        };
+        Explanation {
+            kind: *kind,
+            column: *column,
+            cause: *cause,
+            rows: *rows,
+            text: redacted_text.clone(),
+            redacted_text: redacted_text.clone(),
+            option: option.clone(),
+            sample: sample.as_ref().map(hide),
+            claim: String::new(),
         }
     }
 

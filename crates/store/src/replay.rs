@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use rowproof_model::audit::Part;
 use rowproof_model::{
-    Choices, Difference, Error, Failure, Grouped, Mismatch, RepairResult, RepairedTable, Reporter, Result,
-    RunResult, TableResult, Verdict, counted,
+    Audit, Choices, Difference, Error, Failure, Grouped, Mismatch, RepairResult, RepairedTable, Reporter,
+    Result, RunResult, TableResult, Verdict, counted,
 };
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -24,6 +25,28 @@ pub(crate) fn unstored_note(heard: u64, stored: u64) -> Option<String> {
 impl Store {
     pub fn plan(&self, run: &StoredRun) -> Result<Option<Choices>> {
         self.field(run, "plan")
+    }
+
+    /// The run's audit record, as far as the run got.
+    pub fn audit(&self, run: &StoredRun) -> Result<Audit> {
+        #[derive(Deserialize)]
+        struct Ended {
+            audit: Option<Audit>,
+        }
+        let is_recorded = |audit: &Audit| !audit.parts.is_empty();
+        if let Some(audit) = self.parsed(&run.result)?.and_then(|it: Ended| it.audit).filter(is_recorded) {
+            return Ok(audit);
+        }
+        let plan = self.plan(run)?.unwrap_or_default();
+        if is_recorded(&plan.audit) {
+            return Ok(plan.audit);
+        }
+        // Only that release kept no record, and its plan has the servers' versions.
+        let before = plan.servers.map(|server| Some(server).filter(|server| !server.product.is_empty()));
+        Ok(Audit {
+            options: Vec::new(),
+            parts: vec![Part { before, ..Part::new("0.1.0", run.start.started) }],
+        })
     }
 
     pub fn progress(&self, run: &StoredRun) -> Result<Option<Progress>> {
@@ -94,6 +117,7 @@ impl Store {
     pub fn replay(&self, run: &StoredRun, reporter: &mut dyn Reporter) -> Result<Vec<Error>> {
         reporter.start(&run.start)?;
         let (id, verdict, errors) = (run.start.id.clone(), run.verdict, unended(run));
+        let audit = self.audit(run)?;
         let (mut compared, mut repaired) = (Vec::new(), Vec::new());
         for table in self.tables(run)? {
             self.differences(run, &table, &mut |difference| reporter.difference(difference))?;
@@ -108,11 +132,11 @@ impl Store {
         }
         let Some(action) = run.header.action else {
             let blank = RunResult { id, verdict, errors, ..RunResult::default() };
-            let result = RunResult { tables: compared, ..self.parsed(&run.result)?.unwrap_or(blank) };
+            let result = RunResult { tables: compared, audit, ..self.parsed(&run.result)?.unwrap_or(blank) };
             return reporter.finish(&result).map(|()| result.all_errors().cloned().collect());
         };
         let blank = RepairResult { id, action, verdict, errors, ..RepairResult::default() };
-        let result = RepairResult { tables: repaired, ..self.parsed(&run.result)?.unwrap_or(blank) };
+        let result = RepairResult { tables: repaired, audit, ..self.parsed(&run.result)?.unwrap_or(blank) };
         reporter.repaired(&result).map(|()| result.all_errors().cloned().collect())
     }
 

@@ -18,6 +18,7 @@ const CHOSEN: &[(&str, &[&str])] = &[
     (
         "suite",
         &[
+            "audit::a_replica_",
             "notations::",
             "repair::json::",
             "repair::online::a_replica_by_file_and_position",

@@ -144,7 +144,7 @@ options! {
         format: Option<Format> = FORMAT, ANY;
         /// Write the report to this file, and the usual summary to the terminal
         output: Option<PathBuf> = FILE, ANY;
-        /// How many of each table's differences the report shows [default: 10]
+        /// List this many of each table's differences [default: all if there are up to 10, else one for each cause]
         sample: Option<usize> = count::<_, 0, MANY>(), ANY;
         /// Show no progress
         no_progress: bool = SWITCH, ANY;

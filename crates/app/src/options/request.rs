@@ -123,6 +123,24 @@ impl Options {
         }
     }
 
+    /// Those that ask what `request` does, though not in the same way.
+    pub(crate) fn of_request(request: &Request) -> Options {
+        // Every field is listed, so that a new one cannot be forgotten.
+        let Request { excluded_tables, scope, strategy, structure, ignored, tables: _, per_table: _ } =
+            request;
+        let mut options = Options {
+            exclude_table: excluded_tables.clone(),
+            structure: *structure,
+            ignore: ignored.clone(),
+            mode: Some(strategy.mode),
+            max_differences: strategy.max_differences,
+            keep_going: strategy.keep_going,
+            ..Options::of_scope(scope)
+        };
+        strategy.live.iter().for_each(|live| options.replace(&Options::of_live(live)));
+        options
+    }
+
     /// Those that say what `scope` says.
     pub(crate) fn of_scope(scope: &Scope) -> Options {
         let on_both = |filter: &String| scope.filters.all(|filters| filters.contains(filter));

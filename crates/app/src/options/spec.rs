@@ -172,6 +172,16 @@ impl Spec {
         self.doc.trim()
     }
 
+    /// Whether a run's audit record states it. Those that only say how the work is done, or where its results go, are
+    /// left out, and so a new option or group is stated unless it is added here.
+    pub fn bears_on_verdict(&self) -> bool {
+        match self.group {
+            Group::Work => self.key() == "keep_going",
+            Group::Output | Group::LongRuns | Group::Storage => false,
+            _ => !matches!(self.form.content, Content::Address | Content::File | Content::Folder),
+        }
+    }
+
     /// Whether it can differ from table to table.
     pub fn is_for_tables(&self) -> bool {
         matches!(self.group, Group::Selection | Group::Equality | Group::Transformations | Group::Csv)

@@ -9,6 +9,7 @@ use rowproof_store::{ShardFile, ShardWriter};
 
 use super::Label;
 use super::plan_file::PlanFile;
+use crate::audit::Auditor;
 use crate::{
     Action, Attempt, Job, Listener, Outcome, Resolved, Shard, deadline, report_file, resume, stored,
 };
@@ -122,6 +123,8 @@ fn write(
     let (mut errors, failed) = (Vec::new(), |error| report_file::unwritable(path, &error));
     let written = report_file::write_whole(path, |file| {
         let start = rowproof_engine::start(context, &resolved.request);
+        let mut auditor = Auditor::new(resolved, context)?;
+        auditor.run_started(start.started);
         let mut out = Out { writer: ShardWriter::new(file).map_err(failed)?, path };
         let compared = plan.division.compare(shard, context, &resolved.request, &mut out);
         let (account, tables) = compared.map_err(|all| errors = all).map_err(|()| Error::interrupted())?;
@@ -133,6 +136,7 @@ fn write(
             header: plan.header.clone(),
             request: plan.request.clone(),
             start,
+            audit: auditor.end(false),
             ended: context.clock.now(),
         };
         out.writer.finish(&label, &account).map(|()| tables).map_err(failed)

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use rowproof_engine::Strategy;
 use rowproof_engine::shard::MergedShards;
-use rowproof_model::{DateTime, Error, Reporter, Result, RunResult, RunStart, Verdict, counted};
+use rowproof_model::audit::Part;
+use rowproof_model::{Audit, DateTime, Error, Reporter, Result, RunResult, RunStart, Verdict, counted};
 use rowproof_store::{Command, RunHeader, ShardFile, State};
 
 use super::Label;
@@ -63,7 +64,8 @@ fn report(shards: Vec<Shard>, options: &Options, listener: &mut dyn Listener) ->
         tracing::info!("these results were merged before, and are stored as run {}", start.id);
     }
     let most = (!options.no_store && !is_stored).then_some(options.max_stored.unwrap_or(USUAL_MOST_STORED));
-    let mut dispatcher = Dispatcher::of_merge(first.header.clone(), request, most, out)?;
+    let audit = Audit { options: first.audit.options.clone(), parts: labels().map(part).collect() };
+    let mut dispatcher = Dispatcher::of_merge(first.header.clone(), request, audit, most, out)?;
     dispatcher.enter(&start, stored.as_ref())?;
     dispatcher.start(&start)?;
     accounts.first().into_iter().for_each(|account| dispatcher.planned(account.choices()));
@@ -77,8 +79,14 @@ fn report(shards: Vec<Shard>, options: &Options, listener: &mut dyn Listener) ->
     let [from, to] = [start.started, ended].map(|time| time.to_string().chars().take(19).collect::<String>());
     let note =
         format!("merged from {}, read between {from}Z and {to}Z", counted(parts.len() as u64, "shard"));
-    let run = sum.into_result(start.id, between(start.started, ended), note);
+    let mut run = sum.into_result(start.id, between(start.started, ended), note);
+    dispatcher.complete(&mut run);
     dispatcher.finish(&run).map(|()| run)
+}
+
+fn part(label: &Label) -> Part {
+    let known = || Part { ended: Some(label.ended), ..Part::new(&label.rowproof, label.start.started) };
+    Part { shard: Some(label.shard), ..label.audit.parts.first().cloned().unwrap_or_else(known) }
 }
 
 /// The same results always make the same run.

@@ -13,7 +13,7 @@ pub use kubernetes::Cluster;
 pub use merge::{is_for_merge, merge};
 
 use rowproof_engine::Request;
-use rowproof_model::{DateTime, RunStart};
+use rowproof_model::{Audit, DateTime, RunStart};
 use rowproof_store::RunHeader;
 use serde::{Deserialize, Serialize};
 
@@ -28,4 +28,7 @@ struct Label {
     request: Request,
     start: RunStart,
     ended: DateTime,
+    /// Empty in a result of version 1.
+    #[serde(default)]
+    audit: Audit,
 }

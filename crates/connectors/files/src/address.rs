@@ -4,17 +4,22 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
+use rowproof_model::audit::position_of_files;
 use rowproof_model::{
     Advice, Connection, Database, Error, OneServer, Result, TableName, WriteOptions, Writer,
 };
 
 use super::connection::{FileConnection, not_writable};
 use super::format::Format;
-use super::layout::Layout;
+use super::layout::{Layout, Listing};
 use super::parquet::is_nested;
 use super::table::FileTable;
 
 const AS_ONE_TABLE: &str = "/*";
+
+/// A run may read one table of a vast folder. Once its tables have this many files, the rest are not looked at, and
+/// the folder has no position.
+const MOST_STAMPED: usize = 20_000;
 
 /// What all of a run's connections share, so that they see the same files.
 pub(super) struct Files {
@@ -64,6 +69,24 @@ impl Files {
     pub(super) fn layout(&self) -> Result<&Layout> {
         let list = || Layout::of(path_in(&self.address), self.address.ends_with(AS_ONE_TABLE));
         self.layout.get_or_init(list).as_ref().map_err(Error::clone)
+    }
+
+    pub(super) fn identity(&self) -> Option<String> {
+        Some(path_in(&self.address).canonicalize().ok()?.display().to_string())
+    }
+
+    /// Of all the tables' files, as they are now. A table that cannot be listed cannot be read either.
+    pub(super) fn position(&self) -> Option<String> {
+        let mut stamps = Vec::new();
+        for (_, path) in &self.layout().ok()?.tables {
+            if stamps.len() > MOST_STAMPED {
+                return None;
+            }
+            let files = Listing::of(path).into_iter().flat_map(|listing| listing.parts);
+            let files = files.filter_map(|part| part.path.metadata().ok());
+            stamps.extend(files.filter_map(|file| Some((file.len(), file.modified().ok()?))));
+        }
+        position_of_files(&stamps)
     }
 
     /// Opens a table again if it has files of text or nested columns, and from then on reads it as `advice` says.

@@ -40,7 +40,9 @@ impl Connection for FileConnection {
     fn server(&mut self) -> Result<Server> {
         let is_table = self.files.layout()?.is_table;
         let product = if is_table { "a table in files" } else { "a folder of tables" }.to_owned();
-        Ok(Server { product, default_schema: Some(SCHEMA.to_owned()), is_table, ..Server::default() })
+        let (identity, position) = (self.files.identity(), self.files.position());
+        let default_schema = Some(SCHEMA.to_owned());
+        Ok(Server { product, default_schema, is_table, identity, position, ..Server::default() })
     }
 
     fn schemas(&mut self) -> Result<Vec<String>> {

@@ -7,19 +7,19 @@ use rowproof_model::{
     Server, Table, TableEntry, TableName, WriteMark, WriteMarks, capabilities,
 };
 use rowproof_net::{Address, Reached};
-use rowproof_sql as sql;
 use rowproof_sql::mysql::listing;
 use rowproof_sql::topology::origins;
+use rowproof_sql::{self as sql, audit};
 
 use super::address::Settings;
 use super::cancel::Canceller;
 use super::dialect::MySql;
 use super::error::Answer;
 use super::login::log_in;
-use super::query::{ask, ask_each};
-use super::replication::rows;
+use super::query::{ask, ask_all, ask_each};
+use super::replication::{row, rows};
 use super::scan::{Expected, MySqlScan};
-use super::session::{Facts, set_up};
+use super::session::{Facts, Flavour, set_up};
 use super::statement::{Prepared, queue_close, read_prepared};
 use super::wire::{Command, Wire};
 use super::{catalog, derived, filter};
@@ -97,6 +97,13 @@ impl Connection for MySqlConnection {
     }
 
     fn server(&mut self) -> Result<Server> {
+        let logs = match self.facts.flavour {
+            Flavour::MariaDb => audit::MARIADB_LOGS,
+            Flavour::MySql => self.facts.log_status(),
+        };
+        let answers = ask_all(&mut self.wire, [&audit::MYSQL.query(), logs])?;
+        let [said, logs] = answers.map(Result::unwrap_or_default);
+        let said = audit::MYSQL.read(|at| said.first().map_or("", |record| record.text(at)));
         let socket = &self.wire.socket;
         let is_local = matches!(socket.address(), Address::Unix(_));
         Ok(Server {
@@ -104,9 +111,9 @@ impl Connection for MySqlConnection {
             encrypted: (socket.is_encrypted() || !is_local).then(|| socket.is_encrypted()),
             default_schema: self.facts.database.clone(),
             shows_default_schema: false,
-            is_table: false,
-            has_agent: false,
             statement_timeout: self.facts.time_limit,
+            position: audit::mysql_position(said.position, &Vec::from_iter(logs.iter().map(row))),
+            ..said
         })
     }
 

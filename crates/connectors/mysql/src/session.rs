@@ -121,6 +121,15 @@ impl Facts {
         self.flavour == flavour && self.version.split('.').map(|part| part.parse().unwrap_or(0)).ge(release)
     }
 
+    /// The statement that gives the end of the binary log.
+    pub fn log_status(&self) -> &'static str {
+        if self.is_at_least(Flavour::MySql, [8, 2, 0]) {
+            "SHOW BINARY LOG STATUS"
+        } else {
+            "SHOW MASTER STATUS"
+        }
+    }
+
     /// A schema's or table's name, in a form that is equal when the server takes two names as the same.
     pub fn fold(&self, name: &str) -> String {
         if self.folds_names { name.to_lowercase() } else { name.to_owned() }

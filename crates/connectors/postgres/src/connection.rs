@@ -4,10 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rowproof_model::{
-    Cancel, Column, Connection, Deletion, Error, Origin, Outline, Outlines, Queries, Read, Result, Scan,
-    Server, Table, TableEntry, TableName, WriteMark, WriteMarks, capabilities,
+    Cancel, Column, Connection, Deletion, Error, ErrorKind, Origin, Outline, Outlines, Queries, Read, Result,
+    Scan, Server, Table, TableEntry, TableName, WriteMark, WriteMarks, capabilities,
 };
 use rowproof_sql as sql;
+use rowproof_sql::audit::POSTGRES;
 use rowproof_sql::topology::origins;
 
 use super::catalog::{self, Fields};
@@ -29,7 +30,18 @@ impl Connection for Session {
     }
 
     fn server(&mut self) -> Result<Server> {
-        let [rows] = query(&mut self.client, [&format!("SELECT current_schema(), {OWN_TIME_LIMIT}")])?;
+        let settings = format!("SELECT current_schema(), {OWN_TIME_LIMIT}");
+        let (rows, said) = match query(&mut self.client, [&settings, &POSTGRES.query()]) {
+            Ok([rows, said]) => {
+                let said = said.first().ok_or_else(garbled)?;
+                (rows, POSTGRES.read(|at| said.get(at).and_then(Option::as_deref).unwrap_or_default()))
+            }
+            Err(error) if error.kind() == ErrorKind::Other && self.client.is_usable() => {
+                let [rows] = query(&mut self.client, [&settings])?;
+                (rows, POSTGRES.ask_singly(&mut |sql| text_rows(&mut self.client, sql), "")?)
+            }
+            Err(error) => return Err(error),
+        };
         let mut fields = Fields::of(rows.first().ok_or_else(garbled)?);
         let version = self.client.announced().version.split(' ').next().unwrap_or_default();
         Ok(Server {
@@ -37,9 +49,8 @@ impl Connection for Session {
             encrypted: self.client.is_encrypted(),
             default_schema: fields.optional()?,
             shows_default_schema: true,
-            is_table: false,
-            has_agent: false,
             statement_timeout: fields.optional()?.map(Duration::from_millis),
+            ..said
         })
     }
 

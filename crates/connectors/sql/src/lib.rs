@@ -1,6 +1,7 @@
 //! Internal to rowproof: what the SQL dialects share. Each says how it spells things, and the statements are built
 //! here.
 
+pub mod audit;
 mod condition;
 pub mod create;
 pub mod derived;

@@ -95,6 +95,8 @@ impl Connection for SqliteConnection {
         Ok(Server {
             product: format!("SQLite {}", rusqlite::version()),
             default_schema: Some(SCHEMA.to_owned()),
+            identity: self.file.path().map(str::to_owned),
+            position: self.file.path().and_then(super::write_mark::position),
             ..Server::default()
         })
     }

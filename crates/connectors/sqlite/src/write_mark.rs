@@ -7,6 +7,7 @@ use std::fs::{Metadata, metadata};
 use std::time::Duration;
 
 use rowproof_model::WriteMark;
+use rowproof_model::audit::position_of_files;
 
 /// A file that was written more lately may be written again within the same tick of the file system's clock.
 const SETTLED: Duration = Duration::from_secs(2);
@@ -16,8 +17,16 @@ pub(super) fn take(path: &str) -> Option<WriteMark> {
         let written = file.modified().ok()?;
         (written.elapsed().ok()? > SETTLED).then(|| format!("{written:?} {};", file.len()))
     };
+    Some(WriteMark { state: files(path)?.map(stamp).collect::<Option<_>>()?, newer_rows: None })
+}
+
+pub(super) fn position(path: &str) -> Option<String> {
+    let stamps = files(path)?.map(|file| Some((file.len(), file.modified().ok()?)));
+    position_of_files(&stamps.collect::<Option<Vec<_>>>()?)
+}
+
+fn files(path: &str) -> Option<impl Iterator<Item = Metadata>> {
     // A reader makes an empty log.
     let log = metadata(format!("{path}-wal")).ok().filter(|log| log.len() > 0);
-    let files = [metadata(path).ok()?].into_iter().chain(log);
-    Some(WriteMark { state: files.map(stamp).collect::<Option<_>>()?, newer_rows: None })
+    Some([metadata(path).ok()?].into_iter().chain(log))
 }

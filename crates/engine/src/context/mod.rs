@@ -5,15 +5,16 @@ mod locks;
 mod pool;
 mod progress;
 mod retry;
+mod servers;
 mod stop;
 pub(crate) mod threads;
 mod timeout;
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use rowproof_model::{Database, Error, Result, Script, Side, Sides, WriteOptions, Writer};
+use rowproof_model::{Database, Error, Result, Script, Server, Side, Sides, WriteOptions, Writer};
 
 pub use clock::{Clock, SystemClock};
 pub(crate) use pool::Lease;
@@ -25,6 +26,7 @@ pub(crate) use timeout::PlanningTimeout;
 
 pub struct Context {
     pools: Sides<Pool>,
+    first_answers: Sides<OnceLock<Server>>,
     /// Whether the user has been told of a lost connection that is not yet restored.
     outage: AtomicBool,
     pub clock: Arc<dyn Clock>,
@@ -36,6 +38,7 @@ impl Context {
     pub fn new(databases: Sides<Arc<dyn Database>>, clock: Arc<dyn Clock>, stop: Arc<Stop>) -> Self {
         Context {
             pools: databases.map(Pool::new),
+            first_answers: Sides::default(),
             outage: AtomicBool::new(false),
             clock,
             stop,

@@ -43,6 +43,11 @@ impl Pool {
         self.leased.lock().values().cloned().collect()
     }
 
+    /// An idle connection, which no stop cancels and which is not given back.
+    pub(super) fn take_idle(&self) -> Option<Box<dyn Connection>> {
+        self.idle.lock().pop()
+    }
+
     pub(super) fn drop_idle(&self) {
         drop(std::mem::take(&mut *self.idle.lock()));
     }

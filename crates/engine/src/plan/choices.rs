@@ -6,7 +6,8 @@ use super::{Plan, TablePlan};
 
 impl Plan {
     pub(crate) fn choices(&self) -> Choices {
-        Choices { servers: self.servers.clone(), tables: self.tables().map(TablePlan::choices).collect() }
+        let tables = self.tables().map(TablePlan::choices).collect();
+        Choices { servers: self.servers.clone(), tables, ..Choices::default() }
     }
 }
 

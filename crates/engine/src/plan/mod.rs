@@ -109,8 +109,7 @@ impl Plan {
         let scope = ParsedScope::new(&request.scope)?;
         let layers = Layers::new(request)?;
         let selection = tables::Selection::parse(request)?;
-        let servers =
-            both(|side| context.connect(side)?.server().map_err(|error| error.on(side))).transpose()?;
+        let servers = both(|side| context.server(side)).transpose()?;
         let query_times = servers.as_ref().map(|server| query_time(&request.strategy, server));
         let (planner, timeout) =
             (Planner { request, scope, query_times }, PlanningTimeout::new(context, &servers, query_times));

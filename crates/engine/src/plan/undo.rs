@@ -18,7 +18,7 @@ impl Plan {
         journalled: &[JournalTable],
     ) -> Result<Plan, Vec<Error>> {
         let on_target = |error: Error| vec![error.on(Side::Target)];
-        let server = context.connect(Side::Target).and_then(|mut it| it.server()).map_err(on_target)?;
+        let server = context.server(Side::Target).map_err(on_target)?;
         let servers = Sides::from_fn(|_| server.clone());
         let query_times = Sides::from_fn(|_| query_time(strategy, &server));
         let (timeout, names) = (

@@ -61,7 +61,18 @@ impl Compared {
     pub(crate) fn into_result(self, id: String, elapsed: Duration) -> RunResult {
         let verdict = self.verdict();
         let Compared { tables, errors, may_be_in_flight, notes, not_compared, mismatches, .. } = self;
-        RunResult { id, verdict, elapsed, tables, may_be_in_flight, notes, not_compared, mismatches, errors }
+        RunResult {
+            id,
+            verdict,
+            elapsed,
+            tables,
+            may_be_in_flight,
+            notes,
+            not_compared,
+            mismatches,
+            errors,
+            ..RunResult::default()
+        }
     }
 }
 

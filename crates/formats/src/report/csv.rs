@@ -54,6 +54,18 @@ impl<W: Write> Csv<W> {
         self.line(["structure", table, kind.word(), object.word(), name, source, target, "", "", &note])
     }
 
+    /// The cause goes where a row has its key, and the count where it has the source's value.
+    fn explanation_lines(&mut self, table: &TableResult) -> Result<()> {
+        let subject = &table.subject;
+        table.explanations.iter().try_for_each(|it| {
+            let (column, rows) = (it.column_name(subject).unwrap_or_default(), it.rows.to_string());
+            let option = it.option.as_ref().map(|option| format!("if that is meant: {option}"));
+            let note = remarks(Some(it.text.clone()), option.as_slice(), &[]);
+            let (kind, cause) = (it.kind.word(), it.cause.word());
+            self.line(["explanation", subject.name(), kind, cause, column, &rows, "", "", "", &note])
+        })
+    }
+
     fn table_line(&mut self, table: &TableResult) -> Result<()> {
         let rows = table.rows.map(|rows| rows.map(|rows| rows.to_string()).unwrap_or_default());
         let note = remarks(tally(table), &table.notes, &table.errors);
@@ -119,7 +131,11 @@ impl<W: Write + Send> Reporter for Csv<W> {
 
     fn finish(&mut self, run: &RunResult) -> Result<()> {
         run.all_mismatches().try_for_each(|(table, mismatch)| self.mismatch_line(table, mismatch))?;
+        run.tables.iter().try_for_each(|table| self.explanation_lines(table))?;
         run.tables.iter().try_for_each(|table| self.table_line(table))?;
+        for (name, value) in crate::audit::facts(&run.audit) {
+            self.line(["audit", "", "", &name, "", "", "", "", "", &value])?;
+        }
         let notes = Vec::from_iter(not_compared_line(&run.not_compared).into_iter().chain(run.notes.clone()));
         let note = remarks(Some(sentence(run, self.mode, self.from.as_deref())), &notes, &run.errors);
         self.line(["run", "", verdict_words(run.verdict, self.mode), &run.id, "", "", "", "", "", &note])?;

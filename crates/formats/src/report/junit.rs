@@ -46,8 +46,9 @@ pub(super) fn write(out: &mut dyn Write, run: Run<'_>, samples: &BTreeMap<usize,
 
 fn write_suite<W: Write>(xml: &mut Writer<W>, run: Run<'_>, cases: &[Case]) -> io::Result<()> {
     xml.create_element("properties").write_inner_content(|xml| {
-        run.facts().iter().try_for_each(|(name, value)| {
-            let attributes = [("name", &*name.to_lowercase()), ("value", &*visible(value))];
+        let facts = run.facts().map(|(name, value)| (name.to_lowercase(), value));
+        facts.iter().chain(&crate::audit::facts(&run.result.audit)).try_for_each(|(name, value)| {
+            let attributes = [("name", &*visible(name)), ("value", &*visible(value))];
             xml.create_element("property").with_attributes(attributes).write_empty().map(drop)
         })
     })?;
@@ -87,7 +88,7 @@ fn of_table(run: Run<'_>, table: &TableResult, sample: Option<&Sample>) -> Case 
         name: visible(table.subject.name()),
         verdict: table.verdict,
         message: visible(message.as_deref().unwrap_or(run.verdict_of(table))),
-        evidence: structure_lines(table.mismatches()) + &evidence(&table.errors, sample, &table.notes),
+        evidence: structure_lines(table.mismatches()) + &run.evidence_of(table, sample),
     }
 }
 

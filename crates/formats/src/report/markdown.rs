@@ -6,11 +6,14 @@ use std::io::{self, Write};
 use rowproof_model::Verdict;
 
 use super::{Run, evidence, structure_lines};
+use crate::text::grid::{self, Cell};
 use crate::text::structure::OTHER_OBJECTS;
 use crate::text::{Sample, visible};
 
 pub(super) fn write(out: &mut dyn Write, run: Run<'_>, samples: &BTreeMap<usize, Sample>) -> io::Result<()> {
-    writeln!(out, "## {}\n", run.sentence())?;
+    // A filter is the user's text.
+    let sentence = if run.result.filter.is_some() { code(&run.sentence()) } else { run.sentence() };
+    writeln!(out, "## {sentence}\n")?;
     run.not_compared().map_or(Ok(()), |line| writeln!(out, "{}\n", code(&line)))?;
     run.caveat().map_or(Ok(()), |caveat| writeln!(out, "{caveat}\n"))?;
     for (name, value) in run.facts() {
@@ -21,10 +24,13 @@ pub(super) fn write(out: &mut dyn Write, run: Run<'_>, samples: &BTreeMap<usize,
     summary(out, run)?;
     run.result.tables.iter().try_for_each(|table| {
         let heading = format!("\n### {}\n", code(table.subject.name()));
-        let rows = evidence(&table.errors, samples.get(&table.subject.number), &table.notes);
+        let rows = run.evidence_of(table, samples.get(&table.subject.number));
         block(out, &heading, &(structure_lines(table.mismatches()) + &rows))
     })?;
-    block(out, &format!("\n### {OTHER_OBJECTS}\n"), &structure_lines(&run.result.mismatches))
+    block(out, &format!("\n### {OTHER_OBJECTS}\n"), &structure_lines(&run.result.mismatches))?;
+    let fact = |(name, value): &(String, String)| vec![Cell::left(visible(name)), Cell::left(visible(value))];
+    let facts: Vec<_> = crate::audit::facts(&run.result.audit).iter().map(fact).collect();
+    block(out, "\n### Audit record\n", &grid::render(&facts, "", "  "))
 }
 
 fn summary(out: &mut dyn Write, run: Run<'_>) -> io::Result<()> {

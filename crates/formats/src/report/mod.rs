@@ -15,7 +15,8 @@ use rowproof_model::{
 
 pub use self::csv::Csv;
 use crate::output_error;
-use crate::text::{self, Sample, visible};
+use crate::text::explanations::Findings;
+use crate::text::{self, Sample, Sampling, visible};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Layout {
@@ -28,7 +29,7 @@ pub enum Layout {
 pub struct Document<W> {
     out: W,
     layout: Layout,
-    sample_size: usize,
+    sampling: Sampling,
     start: Option<RunStart>,
     samples: BTreeMap<usize, Sample>,
     findings: BTreeMap<usize, html::Findings>,
@@ -39,18 +40,12 @@ pub struct Document<W> {
 struct Run<'a> {
     start: &'a RunStart,
     result: &'a RunResult,
+    sampling: Sampling,
 }
 
 impl<W> Document<W> {
-    pub fn new(out: W, layout: Layout, sample_size: usize) -> Self {
-        Document {
-            out,
-            layout,
-            sample_size,
-            start: None,
-            samples: BTreeMap::new(),
-            findings: BTreeMap::new(),
-        }
+    pub fn new(out: W, layout: Layout, sampling: Sampling) -> Self {
+        Document { out, layout, sampling, start: None, samples: BTreeMap::new(), findings: BTreeMap::new() }
     }
 }
 
@@ -61,7 +56,7 @@ impl<W: Write + Send> Reporter for Document<W> {
     }
 
     fn difference(&mut self, difference: &Difference) -> Result<()> {
-        let (table, most) = (difference.subject.number, self.sample_size);
+        let (table, most) = (difference.subject.number, self.sampling.most);
         match self.layout {
             Layout::Html { .. } => self.findings.entry(table).or_default().add(difference, most),
             _ => self.samples.entry(table).or_default().offer(difference, most),
@@ -71,7 +66,7 @@ impl<W: Write + Send> Reporter for Document<W> {
 
     fn finish(&mut self, result: &RunResult) -> Result<()> {
         let Some(start) = &self.start else { return Ok(()) };
-        let (run, mut out) = (Run { start, result }, BufWriter::new(&mut self.out));
+        let (run, mut out) = (Run { start, result, sampling: self.sampling }, BufWriter::new(&mut self.out));
         let written: io::Result<()> = match self.layout {
             Layout::Html { is_redacted } => html::write(&mut out, run, &self.findings, is_redacted),
             Layout::Junit => junit::write(&mut out, run, &self.samples),
@@ -99,6 +94,11 @@ impl Run<'_> {
         })
     }
 
+    /// A table's errors, causes, rows and notes.
+    fn evidence_of(self, table: &TableResult, sample: Option<&Sample>) -> String {
+        evidence(&table.errors, Some(Findings::new(table, sample, self.sampling)), &table.notes)
+    }
+
     fn verdict_of(self, table: &TableResult) -> &'static str {
         text::verdict_words(table.verdict, self.start.mode)
     }
@@ -110,12 +110,11 @@ impl Run<'_> {
 
     fn facts(self) -> [(&'static str, String); 6] {
         let RunStart { id, started, addresses, .. } = self.start;
-        let second = rowproof_model::NANOS_PER_SECOND;
-        let started = rowproof_model::DateTime { nanos: started.nanos / second * second, ..*started };
+        let version = self.result.audit.parts.last().map_or(env!("CARGO_PKG_VERSION"), |part| &part.rowproof);
         [
             ("Source", addresses.source.clone()),
             ("Target", addresses.target.clone()),
-            ("Started", format!("{} UTC", started.to_string().replace('T', " "))),
+            ("Started", format!("{} UTC", crate::audit::to_the_second(*started))),
             (
                 "Took",
                 if self.result.elapsed.is_zero() {
@@ -125,7 +124,7 @@ impl Run<'_> {
                 },
             ),
             ("Run", id.clone()),
-            ("Program", format!("rowproof {}", env!("CARGO_PKG_VERSION"))),
+            ("Program", format!("rowproof {version}")),
         ]
     }
 
@@ -160,13 +159,10 @@ fn structure_lines(mismatches: &[Mismatch]) -> String {
     anstream::adapter::strip_str(&text::structure::render(mismatches)).to_string()
 }
 
-/// Errors, rows and notes as the terminal shows them. No line starts with a user's text.
-fn evidence(errors: &[Error], sample: Option<&Sample>, notes: &[String]) -> String {
+/// Errors, findings and notes as the terminal shows them.
+fn evidence(errors: &[Error], findings: Option<Findings<'_>>, notes: &[String]) -> String {
     let mut lines: String = errors.iter().map(text::error).collect();
-    if let Some(sample) = sample {
-        lines += &sample.render();
-        lines.extend((sample.unshown() > 0).then(|| format!("  and {} more\n", Grouped(sample.unshown()))));
-    }
+    lines.extend(findings.map(|findings| findings.render("")));
     lines.extend(notes.iter().map(|note| format!("note: {}\n", visible(note))));
     anstream::adapter::strip_str(&lines).to_string()
 }

@@ -1,12 +1,11 @@
 //! A comparison's report.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 
-use rowproof_model::{
-    Difference, Grouped, Mode, Reporter, Result, RunResult, RunStart, TableResult, Verdict,
-};
+use rowproof_model::{Difference, Mode, Reporter, Result, RunResult, RunStart, TableResult, Verdict};
 
+use super::explanations::{self, Findings, Sampling};
 use super::grid::{self, Cell};
 use super::sample::Sample;
 use super::structure;
@@ -21,7 +20,9 @@ type NextStep = Box<dyn Fn(&RunResult) -> Option<String> + Send>;
 /// Writes everything at the end, so that the summary can come first.
 pub struct Text<W> {
     out: W,
-    sample_size: usize,
+    sampling: Sampling,
+    /// Whether `show` could pick out the rows of a cause.
+    keeps_values: bool,
     next_step: NextStep,
     mode: Mode,
     /// The run whose keys alone are compared.
@@ -30,8 +31,16 @@ pub struct Text<W> {
 }
 
 impl<W: Write> Text<W> {
-    pub fn new(out: W, sample_size: usize, next_step: NextStep) -> Self {
-        Text { out, sample_size, next_step, mode: Mode::default(), from: None, samples: BTreeMap::new() }
+    pub fn new(out: W, sampling: Sampling, keeps_values: bool, next_step: NextStep) -> Self {
+        Text {
+            out,
+            sampling,
+            keeps_values,
+            next_step,
+            mode: Mode::default(),
+            from: None,
+            samples: BTreeMap::new(),
+        }
     }
 
     fn summary(&self, tables: &[TableResult]) -> String {
@@ -49,17 +58,7 @@ impl<W: Write> Text<W> {
     }
 
     fn details(&self, table: &TableResult, shared_notes: &[&String]) -> String {
-        let mut body = String::new();
-        if let Some(sample) = self.samples.get(&table.subject.number) {
-            body += &sample.render();
-            if sample.unshown() > 0 {
-                let more = format!(
-                    "and {} more: raise --sample, or list them all with --format jsonl",
-                    Grouped(sample.unshown())
-                );
-                body += &format!("  {}\n", styled(FAINT, more));
-            }
-        }
+        let mut body = self.findings(table).render(": raise --sample, or list them all with --format jsonl");
         body += &structure::render(table.mismatches());
         body.extend(
             table
@@ -71,8 +70,28 @@ impl<W: Write> Text<W> {
         if body.is_empty() {
             body
         } else {
-            format!("\n{}\n{body}", styled(HEADING, visible(table.subject.name())))
+            let tally = explanations::tally(table).map(|tally| format!(": {tally}")).unwrap_or_default();
+            format!("\n{}{tally}\n{body}", styled(HEADING, visible(table.subject.name())))
         }
+    }
+
+    fn findings<'a>(&'a self, table: &'a TableResult) -> Findings<'a> {
+        Findings::new(table, self.samples.get(&table.subject.number), self.sampling)
+    }
+
+    /// How to see the rows for which a cause's one row stands, if there are any.
+    fn way_to_rows(&self, run: &RunResult) -> Option<String> {
+        let is_summed_up = |table: &&TableResult| {
+            let findings = self.findings(table);
+            findings.has_examples && !findings.lists_rows()
+        };
+        let causes =
+            run.tables.iter().filter(is_summed_up).flat_map(|table| &table.explanations).map(|it| it.cause);
+        let causes = Vec::from_iter(BTreeSet::from_iter(causes).into_iter().map(|cause| cause.word()));
+        let show = format!(", or rowproof show {} --cause {}", visible(&run.id), causes.join(","));
+        let show = if self.keeps_values { &show } else { "" };
+        let words = format!("For more than one row of each cause: --sample N, --format jsonl{show}");
+        (!causes.is_empty()).then(|| format!("\n{}\n", styled(FAINT, words)))
     }
 
     fn conclusion(&self, run: &RunResult) -> String {
@@ -85,8 +104,11 @@ impl<W: Write> Text<W> {
             duration(run.elapsed)
         };
         let next = (self.next_step)(run).map(|step| format!(" {}", visible(&step))).unwrap_or_default();
-        let omitted = omissions(&run.not_compared);
-        format!("\n{omitted}{} ({work}).{next}\n", styled(verdict_style(run.verdict), sentence))
+        let (audit, omitted) = (super::audit::lines(&run.id, &run.audit), omissions(&run.not_compared));
+        format!(
+            "\n{audit}{omitted}{} ({work}).{next}\n",
+            styled(verdict_style(run.verdict), visible(&sentence))
+        )
     }
 }
 
@@ -121,7 +143,7 @@ impl<W: Write + Send> Reporter for Text<W> {
     }
 
     fn difference(&mut self, difference: &Difference) -> Result<()> {
-        self.samples.entry(difference.subject.number).or_default().offer(difference, self.sample_size);
+        self.samples.entry(difference.subject.number).or_default().offer(difference, self.sampling.most);
         Ok(())
     }
 
@@ -143,6 +165,7 @@ impl<W: Write + Send> Reporter for Text<W> {
             report.extend(shared.iter().map(|note| format!("  {}", note_line(note))));
         }
         report += &run_notes(&run.notes);
+        report.extend(self.way_to_rows(run));
         report += &self.conclusion(run);
         self.out.write_all(report.as_bytes()).and_then(|()| self.out.flush()).map_err(output_error)
     }

@@ -1,6 +1,8 @@
 //! Output for people: the verdict at a glance, the evidence under it, and the next command.
 
+mod audit;
 mod compare;
+pub(crate) mod explanations;
 pub mod grid;
 mod history;
 mod plan;
@@ -14,6 +16,7 @@ use anstyle::{AnsiColor, Style};
 use rowproof_model::{Error, Verdict};
 
 pub use compare::Text;
+pub use explanations::Sampling;
 pub use history::{runs, trends};
 pub use plan::plan;
 pub use repair::RepairText;

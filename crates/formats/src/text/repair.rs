@@ -91,11 +91,11 @@ impl<W: Write> RepairText<W> {
         grid::render(&rows, "", "   ")
     }
 
-    fn details(&self, table: &RepairedTable, action: Action) -> String {
+    fn details(&self, table: &RepairedTable, run: &RepairResult) -> String {
         let mut body = self
             .samples
             .get(&table.subject.number)
-            .filter(|_| action != Action::Apply)
+            .filter(|_| run.action != Action::Apply || run.filter.is_some())
             .map(Sample::render)
             .unwrap_or_default();
         let failures = self.failures.get(&table.subject.number).map_or(&[][..], Vec::as_slice);
@@ -147,6 +147,9 @@ impl<W: Write> RepairText<W> {
         );
         let besides = besides_rows(run);
         let sentence = match (run.action, run.verdict) {
+            (_, verdict) if let Some(filter) = &run.filter => {
+                format!("{}. The whole run's verdict: {verdict}", visible(filter))
+            }
             (Action::Apply, Verdict::Failed) => format!("The run failed, with {written} written"),
             (Action::Script, Verdict::Failed) if run.finished => {
                 format!("Some tables failed. For the others, the script writes {written}{but}")
@@ -175,7 +178,8 @@ impl<W: Write> RepairText<W> {
         };
         let next = (self.next_step)(run).map(|step| format!(" {}", visible(&step))).unwrap_or_default();
         format!(
-            "\n{}{} ({}).{besides}{next}\n",
+            "\n{}{}{} ({}).{besides}{next}\n",
+            super::audit::lines(&run.id, &run.audit),
             omissions(&run.not_compared),
             styled(verdict_style(run.verdict), sentence),
             duration(run.elapsed)
@@ -219,7 +223,7 @@ impl<W: Write + Send> Reporter for RepairText<W> {
             return Ok(());
         }
         let mut report = self.summary(run);
-        report.extend(run.tables.iter().map(|table| self.details(table, run.action)));
+        report.extend(run.tables.iter().map(|table| self.details(table, run)));
         report += &run_notes(&run.notes);
         report += &self.conclusion(run);
         self.out.write_all(report.as_bytes()).and_then(|()| self.out.flush()).map_err(output_error)

@@ -53,6 +53,9 @@ pub fn not_compared_line(omitted: &[String]) -> Option<String> {
 }
 
 pub fn sentence(run: &RunResult, mode: Mode, from: Option<&str>) -> String {
+    if let Some(filter) = &run.filter {
+        return format!("{filter}. The whole run's verdict: {}", verdict_words(run.verdict, mode));
+    }
     let with = |verdict| run.tables.iter().filter(|table| table.verdict == verdict).count() as u64;
     let tables = counted(run.tables.len() as u64, "table");
     let of_all = |count: u64, one: &str, many: &str| {

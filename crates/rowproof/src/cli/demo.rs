@@ -45,11 +45,9 @@ pub fn run(arguments: &DemoArguments) -> Outcome {
     ))?;
     between::run(&Job::new(Action::Compare, source, target))?;
     let ideas = [
+        ("list the rows of one cause", "show --table orders --cause key_range".to_owned()),
         ("see the checks and choices", format!("plan {both}")),
-        (
-            "forgive the trailing space and the empty text",
-            format!("compare {both} customers --trim email --empty-is-null"),
-        ),
+        ("forgive the empty text", format!("compare {both} customers --empty-is-null")),
         ("compare some of the rows", format!("compare {both} orders --where \"placed >= '2026-03-01'\"")),
         ("see the fix", format!("repair {both}")),
         ("apply it; its last line gives the command that undoes it", format!("repair {both} --apply")),

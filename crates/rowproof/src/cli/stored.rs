@@ -3,14 +3,14 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::builder::PossibleValuesParser;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, value_parser};
 use rowproof_app::options::{Spec, syntax};
-use rowproof_app::{Format, shard, stored};
+use rowproof_app::{Filter, Format, shard, stored};
 use rowproof_compat::hvr;
 use rowproof_formats::jsonl::Jsonl;
 use rowproof_formats::text;
-use rowproof_model::Error;
+use rowproof_model::{Error, Kind, Reason};
 
 use super::flags::{Flags, Offered};
 use super::screen::{self, print};
@@ -19,7 +19,7 @@ use super::{Outcome, Status};
 
 #[derive(Args)]
 #[command(mut_arg("sample", |sample| {
-    sample.help("How many of each table's differences the report shows [default: 10 of a run, all of a file]")
+    sample.help("List this many of each table's differences [default: as compare does; 1000 if filtered; all of a file]")
 }))]
 pub struct ShowArguments {
     /// A run's id, or enough of its start to tell it from the others; or a diff file [default: the last run]
@@ -28,8 +28,35 @@ pub struct ShowArguments {
     /// Put a diff file's rows in plain words, instead of a table
     #[arg(long)]
     explain: bool,
+    /// Only this table
+    #[arg(long, value_name = "NAME", help_heading = FILTERS)]
+    table: Vec<String>,
+    /// Only rows in which this column is changed
+    #[arg(long, value_name = "NAME", help_heading = FILTERS)]
+    column: Vec<String>,
+    /// Only differences of these kinds
+    #[arg(long, value_name = "KINDS", value_delimiter = ',', help_heading = FILTERS)]
+    #[arg(value_parser = one_of(Kind::ALL, Kind::word))]
+    kind: Vec<Kind>,
+    /// Only the rows that explanations with these causes counted
+    #[arg(long, value_name = "CAUSES", value_delimiter = ',', help_heading = FILTERS)]
+    #[arg(value_parser = one_of(Reason::ALL, Reason::word))]
+    cause: Vec<Reason>,
+    /// Only this key: its values or its first ones, as in 66 or EU,7, or as a report shows it
+    #[arg(long, value_name = "VALUES", allow_negative_numbers = true, help_heading = FILTERS)]
+    key: Vec<String>,
     #[command(flatten)]
     flags: Flags<Self>,
+}
+
+const FILTERS: &str = "Which differences are shown";
+
+fn one_of<T: Copy + Send + Sync>(
+    all: &'static [T],
+    word: fn(T) -> &'static str,
+) -> impl TypedValueParser<Value = T> {
+    let find = move |text: String| all.iter().copied().find(|&it| word(it) == text).ok_or("it is not known");
+    PossibleValuesParser::new(all.iter().copied().map(word)).try_map(find)
 }
 
 impl Offered for ShowArguments {
@@ -39,8 +66,22 @@ impl Offered for ShowArguments {
 }
 
 /// Ends as the run, or the comparison that wrote the file, did.
-pub fn show(ShowArguments { run, explain, flags: Flags(options, ..) }: &ShowArguments) -> Outcome {
+pub fn show(arguments: &ShowArguments) -> Outcome {
+    let ShowArguments { run, explain, table, column, kind, cause, key, flags: Flags(options, ..) } =
+        arguments;
+    let filter = Filter {
+        tables: table.clone(),
+        columns: column.clone(),
+        kinds: kind.clone(),
+        causes: cause.clone(),
+        keys: key.clone(),
+    };
     let verdict = match run.as_deref() {
+        Some(path) if hvr::is_file(path) && !filter.is_empty() => {
+            return Err(Error::new("--table, --column, --kind, --cause and --key are for a stored run")
+                .with_help("leave them out, or name the run that wrote the file")
+                .into());
+        }
         Some(path) if hvr::is_file(path) => {
             hvr::show(path, *explain, options, &mut screen::stdout(options.printed_format()))?
         }
@@ -49,7 +90,7 @@ pub fn show(ShowArguments { run, explain, flags: Flags(options, ..) }: &ShowArgu
                 .with_help("name one, or leave it out")
                 .into());
         }
-        id => stored::show(id, options, &mut Terminal::new(options))?.verdict,
+        id => stored::show(id, &filter, options, &mut Terminal::new(options))?.verdict,
     };
     Ok(verdict.into())
 }

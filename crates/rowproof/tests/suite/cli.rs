@@ -180,11 +180,11 @@ fn drain(pipe: Option<impl Read + Send + 'static>) -> Receiver<String> {
     receiver
 }
 
-/// The exit status and the records, without ids and times, in an order that threads have no say in.
+/// The exit status and the records, without ids, times and the audit record, in an order that threads have no say in.
 pub fn gist(outcome: &Outcome) -> (Option<i32>, Vec<String>) {
     let timeless = |line: &str| {
         let mut record: serde_json::Map<String, Value> = serde_json::from_str(line).unwrap();
-        record.retain(|field, _| !["id", "started", "checked", "seconds"].contains(&field.as_str()));
+        record.retain(|field, _| !["id", "started", "checked", "seconds", "audit"].contains(&field.as_str()));
         if let Some(Value::Array(notes)) = record.get_mut("notes") {
             notes.retain(|note| !note.as_str().is_some_and(|note| note.starts_with("resumed with")));
         }

@@ -7,6 +7,7 @@ mod access;
 mod agents;
 mod architecture;
 mod asntdiff;
+mod audit;
 mod bad_input;
 mod case_file;
 mod cases;

@@ -10,8 +10,11 @@ use crate::fixtures::{database, drifted, numbered};
 /// The line, with `…` for each value that changes from run to run.
 fn steady(line: &str) -> String {
     let record: Value = serde_json::from_str(line).unwrap();
+    // It is the last field, and has tests of its own.
+    let line =
+        line.split_once(r#""audit":"#).map_or(line.to_owned(), |(rest, _)| format!(r#"{rest}"audit":…}}"#));
     let fields = ["id", "rowproof", "started", "checked", "seconds"].into_iter();
-    fields.fold(line.to_owned(), |line, field| {
+    fields.fold(line, |line, field| {
         line.replace(&format!(r#""{field}":{}"#, record[field]), &format!(r#""{field}":…"#))
     })
 }
@@ -32,8 +35,8 @@ fn the_records_have_exactly_the_documented_fields() {
         r#"{"type":"difference","table":"public.orders","kind":"changed","key":{"id":"66"},"columns":["price"],"source":{"id":"66","price":"6"},"target":{"id":"66","price":"5"},"persistence":"unknown","checked":…}"#,
         r#"{"type":"difference","table":"public.orders","kind":"missing","key":{"id":"67"},"columns":[],"source":{"id":"67","price":null},"target":null,"persistence":"unknown","checked":…}"#,
         r#"{"type":"difference","table":"public.orders","kind":"extra","key":{"id":"68"},"columns":[],"source":null,"target":{"id":"68","price":"0.5"},"persistence":"unknown","checked":…}"#,
-        r#"{"type":"table","table":"public.orders","target_table":"orders","presence":"both","key_columns":["id"],"verdict":"different","source_rows":3,"target_rows":3,"missing":1,"extra":1,"changed":1,"in_flight":0,"unsettled":0,"method":"stream","notes":[]}"#,
-        r#"{"type":"run","id":…,"verdict":"different","seconds":…,"not_compared":["structure"]}"#,
+        r#"{"type":"table","table":"public.orders","target_table":"orders","presence":"both","key_columns":["id"],"verdict":"different","source_rows":3,"target_rows":3,"missing":1,"extra":1,"changed":1,"in_flight":0,"unsettled":0,"method":"stream","notes":[],"explanations":[{"kind":"changed","column":"price","cause":"unexplained","rows":1,"text":"no common cause"},{"kind":"missing","column":null,"cause":"unexplained","rows":1,"text":"no common cause"},{"kind":"extra","column":null,"cause":"unexplained","rows":1,"text":"no common cause"}]}"#,
+        r#"{"type":"run","id":…,"verdict":"different","seconds":…,"not_compared":["structure"],"audit":…}"#,
     ];
     assert_eq!(Vec::from_iter(outcome.assert_exit(1).stdout.lines().map(steady)), expected);
     let (start, run) = (&outcome.records("start")[0], &outcome.records("run")[0]);
@@ -94,7 +97,7 @@ fn the_demo_finds_its_drift_and_every_command_that_it_suggests_runs() {
     let (rowproof, folder) = (Rowproof::new(), TempDir::new().unwrap());
     let path = folder.path().join("a shop").display().to_string();
     let demo = rowproof.run(&["demo", &path]);
-    demo.assert_exit(0).assert_mentions(&["missing", "extra", "changed", "identical", "different"]);
+    demo.assert_exit(0).assert_mentions(&["missing", "changed", "identical", "different", "America/Denver"]);
     let commands: Vec<_> =
         demo.stdout.lines().filter_map(|line| line.trim_start().strip_prefix("rowproof ")).collect();
     assert!(commands.len() >= 3, "{}", demo.stdout);

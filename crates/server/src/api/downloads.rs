@@ -12,7 +12,7 @@ use axum::http::header;
 use axum::response::IntoResponse;
 use rowproof_formats::jsonl::{Json, Jsonl};
 use rowproof_formats::report::{Csv, Document, Layout};
-use rowproof_formats::text::{self, RepairText, Text};
+use rowproof_formats::text::{self, RepairText, Sampling, Text};
 use rowproof_model::{Error, Reporter, Result, worded};
 use rowproof_store::{Command, StoredRun};
 use serde::Deserialize;
@@ -55,7 +55,7 @@ impl Format {
         }
     }
 
-    fn reporter(self, out: File, run: &StoredRun, sample: usize) -> Result<Box<dyn Reporter>> {
+    fn reporter(self, out: File, run: &StoredRun, sample: Sampling) -> Result<Box<dyn Reporter>> {
         let (command, is_redacted, no_step) =
             (run.header.command, run.header.redacted, Box::new(|_: &_| None));
         Ok(match self {
@@ -66,11 +66,11 @@ impl Format {
             Format::Json => Box::new(Json::new(out)),
             Format::Jsonl => Box::new(Jsonl::new(out)),
             Format::Text if command == Command::Compare => {
-                Box::new(Text::new(StripStream::new(out), sample, no_step))
+                Box::new(Text::new(StripStream::new(out), sample, !is_redacted, no_step))
             }
             Format::Text => Box::new(RepairText::new(
                 StripStream::new(out),
-                sample,
+                sample.most,
                 command == Command::Undo,
                 Box::new(|_| None),
             )),
@@ -84,8 +84,9 @@ pub struct ReportOptions {
     /// By default text. A repair, a refresh or an undo has only text and jsonl
     #[param(inline)]
     format: Option<Format>,
-    /// How many of each table's differences html, markdown, junit and text show
-    #[param(minimum = 1, maximum = 1000, default = json!(SAMPLE))]
+    /// How many of each table's differences html, markdown, junit and text list. By default, all if there are up to 10,
+    /// and otherwise one for each cause
+    #[param(minimum = 1, maximum = 1000)]
     sample: Option<usize>,
 }
 
@@ -94,7 +95,8 @@ pub struct ReportOptions {
     params(RunPath, ReportOptions), responses((status = 200, content(("text/html"), ("text/markdown"),
     ("application/xml"), ("text/csv"), ("application/json"), ("application/jsonl"), ("text/plain")))))]
 pub async fn report(State(site): State<Site>, path: Path<RunPath>, options: Query<ReportOptions>) -> Answer {
-    let (format, sample) = (options.format.unwrap_or(Format::Text), options.sample.unwrap_or(SAMPLE));
+    let format = options.format.unwrap_or(Format::Text);
+    let sample = Sampling { most: options.sample.unwrap_or(SAMPLE), is_asked: options.sample.is_some() };
     let (store, run) = path.find(&site)?;
     check_stopped(&run)?;
     if run.header.command != Command::Compare && !matches!(format, Format::Text | Format::Jsonl) {

@@ -2,6 +2,7 @@
 
 use axum::Json;
 use axum::extract::{Path, Query, State};
+use rowproof_formats::jsonl::AuditRecord;
 use rowproof_model::{Error, Result, Value};
 use rowproof_store::{Store, StoredRun};
 use serde::{Deserialize, Serialize};
@@ -108,6 +109,8 @@ pub struct RunInFull {
     errors: Vec<String>,
     /// What the verdict does not cover, in a few words each
     not_compared: Vec<String>,
+    #[schema(value_type = schemas::Audit)]
+    audit: Box<RawValue>,
     /// Null unless the run is still going
     progress: Option<Progress>,
 }
@@ -132,7 +135,9 @@ pub async fn one(State(site): State<Site>, path: Path<RunPath>) -> Answer<Json<R
     let of_tables =
         tables.iter().flat_map(|it| it.mismatches.iter().map(|one| (Some(it.table.as_str()), one)));
     let mut all = of_tables.chain(remarks.mismatches.iter().map(|one| (None, one)));
+    let audit = serde_json::value::to_raw_value(&AuditRecord::of(&store.audit(&run)?));
     Ok(Json(RunInFull {
+        audit: audit.map_err(|error| Error::new(format!("cannot write the answer: {error}")))?,
         run: Run::read(&store, &run)?,
         structure: records(|out| all.try_for_each(|(table, one)| out.mismatch(table, one)))?,
         tables,

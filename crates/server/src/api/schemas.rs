@@ -31,7 +31,7 @@ mod renamed {
     pub use rowproof_model::structure::Object as ObjectKind;
 }
 
-with_schema!(rowproof_model: Action, Evidence, Kind, Method, Mode, Persistence, Reading, Verdict);
+with_schema!(rowproof_model: Action, Evidence, Kind, Method, Mode, Persistence, Reading, Reason, Verdict);
 with_schema!(renamed: ObjectKind);
 with_schema!(rowproof_store: Command, State);
 
@@ -101,4 +101,45 @@ pub struct Trend {
     stuck_keys: u64,
     reading: Reading,
     reason: String,
+}
+
+/// What an auditor asks of a run. Whatever is null is not known
+#[derive(ToSchema)]
+pub struct Audit {
+    /// Those that bear on the verdict. One that is absent had its default
+    options: Option<Options>,
+    table_options: Vec<TableOptions>,
+    /// One for each process that worked on the run: several if it was resumed, or merged from shards
+    parts: Vec<AuditPart>,
+}
+
+/// Options with their values, as a job file has them
+#[derive(ToSchema)]
+struct Options(BTreeMap<String, serde_json::Value>);
+
+#[derive(ToSchema)]
+struct TableOptions {
+    table: String,
+    options: Options,
+}
+
+#[derive(ToSchema)]
+struct AuditPart {
+    rowproof: String,
+    shard: Option<u64>,
+    #[schema(format = DateTime)]
+    started: String,
+    #[schema(format = DateTime)]
+    ended: Option<String>,
+    source: AuditedServer,
+    target: AuditedServer,
+}
+
+#[derive(ToSchema)]
+struct AuditedServer {
+    version: Option<String>,
+    identity: Option<String>,
+    user: Option<String>,
+    start_position: Option<String>,
+    end_position: Option<String>,
 }

@@ -37,6 +37,8 @@ pub struct Table {
     method: Option<schemas::Method>,
     /// Null in a comparison
     repair: Option<Repair>,
+    /// Why the rows differ. A changed row is counted once for each column in which it differs
+    explanations: Vec<Explanation>,
     notes: Vec<String>,
     errors: Vec<String>,
     /// Whether the run listed every difference.
@@ -53,6 +55,17 @@ enum Presence {
     Both,
     Source,
     Target,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Explanation {
+    kind: schemas::Kind,
+    column: Option<String>,
+    cause: schemas::Reason,
+    rows: u64,
+    text: String,
+    /// The option under which these rows would be equal
+    option: Option<String>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -95,6 +108,14 @@ impl Table {
             table.verdict = (run.state != State::Running).then_some(schemas::Verdict(Verdict::Failed));
         } else if run.header.action.is_none() {
             let result = store.compared(stored)?;
+            table.explanations = Vec::from_iter(result.explanations.iter().map(|it| Explanation {
+                kind: schemas::Kind(it.kind),
+                column: it.column_name(subject).map(str::to_owned),
+                cause: schemas::Reason(it.cause),
+                rows: it.rows,
+                text: it.text.clone(),
+                option: it.option.clone(),
+            }));
             let has_listed_all = result.rows.all(Option::is_some) && stored.heard > 0;
             table.is_complete = result.rows_verdict() == Verdict::Identical
                 || (result.verdict != Verdict::Failed && has_listed_all);

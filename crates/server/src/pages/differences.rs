@@ -35,6 +35,7 @@ pub(super) async fn page(
         (breadcrumb(&run, true))
         div.top { (heading(&run, &summary)) div.actions { (downloads::diff_file(&run, &table)) } }
         (caveats(&run, &summary))
+        (summary.causes())
         (PreEscaped(structure_section([(Some(table.subject.name()), summary.mismatches.as_slice())].into_iter())))
         @if table.stored == 0 && found.rows.is_empty() { p { (why_empty(&run, &summary)) } } @else {
             (filter(&run, &summary, &search))

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use axum::extract::{self, Path};
 use maud::{Markup, PreEscaped, html};
-use rowproof_formats::report::html::structure_section;
+use rowproof_formats::report::html::{audit_section, structure_section};
 use rowproof_formats::text::{duration, not_compared_line, sentence, visible};
 use rowproof_model::{Action, Grouped, Mismatch, Result, RunResult, TableResult, Verdict};
 use rowproof_store::{Progress, Remarks, State, Store, StoredRun};
@@ -40,10 +40,12 @@ pub(super) async fn page(site: extract::State<Site>, Path(id): Path<String>) -> 
         @if !is_live { div id="errors" { @for error in &errors { (parts::error(error)) } } }
         (facts(&run, store.time_taken(&run)?))
         (tables::section(&run, &summaries))
+        (tables::causes(&run, &summaries))
         (PreEscaped(structure))
         @if has_notes {
             section id="notes" { h2 { "Notes" } (parts::notes(&notes)) (tables::notes(&summaries)) }
         }
+        (PreEscaped(audit_section(&store.audit(&run)?)))
         @if !is_live { (downloads::section(&run, &tables)) }
     };
     // An interrupted run may be resumed.

@@ -2,10 +2,11 @@
 
 use std::cmp::Reverse;
 
-use maud::{Markup, html};
+use maud::{Markup, PreEscaped, html};
+use rowproof_formats::report::html::explanations_table;
 use rowproof_formats::text::visible;
 use rowproof_model::{
-    Action, Error, Grouped, Kind, Mismatch, Mode, RepairedTable, Result, TableResult, Verdict,
+    Action, Error, Explanation, Grouped, Kind, Mismatch, Mode, RepairedTable, Result, TableResult, Verdict,
 };
 use rowproof_store::{State, Store, StoredRun, StoredTable};
 
@@ -25,6 +26,7 @@ pub(super) struct TableSummary<'a> {
     pub verdict: Option<Verdict>,
     counts: Counts,
     pub mismatches: Vec<Mismatch>,
+    explanations: Vec<Explanation>,
     pub notes: Vec<String>,
     pub errors: Vec<Error>,
 }
@@ -36,20 +38,30 @@ impl<'a> TableSummary<'a> {
             let verdict = result.as_ref().map(|result| result.verdict);
             let result = result.unwrap_or_else(|| RepairedTable::new(table.subject.clone(), Verdict::Failed));
             let counts = written(&result, action);
-            let (mismatches, notes, errors) = (Vec::new(), result.notes, result.errors);
-            return Ok(TableSummary { table, verdict, counts, mismatches, notes, errors });
+            let (mismatches, explanations, notes, errors) =
+                (Vec::new(), Vec::new(), result.notes, result.errors);
+            return Ok(TableSummary { table, verdict, counts, mismatches, explanations, notes, errors });
         }
         let result = store.compared(table)?;
         let counts = compared(&result, run);
         if !table.has_result() {
-            let (mismatches, notes, errors) = Default::default();
-            return Ok(TableSummary { table, verdict: None, counts, mismatches, notes, errors });
+            let (mismatches, explanations, notes, errors) = Default::default();
+            return Ok(TableSummary {
+                table,
+                verdict: None,
+                counts,
+                mismatches,
+                explanations,
+                notes,
+                errors,
+            });
         }
         Ok(TableSummary {
             table,
             verdict: Some(result.verdict),
             counts,
             mismatches: result.mismatches().to_vec(),
+            explanations: result.explanations,
             notes: result.notes,
             errors: result.errors,
         })
@@ -60,6 +72,10 @@ impl<'a> TableSummary<'a> {
             Some(verdict) => badge(verdict.word(), outcome::words(run, verdict)),
             None => badge(if run.state == State::Running { "running" } else { "failed" }, "not finished"),
         }
+    }
+
+    pub fn causes(&self) -> Markup {
+        PreEscaped(explanations_table(&self.table.subject, &self.explanations, true))
     }
 
     pub fn count_phrase(&self, run: &StoredRun) -> String {
@@ -149,6 +165,22 @@ fn row(run: &StoredRun, summary: &TableSummary<'_>, titles: &[&str]) -> Markup {
                 @let count = summary.count(title);
                 td.n.faint[count <= Some(0)] data-title=(title) {
                     @match count { Some(count) => { (Grouped(count)) } None => { "–" } }
+                }
+            }
+        }
+    }
+}
+
+pub(super) fn causes(run: &StoredRun, summaries: &[TableSummary<'_>]) -> Markup {
+    let explained: Vec<_> = summaries.iter().filter(|summary| !summary.explanations.is_empty()).collect();
+    html! {
+        @if !explained.is_empty() {
+            section id="causes" {
+                h2 { "Causes" }
+                @for summary in explained {
+                    @let subject = &summary.table.subject;
+                    h3 { a href=(table_path(run, subject)) { (visible(subject.name())) } }
+                    (summary.causes())
                 }
             }
         }

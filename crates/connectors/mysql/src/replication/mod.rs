@@ -87,7 +87,7 @@ pub(crate) fn rows(connection: &mut MySqlConnection, statement: &str) -> Result<
     }
 }
 
-fn row(record: &Record) -> Row {
+pub(crate) fn row(record: &Record) -> Row {
     let field = |name: &String| (name.clone(), record.named(name).unwrap_or_default().to_owned());
     Row(record.names().iter().map(field).collect())
 }

@@ -54,8 +54,7 @@ impl Replica {
 
 /// The end of the binary log, or why it cannot be read.
 pub fn log(connection: &mut MySqlConnection) -> Result<Result<Log, String>> {
-    let is_renamed = connection.facts.is_at_least(Flavour::MySql, [8, 2, 0]);
-    let statement = if is_renamed { "SHOW BINARY LOG STATUS" } else { "SHOW MASTER STATUS" };
+    let statement = connection.facts.log_status();
     let Some(mut records) = if_allowed(connection, statement)? else {
         return Ok(Err(lacking(&connection.facts, "BINLOG MONITOR", "source")));
     };

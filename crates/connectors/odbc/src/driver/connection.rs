@@ -7,6 +7,7 @@ use rowproof_model::{
     Cancel, Column, Connection, Deletion, Error, Origin, Outline, Outlines, Queries, Read, Result, Scan,
     Server, Table, TableEntry, TableName, capabilities,
 };
+use rowproof_sql::audit::{self, Questions};
 use rowproof_sql::derived;
 use rowproof_sql::topology::origins;
 
@@ -60,8 +61,20 @@ impl Connection for OdbcConnection {
 
     fn server(&mut self) -> Result<Server> {
         let user = self.database.0.attributes.user();
-        self.worker.run(move |session| {
-            let version = session.extras.version.map_or(Ok(None), |sql| session.value(sql))?;
+        self.with_queries(&[], move |session, ask, _| {
+            let mut said = Questions::of(session.profile.engine()).ask(ask, session.profile.no_table)?;
+            if session.extras.family == Family::MariaDb {
+                // The driver's name for the product does not tell MariaDB from MySQL.
+                for logs in [audit::MARIADB_LOGS, "SHOW BINARY LOG STATUS", "SHOW MASTER STATUS"] {
+                    if let Some(rows) = ask(logs)?.filter(|rows| !rows.is_empty()) {
+                        said.position = audit::mysql_position(said.position, &rows);
+                        break;
+                    }
+                }
+            }
+            said.user = said.user.or_else(|| user.clone());
+            let own = Some(said.product).filter(|version| !version.is_empty());
+            let version = session.extras.version.map_or(Ok(own), |sql| session.value(sql))?;
             let default_schema = match session.profile.default_schema {
                 Some(sql) => session.value(sql)?.map(|schema| schema.trim_end().to_owned()),
                 None => user.map(|user| session.profile.case.fold(&user)),
@@ -71,7 +84,7 @@ impl Connection for OdbcConnection {
                 product: format!("{}{version} through ODBC", session.product),
                 default_schema: default_schema.map(|schema| session.listed_spelling(schema)).transpose()?,
                 shows_default_schema: !session.profile.catalogs_are_schemas,
-                ..Server::default()
+                ..said
             })
         })
     }

@@ -21,7 +21,7 @@ pub type Ask<'a> = dyn FnMut(&str) -> Result<Option<Vec<Row>>> + 'a;
 pub struct Row(pub Vec<(String, String)>);
 
 impl Row {
-    fn at(&self, position: usize) -> &str {
+    pub(crate) fn at(&self, position: usize) -> &str {
         self.0.get(position).map_or("", |(_, value)| value)
     }
 

@@ -1,5 +1,7 @@
 //! `--format html`: one page that needs no script and no other file. It is also well-formed XML.
 
+mod audit;
+mod explanations;
 mod rows;
 mod scope;
 mod spread;
@@ -10,6 +12,8 @@ use std::io::{self, Write};
 
 use rowproof_model::{Difference, Error, Grouped, Persistence, TableResult, counted};
 
+pub use self::audit::audit_section;
+pub use self::explanations::explanations_table;
 pub use self::rows::{row, rows_table};
 pub use self::spread::Spread;
 pub use self::structure::structure_section;
@@ -70,11 +74,17 @@ pub(super) fn write(
     let structure = structure_section(run.result.mismatches_by_table());
     writeln!(out, "{}{structure}{}", summary(run, findings), scope::section(run, is_redacted))?;
     for table in &run.result.tables {
-        if let Some(findings) = findings.get(&table.subject.number) {
-            writeln!(out, "{}", details(run, table, findings, is_redacted))?;
+        if has_details(table, findings) {
+            let (none, own) = (Findings::default(), findings.get(&table.subject.number));
+            writeln!(out, "{}", details(run, table, own.unwrap_or(&none), is_redacted))?;
         }
     }
+    writeln!(out, "{}", audit_section(&run.result.audit))?;
     writeln!(out, "<footer>End of the report of run {}.</footer></body></html>", escaped(&run.start.id))
+}
+
+fn has_details(table: &TableResult, findings: &BTreeMap<usize, Findings>) -> bool {
+    findings.contains_key(&table.subject.number) || !table.explanations.is_empty()
 }
 
 fn errors<'a>(errors: impl Iterator<Item = &'a Error>) -> String {
@@ -96,7 +106,7 @@ fn summary(run: Run<'_>, findings: &BTreeMap<usize, Findings>) -> String {
     let (titles, counts) = run.counts();
     let line = |(table, counts): (&TableResult, Vec<String>)| {
         let (number, mut name) = (table.subject.number, escaped(table.subject.name()));
-        if findings.contains_key(&number) {
+        if has_details(table, findings) {
             name = format!(r##"<a href="#table-{number}">{name}</a>"##);
         }
         let cell = |(title, count): (&&str, &String)| {
@@ -127,11 +137,16 @@ fn details(run: Run<'_>, table: &TableResult, findings: &Findings, is_redacted: 
     if run.start.from.is_none() && !table.rows.all(Option::is_some) {
         html += r#"<p class="note">The table was not read to its end, so there may be more.</p>"#;
     }
-    if heard < table.found.total() + table.unsettled {
+    if !table.explanations.is_empty() {
         html += &format!(
-            "<p>What follows covers only the {} that the store kept.</p>",
-            counted(heard, "difference")
+            "<h3>Causes</h3>{}",
+            explanations_table(subject, &table.explanations, run.sampling.most > 0)
         );
+    }
+    if heard < table.found.total() + table.unsettled {
+        let which = if run.result.filter.is_some() { "the filter passed" } else { "the store kept" };
+        html +=
+            &format!("<p>What follows covers only the {} that {which}.</p>", counted(heard, "difference"));
     }
     // A redacted key is a hash, whose place means nothing.
     let picture =

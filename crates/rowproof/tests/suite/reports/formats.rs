@@ -22,7 +22,8 @@ fn csv_keeps_null_from_empty_text_and_runs_no_formula() {
     assert_eq!(lines[0][5..9], ["", "", "null", "value"]);
     assert_eq!(lines[1][5..7], ["'=1+secret", "-5"]);
     assert_eq!(lines[2][5..7], [MARKUP, "x "]);
-    let statuses: Vec<_> = lines[3..].iter().map(|line| format!("{} {}", line[0], line[2])).collect();
+    let rest = lines[3..].iter().filter(|line| !["explanation", "audit"].contains(&&*line[0]));
+    let statuses: Vec<_> = rest.map(|line| format!("{} {}", line[0], line[2])).collect();
     assert_eq!(statuses, ["difference missing", "table different", "table identical", "run different"]);
 }
 
@@ -44,7 +45,7 @@ fn markdown_sets_names_and_values_as_code() {
     let events: Vec<_> = Parser::new_ext(&report, Options::ENABLE_TABLES).collect();
     let count = |test: fn(&Event<'_>) -> bool| events.iter().filter(|event| test(event)).count();
     assert_eq!(count(|event| matches!(event, Event::Html(_) | Event::InlineHtml(_))), 0);
-    assert_eq!(count(|event| matches!(event, Event::Start(Tag::Heading { .. }))), 2);
+    assert_eq!(count(|event| matches!(event, Event::Start(Tag::Heading { .. }))), 3);
     assert_eq!(count(|event| matches!(event, Event::Code(code) if &**code == TABLE)), 2);
     assert_eq!(count(|event| matches!(event, Event::Text(text) if text.contains("<script>"))), 1);
 }

@@ -1,5 +1,6 @@
 //! `--format` and `--output`. Each report is read by a parser of its format.
 
+mod explanations;
 mod files;
 mod formats;
 mod html;

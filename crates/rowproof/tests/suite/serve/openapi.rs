@@ -80,7 +80,7 @@ impl Contract<'_> {
         for (name, field) in entries(value) {
             match schema["properties"].get(name).or(schema.get("additionalProperties")) {
                 None => panic!("{owner}.{name} is not documented"),
-                Some(Value::Bool(true)) => {}
+                Some(any) if *any == true || any.as_object().is_some_and(|it| it.is_empty()) => {}
                 Some(schema) => self.hold(field, schema, owner),
             }
             self.seen.insert(format!("{owner}.{name}"));
@@ -105,7 +105,7 @@ impl Contract<'_> {
 #[test]
 fn the_document_and_the_server_agree() {
     let ((source, target), mut served) = (drifted(Engine::Sqlite, Engine::Sqlite, 5), Served::new());
-    served.write_job("shop", &source, &target, "");
+    served.write_job("shop", &source, &target, "[[table]]\nname = 't'\ntrim = 'filler'");
     served.write_job("live", &source, &target, "[defaults]\nlive = true\nretry_delay = '1ms'");
     served.write_job("slow", &source, &target, "[defaults]\nlive = true\nretry_delay = '1h'");
     served.write_job("mend", &source, &target, "action = 'repair'");
@@ -122,6 +122,12 @@ fn the_document_and_the_server_agree() {
     contract.check_run(&served.run_now("live"));
     contract.check_run(&served.run_now("mend"));
     let run = served.run_now("shop");
+    contract.check_run(&run);
+    let (_, page) = served.request("GET", &format!("/runs/{run}"));
+    assert!(
+        ["no common cause", "Audit record", "--trim filler"].iter().all(|words| page.contains(words)),
+        "{page}"
+    );
     for format in FORMATS {
         assert_eq!(contract.check("GET /api/v1/runs/{run}/report", &run, &format!("?format={format}")), 200);
     }

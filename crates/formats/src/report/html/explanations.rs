@@ -1,0 +1,31 @@
+//! Why a table's rows differ, for the report and for the server's pages.
+
+use rowproof_model::{Explanation, Kind, Subject, counted};
+
+use super::escaped;
+use crate::text::explanations::{example, label};
+
+/// A line for each cause. Nothing if there are none.
+pub fn explanations_table(subject: &Subject, explanations: &[Explanation], has_examples: bool) -> String {
+    let line = |explanation: &Explanation| {
+        let Explanation { kind, cause, rows, text, option, .. } = explanation;
+        let label = match kind {
+            Kind::Changed => format!("<code>{}</code>", escaped(label(subject, explanation))),
+            _ => format!(r#"<span class="badge {kind}">{kind}</span>"#),
+        };
+        let mut words = escaped(text);
+        let example = example(subject, explanation).filter(|_| has_examples);
+        words.extend(example.map(|example| format!("<br/><code><bdi>{}</bdi></code>", escaped(&example))));
+        words.extend(
+            option.iter().map(|option| format!("<br/>If that is meant: <code>{}</code>", escaped(option))),
+        );
+        let rows = counted(*rows, "row");
+        format!(
+            r#"<tr><th>{label}</th><td class="n">{rows}</td><td>{words}</td><td class="n faint">{cause}</td></tr>"#
+        )
+    };
+    match explanations.iter().map(line).collect::<String>().as_str() {
+        "" => String::new(),
+        lines => format!(r#"<table class="causes"><tbody>{lines}</tbody></table>"#),
+    }
+}
