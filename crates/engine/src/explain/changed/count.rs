@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rowproof_model::{Explanation, Kind, Reason, Row, Sample, Subject};
 
+use super::change::Change;
 use super::claim::{Accepted, Claim, Place};
 use super::column::Columns;
 use super::options::{self, Proposal};
@@ -82,10 +83,10 @@ impl Count {
         if record.order < self.order.as_slice() {
             (self.sample, self.order) = (sample(record, cell), record.order.to_vec());
         }
-        // Only texts and arrays are excerpted, and their claims say just what their options accept.
-        if cell.is_whole {
-            self.proposals.retain(|proposal| proposal.rule.accepts_shown(cell.values()));
-        }
+        // An excerpt cannot be judged, but these two claims say just what their options accept.
+        let is_accepted = matches!(self.claim, Claim::Change(Change::TrailingSpaces | Change::Narrowed));
+        self.proposals
+            .retain(|it| if cell.is_whole { it.rule.accepts_shown(cell.values()) } else { is_accepted });
         if matches!(self.claim.reason(), Reason::TimeShift | Reason::TimeZone)
             && let Some(shift) = cell.clues.shift()
         {

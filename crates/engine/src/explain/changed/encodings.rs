@@ -85,11 +85,14 @@ impl Encoding {
     }
 }
 
-pub(super) fn observe(bytes: Sides<&[u8]>, clues: &mut Clues) {
-    // All of these encodings read ASCII alike.
-    let start = bytes.source.iter().take_while(|byte| byte.is_ascii()).count();
-    let (length, rests) =
-        (bytes.source.len().min(PLAIN_BYTES), bytes.map(|bytes| &bytes[start.min(bytes.len())..]));
+/// `first` is the position of the first byte that differs.
+pub(super) fn observe(bytes: Sides<&[u8]>, first: usize, clues: &mut Clues) {
+    // All of these encodings read ASCII alike, and read nothing else as ASCII.
+    let start = bytes.source.iter().take(first).take_while(|byte| byte.is_ascii()).count();
+    let (length, rests) = (bytes.source.len().min(PLAIN_BYTES), bytes.map(|bytes| &bytes[start..]));
+    if rests.any(|rest| rest.first().is_none_or(u8::is_ascii)) {
+        return;
+    }
     for garbled in Side::BOTH {
         let Ok(right) = str::from_utf8(rests[garbled.other()]) else { continue };
         let mut found = |written, read, twice| {

@@ -216,15 +216,13 @@ fn is_same_kind(one: Change, other: Change) -> bool {
     std::mem::discriminant(&one) == std::mem::discriminant(&other)
 }
 
-/// Whether a clock's shift or constant is better read as rows that missed an update. A mistaken zone moves most of a
-/// table, and changes nothing else in its rows.
+/// Whether a clock's shift or constant is better read as rows that missed an update. A mistake in copying the clock
+/// spoils most of a table, or else changes nothing more in its rows.
 fn is_stale(change: Change, support: &Support, setting: Setting) -> bool {
-    let may_be_update = match change {
-        Change::Shifted(shift) => !(zones::is_offset(shift) && 2 * support.rows > setting.paired),
-        Change::Constant(_) => true,
-        _ => false,
-    };
-    setting.spares_stale && may_be_update && 4 * support.older >= 3 * support.rows
+    setting.spares_stale
+        && matches!(change, Change::Shifted(_) | Change::Constant(_))
+        && 2 * support.rows <= setting.paired
+        && 4 * support.older >= 3 * support.rows
 }
 
 /// At least the bits that it takes to say which `chosen` of `all` rows are meant. Chance has so many tries.

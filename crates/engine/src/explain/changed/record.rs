@@ -63,9 +63,6 @@ impl<'a> Record<'a> {
             find_origins(place, &pairs, &mut clues);
             if facts.is_clock {
                 record.lag = times::lag(values).or_else(|| numbers::lag(values));
-            } else {
-                let is_damaged = clues.all.iter().any(|clue| clue.is_plain());
-                record.is_edited |= !is_damaged && !clues.shift().is_some_and(zones::is_offset);
             }
             let excerpts = sample::excerpts(pair);
             let is_whole = excerpts.is_none();
@@ -74,6 +71,10 @@ impl<'a> Record<'a> {
                 None => pair.map(|value| Cow::Borrowed(value.as_bytes())),
             };
             record.cells.push(Cell { column, source, target, is_whole, clues });
+        }
+        if let Some(lag) = record.lag {
+            let is_clock = |cell: &Cell<'_>| columns.facts(cell.column).is_some_and(|facts| facts.is_clock);
+            record.is_edited = record.cells.iter().any(|cell| !is_clock(cell) && cell.may_be_edit(lag));
         }
         record
     }
@@ -88,6 +89,15 @@ impl<'a> Record<'a> {
 }
 
 impl Cell<'_> {
+    /// Not if it is plainly damaged, or is a time that the same mistake may have shifted as the clock.
+    fn may_be_edit(&self, lag: i128) -> bool {
+        !self.clues.all.iter().any(|clue| clue.is_plain())
+            && !self
+                .clues
+                .shift()
+                .is_some_and(|shift| zones::is_offset(shift) || (shift + lag).abs() < times::SECOND)
+    }
+
     pub(super) fn rows(&self) -> Sides<Row<'_>> {
         Sides { source: Row::from_bytes(&self.source), target: Row::from_bytes(&self.target) }
     }

@@ -39,8 +39,8 @@ pub(super) fn observe(bytes: Sides<&[u8]>, is_text: bool, facts: &ColumnFacts, c
     find_cuts(bytes, facts, clues);
     let first = common_start(bytes);
     let starts_foreign = bytes.map(|bytes| bytes.get(first).is_some_and(|byte| !byte.is_ascii()));
-    if starts_foreign.all(|&is| is) {
-        encodings::observe(bytes, clues);
+    if starts_foreign.any(|&is| is) {
+        encodings::observe(bytes, first, clues);
     }
     let Ok(texts) = Sides::try_from_fn(|side| str::from_utf8(bytes[side])) else { return };
     let start = texts.source.floor_char_boundary(first);
@@ -117,8 +117,12 @@ fn find_whitespace(texts: Sides<&str>, rests: Sides<&str>, is_text: bool, clues:
 }
 
 fn find_case(texts: Sides<&str>, rests: Sides<&str>, clues: &mut Clues) {
-    let folded = rests.map(|rest| rest.chars().flat_map(char::to_lowercase).flat_map(char::to_uppercase));
-    if !folded.source.eq(folded.target) {
+    // `ß` is `SS` in upper case, but it is not `ss` in another case.
+    let is_upper =
+        |side: Side| rests[side.other()].chars().flat_map(char::to_uppercase).eq(rests[side].chars());
+    let lower =
+        rests.map(|rest| rest.chars().flat_map(char::to_lowercase).map(|c| if c == 'ς' { 'σ' } else { c }));
+    if !lower.source.eq(lower.target) && !Side::BOTH.into_iter().any(is_upper) {
         return;
     }
     let length = texts.source.len().min(PLAIN_BYTES);

@@ -43,7 +43,7 @@ pub(super) fn describe(count: &Count, facts: &ColumnFacts, subject: &Subject) ->
         Claim::Change(Change::ClampedToNines) => {
             format!("{text}, ±{}", held.to_string().trim_start_matches('-'))
         }
-        Claim::Change(Change::ClampedMoment(_)) => {
+        Claim::Change(Change::ClampedMoment(1..)) => {
             let date = held.as_date_time().map(|moment| moment.date.to_string());
             format!("{text}, {}", date.unwrap_or_else(|| held.to_string().chars().take(10).collect()))
         }
@@ -54,8 +54,9 @@ pub(super) fn describe(count: &Count, facts: &ColumnFacts, subject: &Subject) ->
 
 fn describe_change(change: Change, facts: &ColumnFacts) -> String {
     let how = |cut: bool| if cut { "cut" } else { "rounded" };
-    let integer =
-        |bits: u8, signed: bool| format!("{bits}-bit {} integer", if signed { "signed" } else { "unsigned" });
+    let integer = |bits: u8, signed: bool| {
+        format!("{} {bits}-bit integer", if signed { "a signed" } else { "an unsigned" })
+    };
     let text = match change {
         Change::EmptyAsNull => "empty values became NULL",
         Change::ZeroDateAsNull => "zero dates became NULL",
@@ -105,10 +106,10 @@ fn describe_change(change: Change, facts: &ColumnFacts) -> String {
             return format!("{} to {}", how(cut), ticks(tick.into()));
         }
         Change::Clamped { bits, signed } => {
-            return format!("clamped to the range of the {}", integer(bits, signed));
+            return format!("clamped to the range of {}", integer(bits, signed));
         }
         Change::Wrapped { bits: Reverse(bits), signed } => {
-            return format!("wrapped round to the range of the {}", integer(bits, signed));
+            return format!("wrapped round to the range of {}", integer(bits, signed));
         }
         Change::Scaled { divided, digits, exponent } => {
             let factor = BigDecimal::from((digits, -i64::from(exponent))).to_plain_string();

@@ -19,6 +19,7 @@ fn check(kinds: &'static str, pairs: impl IntoIterator<Item = Pair>, wanted: &st
 const PLAIN: &str = "
     text                | Zoë Müller       | ZoÃ« MÃ¼ller      | mojibake: UTF-8 that was read as Windows-1252
     text                | it’s             | itÃ¢â‚¬â„¢s       | mojibake: UTF-8 that was read as Windows-1252, twice
+    text                | SÃO              | SÃƒO              | mojibake: UTF-8 that was read as Windows-1252
     text                | cafÃ©            | café              | mojibake: UTF-8 that was read as Windows-1252, in the source
     text                | 5 €              | 5 â\u{82}¬        | mojibake: UTF-8 that was read as ISO-8859-1
     text                | Привет           | РџСЂРёРІРµС‚      | mojibake: UTF-8 that was read as Windows-1251
@@ -54,14 +55,15 @@ const PLAIN: &str = "
     decimal>decimal(5,2) | 1.005           | 1.01              | rounded: rounded to 2 decimal places --tolerance v=0.005
     decimal>bigint      | -7.9             | -7                | rounded: cut to whole numbers --tolerance v=1
     timestamp>timestamp(0) | 2024-03-01 12:00:00.6 | 2024-03-01 12:00:01 | rounded: differs only by rounding to whole seconds --allow-rounding v
-    bigint>tinyint      | 300              | 127               | overflow: clamped to the range of the 8-bit signed integer
-    bigint>unsigned     | -3               | 0                 | overflow: clamped to the range of the 16-bit unsigned integer
-    bigint              | 3000000000       | -1294967296       | overflow: wrapped round to the range of the 32-bit signed integer
+    bigint>tinyint      | 300              | 127               | overflow: clamped to the range of a signed 8-bit integer
+    bigint>unsigned     | -3               | 0                 | overflow: clamped to the range of an unsigned 16-bit integer
+    bigint              | 3000000000       | -1294967296       | overflow: wrapped round to the range of a signed 32-bit integer
     decimal>decimal(5,2) | -1234.5         | -999.99           | overflow: clamped to the column's limit, ±999.99
     double>real         | 1e300            | 3.4028235e38      | overflow: beyond the range of a single-precision float
     timestamp           | 2040-01-01       | 2038-01-19 03:14:07 | overflow: clamped to the limit of a type, 2038-01-19
-    instant             | 2040-01-01       | 0000-00-00        | overflow: out of range, and stored as the zero date, 0000-00-00
+    instant             | 2040-01-01       | 0000-00-00        | overflow: out of range, and stored as the zero date
     time                | 4000000          | 3020399           | overflow: clamped to the longest time that the type holds
+    text                | Straße           | Strasse           | unexplained: no common cause
     text                | a                | A                 | unexplained: no common cause
     text                | paid in full     | paid              | unexplained: no common cause
     decimal             | 19.99            | 20                | unexplained: no common cause
@@ -106,7 +108,7 @@ fn rows_that_agree_prove_what_one_cannot() {
     check(
         "bigint",
         rows(|n| pair(40_000 * n, 32_767)),
-        "overflow: clamped to the range of the 16-bit signed integer",
+        "overflow: clamped to the range of a signed 16-bit integer",
     );
     check("bigint", rows(|n| pair(n % 2, 0)), "constant: replaced by 0");
     let secret = check("text", rows(|n| pair(n, "secret")), "constant: replaced by 'secret'");
@@ -152,6 +154,12 @@ fn a_shift_is_told_from_a_zone_by_the_seasons() {
     );
     let fractions = rows(|n| pair(format!("{}.{n:03}7", time(at(n))), time(at(n))));
     check("timestamp", fractions, "rounded: rounded to whole seconds");
+}
+
+#[test]
+fn no_option_accepts_a_long_stand_in_for_null() {
+    let wanted = format!("null_as_value: NULL became '{}…'", "x".repeat(60));
+    check("text", rows(|_| pair(NULL, "x".repeat(1000))), &wanted);
 }
 
 #[test]

@@ -74,3 +74,14 @@ fn a_clock_that_is_wrong_for_another_reason_makes_no_row_stale() {
     assert_eq!(orders(|n, at| (at + random.i64(-DAY..DAY), status(n), "ok")), noise);
     assert_eq!(orders(|n, at| (at - random.i64(1..DAY), status(n), "ok")), noise);
 }
+
+#[test]
+fn times_that_moved_with_the_clock_make_no_row_stale() {
+    let row = |n: i64| {
+        let moved = |at: i64| pair(time(at), time(at - if n % 4 == 0 { 3 * DAY } else { 0 }));
+        vec![moved(NEW_YEAR + n * 1000), moved(NEW_YEAR + n * 7000)]
+    };
+    let headings = [("created_at", "timestamp"), ("updated_at", "timestamp")];
+    let found = explain(&headings, &Vec::from_iter((0..40).map(row)));
+    assert_eq!(counts(&found), [(1, TimeShift, 10), (2, TimeShift, 10)]);
+}
