@@ -19,6 +19,7 @@ pub mod self_test;
 mod sequences;
 pub mod shard;
 mod sort;
+mod structure;
 #[cfg(test)]
 mod tests;
 mod throttle;

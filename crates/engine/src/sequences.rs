@@ -1,20 +1,65 @@
 //! Finding sequences of the target whose next value is already in use.
 
-use rowproof_model::{Direction, Error, Output, Range, Read, Result, Sequence, Side, Window};
+use rowproof_model::{
+    Direction, Error, KeyRange, Order, Output, Range, Read, Result, RowBuf, Sequence, Side, Type, Window,
+};
 
 use crate::scan::Reader;
+
+/// How many rows one look takes. Some engines put NULLs first, and a few rows more cost nothing.
+const WINDOW: usize = 64;
 
 /// The highest value in one side's `column`, or the lowest for a descending sequence.
 fn furthest(reader: &Reader<'_>, sequence: &Sequence, side: Side, column: usize) -> Result<Option<i128>> {
     if reader.plan.tables[side].is_file {
         return furthest_in_file(reader, sequence, side, column);
     }
-    let direction = if sequence.ascending { Direction::Descending } else { Direction::Ascending };
-    // Some engines put NULLs first, and a few rows more cost nothing.
-    let window = Some(Window { direction, skip: 0, take: 64 });
-    let rows =
-        reader.probe(side, Output::Rows { columns: &[column], order: &[column], window }, &Range::All)?;
-    Ok(rows.iter().find_map(|row| row.as_row().get(0)?.as_i128()))
+    Ok(last_values(reader, side, column, sequence.ascending, &Range::All)?.into_iter().flatten().next())
+}
+
+/// The last few values of `column` within `range`, the last of all first. NULL is `None`.
+fn last_values(
+    reader: &Reader<'_>,
+    side: Side,
+    column: usize,
+    ascending: bool,
+    range: &Range,
+) -> Result<Vec<Option<i128>>> {
+    let direction = if ascending { Direction::Descending } else { Direction::Ascending };
+    let window = Some(Window { direction, skip: 0, take: WINDOW as u64 });
+    let rows = reader.probe(side, Output::Rows { columns: &[column], order: &[column], window }, range)?;
+    Ok(rows.iter().map(|row| row.as_row().get(0)?.as_i128()).collect())
+}
+
+/// The values of `column` that lie from a sequence's `next` value to its `end`, the furthest first, and whether those
+/// are all. It takes one query for a few rows.
+pub(crate) fn values_ahead(
+    reader: &Reader<'_>,
+    side: Side,
+    column: usize,
+    (next, end): (i128, i128),
+    ascending: bool,
+) -> Result<(Vec<i128>, bool)> {
+    let (least, most) = if ascending { (next, end) } else { (end, next) };
+    let bound = |value: i128| {
+        let mut row = RowBuf::new();
+        row.push_decimal(value, 0);
+        Some(row)
+    };
+    let described = &reader.plan.tables[side].columns[column];
+    let is_number = matches!(described.kind, Type::Integer { .. } | Type::Decimal { .. });
+    let range = match is_number && !described.nullable && described.order == Order::Canonical {
+        true => Range::Keys(KeyRange {
+            columns: vec![column],
+            from: bound(least),
+            to: bound(most.saturating_add(1)),
+        }),
+        false => Range::All,
+    };
+    let values = last_values(reader, side, column, ascending, &range)?;
+    let is_passed = |value: &i128| if ascending { *value < next } else { *value > next };
+    let is_all = values.len() < WINDOW || (is_number && values.iter().flatten().any(is_passed));
+    Ok((values.into_iter().flatten().filter(|value| (least..=most).contains(value)).collect(), is_all))
 }
 
 /// A file cannot sort its rows, so all are read.

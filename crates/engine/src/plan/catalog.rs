@@ -19,6 +19,8 @@ pub(super) struct Catalog<'a> {
     pub families: Sides<Family<'a>>,
     /// Why the listings that globs were matched against may be incomplete.
     pub listing_problems: Vec<Error>,
+    /// The schemas that a selector has taken whole.
+    pub whole_schemas: Vec<Schemas>,
     /// The listings that have been checked for completeness.
     checked: Sides<HashSet<Option<String>>>,
     queries: &'a Sides<Vec<Selector>>,
@@ -30,7 +32,7 @@ pub(super) struct Catalog<'a> {
 pub(super) type BySource = HashMap<Option<TableName>, Vec<usize>>;
 
 /// A schema of each side that has one.
-pub(super) type Schemas = Sides<Option<String>>;
+pub(crate) type Schemas = Sides<Option<String>>;
 
 /// The outer error ends the run; the inner one is a problem to list with the others.
 pub(super) type Listed<T> = Result<Result<T>>;
@@ -42,9 +44,20 @@ impl<'a> Catalog<'a> {
         outlines: &'a Sides<Outline>,
         queries: &'a Sides<Vec<Selector>>,
     ) -> Self {
-        let (families, (listing_problems, checked, schemas, tables)) =
+        let (families, (listing_problems, whole_schemas, checked, schemas, tables)) =
             (outlines.as_ref().map(Family::of), Default::default());
-        Catalog { context, servers, outlines, families, listing_problems, checked, queries, schemas, tables }
+        Catalog {
+            context,
+            servers,
+            outlines,
+            families,
+            listing_problems,
+            whole_schemas,
+            checked,
+            queries,
+            schemas,
+            tables,
+        }
     }
 
     pub(super) fn limits(&self) -> Limits {
@@ -145,6 +158,9 @@ impl<'a> Catalog<'a> {
                     }
                 }
                 _ => pairs.extend(self.by_glob(wanted, schema.target.as_ref(), listed)),
+            }
+            if wanted.all(|name| name.is_everything()) {
+                self.whole_schemas.push(schema.clone());
             }
             for side in Side::BOTH.into_iter().filter(|_| !selector.is_plain()) {
                 self.require_whole(side, schema[side].as_ref().filter(|_| !lenient))?;

@@ -210,7 +210,12 @@ impl<'a> ParsedScope<'a> {
     }
 
     /// For each source column, the position of its target column.
-    fn partners(&self, tables: Sides<&Table>, label: &str, pairing: &mut Pairing) -> Vec<Option<usize>> {
+    pub(super) fn partners(
+        &self,
+        tables: Sides<&Table>,
+        label: &str,
+        pairing: &mut Pairing,
+    ) -> Vec<Option<usize>> {
         let mut mapped = Vec::new();
         for Sides { source, target } in &self.given.renamed {
             match (find(tables.source, source), find(tables.target, target)) {

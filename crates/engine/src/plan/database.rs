@@ -19,14 +19,18 @@ impl Catalog<'_> {
         let others = self.other_schemas(&main_schemas)?;
         let mut listed = self.listings(&main_schemas)?;
         let mut rest = Vec::new();
+        self.whole_schemas.push(main_schemas.clone());
         if self.servers.target.shows_default_schema {
             for schemas in self.pair_other_schemas(others) {
                 let listed = self.listings(&schemas)?;
+                self.whole_schemas.push(schemas.clone());
                 // The target's schema of that name may hold the copy of another.
                 let fresh = schemas.source.clone().filter(|name| Some(name) != main_schemas.target.as_ref());
                 rest.extend(self.pair_all(all, schemas.target.or(fresh).as_ref(), &listed));
             }
         } else {
+            let flattened = |schema: &String| Sides { source: Some(schema.clone()), ..main_schemas.clone() };
+            self.whole_schemas.extend(others.source.iter().map(flattened));
             let namesakes = self.flatten(&others.source, &mut listed.source)?;
             let help =
                 "another schema has a table of this name, so pair it yourself: 'schema.name=TARGET_NAME'";

@@ -16,7 +16,7 @@ mod layers;
 mod likely_key;
 mod link;
 mod missing;
-mod names;
+pub(crate) mod names;
 mod omissions;
 mod origins;
 mod overlap;
@@ -26,6 +26,7 @@ mod selector;
 mod slice;
 mod soft_delete;
 mod spellings;
+mod structure;
 mod summary;
 mod table;
 mod tables;
@@ -51,11 +52,14 @@ pub(crate) use digest::DigestPlan;
 use layers::Layers;
 pub use link::Link;
 pub(crate) use missing::MissingTable;
+pub(crate) use omissions::phrase;
 use pair::Pair;
+pub(crate) use pair::label;
 pub(crate) use replication::{ReplicationInfo, read_heartbeat};
 pub(crate) use slice::Slice;
 pub(crate) use soft_delete::SoftDeleteColumn;
 pub(crate) use spellings::SpellingColumn;
+pub(crate) use structure::{PairedTable, StructurePlan};
 pub use table::TablePlan;
 use tables::Resolved;
 pub use topology::Topology;
@@ -72,6 +76,8 @@ pub struct Plan {
     pub link: Option<Link>,
     pub entries: Vec<Entry>,
     pub(crate) absent: Vec<MissingTable>,
+    /// It has tables only if the request asks for structure.
+    pub(crate) structure: StructurePlan,
     /// Notes that belong to no one table.
     pub notes: Vec<String>,
     /// What is not compared, as a short phrase for each kind of thing.
@@ -173,7 +179,7 @@ impl Planner<'_> {
     ) -> Result<Plan> {
         let outlines = try_both(|side| context.connect(side)?.outline())?;
         let limits = outlines.as_ref().map(|outline| outline.name_limit);
-        let Resolved { pairs, excluded, mut errors, left_over } =
+        let Resolved { pairs, excluded, mut errors, left_over, schemas } =
             selection.resolve(context, &servers, &outlines)?;
         let notes = Vec::from_iter(exclusion_note(&excluded, &servers));
         let named = pairs.iter().map(|pair| format!("`{}`", pair.subject(0, &servers).name()));
@@ -189,6 +195,9 @@ impl Planner<'_> {
         let may_be_elsewhere =
             servers.target.shows_default_schema && pairs.iter().all(|pair| pair.both().is_none());
         let (mut drafts, mut all_seen) = (Vec::new(), true);
+        let mode = self.request.strategy.mode;
+        let mut structure =
+            StructurePlan { schemas, limits, query_times: self.query_times, ..StructurePlan::default() };
         for (number, pair) in pairs.iter().enumerate() {
             let mut subject = pair.subject(number, &servers);
             subject.heirs = pair.heirs_among(&pairs).map(|heir| heir.subject(0, &servers).selector).collect();
@@ -202,13 +211,30 @@ impl Planner<'_> {
                 (_, Err(errors)) => Err(TableResult::failed(Arc::new(subject), errors)),
                 (Some(Sides { source: Ok(source), target: Ok(target) }), Ok(scope)) => {
                     layers.saw(number, &source, &target);
-                    Ok(Planner { scope, ..*self }.draft(context, subject, Sides { source, target })?)
+                    let (planner, tables) = (Planner { scope, ..*self }, Sides { source, target });
+                    if self.request.compares_structure() {
+                        structure.tables.push(planner.pair_structure(
+                            context,
+                            subject.clone(),
+                            tables.clone(),
+                        )?);
+                    }
+                    match structure.tables.last().filter(|_| mode == Mode::Structure) {
+                        Some(paired) => Err(paired.undecided()),
+                        None => Ok(planner.draft(context, subject, tables)?),
+                    }
                 }
                 (Some(tables), _) => {
                     all_seen = false;
                     Err(undescribed(subject, tables))
                 }
-                (None, _) => Err(one_sided(subject, pair, may_be_elsewhere)),
+                (None, _) => {
+                    let is_extra = mode == Mode::Structure && pair.problem.is_none();
+                    structure
+                        .extra_tables
+                        .extend(pair.names.target.clone().filter(|_| is_extra).map(|it| (number, it)));
+                    Err(one_sided(subject, pair, may_be_elsewhere))
+                }
             });
         }
         let absent: Vec<_> = (pairs.iter().zip(scopes).enumerate())
@@ -228,11 +254,17 @@ impl Planner<'_> {
         self.check_reads(context, drafts.iter_mut().flatten().collect())?;
         let entries =
             drafts.into_iter().map(|draft| draft.map_or_else(Entry::Decided, Draft::into_entry)).collect();
-        let mut plan = Plan { servers, link: None, entries, absent, notes, not_compared: left_over, errors };
+        let mut plan =
+            Plan { servers, link: None, entries, absent, structure, notes, not_compared: left_over, errors };
+        if mode == Mode::Structure {
+            plan.not_compared.extend(omissions::within_structure(&plan.structure.tables));
+            return Ok(plan);
+        }
         plan.link = self.choose_methods(context, &mut plan)?;
-        let within =
-            omissions::within(&plan.tables().collect::<Vec<_>>(), &pairs, self.request.strategy.mode);
+        let within = omissions::within(&plan.tables().collect::<Vec<_>>(), &pairs, self.request);
         plan.not_compared.extend(within);
+        let has_views = self.request.structure && !plan.structure.schemas.views.is_empty();
+        plan.not_compared.extend(has_views.then(|| "the rows of views".to_owned()));
         plan.find_sequences(context)?;
         if let Some(live) = &self.request.strategy.live {
             plan.find_fences(context, live)?;

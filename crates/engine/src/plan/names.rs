@@ -7,7 +7,7 @@ use rowproof_model::{NameLimit, Side, Sides, Table};
 /// A longer list of names is cut short, or only counted.
 pub(super) const MAX_LISTED: usize = 3;
 
-pub(super) type Limits = Sides<Option<NameLimit>>;
+pub(crate) type Limits = Sides<Option<NameLimit>>;
 
 /// The position of `wanted`: its exact spelling, or else the only one that differs in case.
 pub(super) fn find<'a>(wanted: &str, names: impl Iterator<Item = &'a str> + Clone) -> Option<usize> {
@@ -19,7 +19,7 @@ pub(super) fn find<'a>(wanted: &str, names: impl Iterator<Item = &'a str> + Clon
 }
 
 /// For each source name, its partner's position. Names that are ambiguous without case are not paired.
-pub(super) fn pair(names: Sides<&[&str]>) -> Vec<Option<usize>> {
+pub(crate) fn pair(names: Sides<&[&str]>) -> Vec<Option<usize>> {
     let mut unpaired: HashMap<&str, usize> =
         names.target.iter().enumerate().map(|(at, &name)| (name, at)).collect();
     let mut partners: Vec<_> = names.source.iter().map(|name| unpaired.remove(name)).collect();
@@ -65,7 +65,7 @@ pub(super) fn pair_within(names: Sides<&[&str]>, limits: Limits) -> Vec<Option<u
 }
 
 /// The position of every name: in a pair, or alone. The source's come first, in their order.
-pub(super) fn line_up(names: Sides<&[&str]>, limits: Limits) -> Vec<Sides<Option<usize>>> {
+pub(crate) fn line_up(names: Sides<&[&str]>, limits: Limits) -> Vec<Sides<Option<usize>>> {
     let partners = pair_within(names, limits);
     let taken: HashSet<usize> = partners.iter().flatten().copied().collect();
     let alone = (0..names.target.len()).filter(|at| !taken.contains(at));

@@ -8,12 +8,14 @@ use super::TablePlan;
 use super::catalog::Catalog;
 use super::names::{MAX_LISTED, quoted};
 use super::pair::{Pair, label};
+use super::structure::{PairedTable, WholeSchemas};
+use crate::Request;
 
 /// Listing a schema costs a round trip. Beyond this many, the note counts the schemas and not their tables.
 const MAX_SCHEMAS_LISTED: usize = 50;
 
 /// `2 views (a, b)`, or `40 views`.
-fn phrase(noun: &str, names: impl IntoIterator<Item = String>) -> Option<String> {
+pub(crate) fn phrase(noun: &str, names: impl IntoIterator<Item = String>) -> Option<String> {
     let names: Vec<String> = names.into_iter().collect();
     let count = counted(names.len() as u64, noun);
     match names.len() {
@@ -24,8 +26,12 @@ fn phrase(noun: &str, names: impl IntoIterator<Item = String>) -> Option<String>
 }
 
 impl Catalog<'_> {
-    /// Phrases for what either database holds besides `pairs`.
-    pub(super) fn left_over(&mut self, pairs: &[Pair]) -> Result<Vec<String>> {
+    /// Phrases for what either database holds besides `pairs`, and besides the views whose `structure` is compared.
+    pub(super) fn left_over(
+        &mut self,
+        pairs: &[Pair],
+        structure: Option<&WholeSchemas>,
+    ) -> Result<Vec<String>> {
         let (mut unlisted, mut unseen) = (BTreeSet::new(), BTreeSet::new());
         for side in Side::BOTH {
             unlisted.extend(self.list_other_schemas(side)?);
@@ -44,6 +50,7 @@ impl Catalog<'_> {
                 let list = match (kind, self.families[side].is_extension(name)) {
                     (TableKind::Table, false) => &mut tables,
                     (TableKind::Table, true) => &mut extensions,
+                    (TableKind::View, _) if structure.is_some_and(|it| it.has_view(side, name)) => continue,
                     (TableKind::View, false) => &mut views,
                     _ => continue,
                 };
@@ -98,7 +105,8 @@ impl Catalog<'_> {
 }
 
 /// Phrases for what is not compared within `tables`, which were planned from `pairs`.
-pub(super) fn within(tables: &[&TablePlan], pairs: &[Pair], mode: Mode) -> Vec<String> {
+pub(super) fn within(tables: &[&TablePlan], pairs: &[Pair], request: &Request) -> Vec<String> {
+    let mode = request.strategy.mode;
     let has_values = !matches!(mode, Mode::Count | Mode::Keys);
     let of_heirs = pairs.iter().flat_map(|pair| Side::BOTH.map(|side| &pair.children[side].further_columns));
     let own =
@@ -114,9 +122,16 @@ pub(super) fn within(tables: &[&TablePlan], pairs: &[Pair], mode: Mode) -> Vec<S
         any(|table| table.markers.any(Option::is_some), "rows marked as deleted"),
         any(|table| table.tables.any(|it| it.row_security), "rows that row-level security hides"),
         any(|table| table.tables.any(|it| it.query.is_some()), "what a query leaves out"),
-        Some("structure".to_owned()),
+        (!request.structure).then(|| "structure".to_owned()),
     ];
     phrases.into_iter().flatten().collect()
+}
+
+/// The same for a run that compares only structure.
+pub(super) fn within_structure(tables: &[PairedTable]) -> Vec<String> {
+    let columns: BTreeSet<String> =
+        tables.iter().flat_map(|it| &it.left_out.source).map(|name| quoted(name)).collect();
+    Vec::from_iter(phrase("column", columns))
 }
 
 /// An expression counts as comparing the column of its name. A soft-delete column is not listed.

@@ -76,7 +76,7 @@ impl Pair {
 }
 
 /// The table's name as a TABLE argument would spell it.
-pub(super) fn label(TableName { schema, name }: &TableName, server: &Server, with_default: bool) -> String {
+pub(crate) fn label(TableName { schema, name }: &TableName, server: &Server, with_default: bool) -> String {
     let bare = server.default_schema.as_ref() == Some(schema) && !with_default;
     if bare { quoted(name) } else { format!("{}.{}", quoted(schema), quoted(name)) }
 }

@@ -31,6 +31,10 @@ impl Name {
         matches!(self, Name::Glob { .. })
     }
 
+    pub(super) fn is_everything(&self) -> bool {
+        matches!(self, Name::Glob { pattern, .. } if pattern.as_str().chars().all(|c| c == '*'))
+    }
+
     /// Ignores case.
     pub(super) fn matches(&self, name: &str) -> bool {
         match self {

@@ -233,16 +233,7 @@ impl Planner<'_> {
 
     fn check_access(&self, context: &Context, Draft { plan, problems }: &mut Draft) -> Result<()> {
         if derived::share_a_table(context, &plan.tables)? {
-            let verb = if plan.tables.any(|table| table.query.is_some()) { "read" } else { "are" };
-            problems.push(
-                Error::new(format!(
-                    "{}: the source and the target {verb} the same table",
-                    plan.name(Side::Source)
-                ))
-                .with_help(
-                    "a table always equals itself: check that the two addresses lead to different databases",
-                ),
-            );
+            problems.push(same_table(plan.name(Side::Source), &plan.tables));
         }
         for side in Side::BOTH.into_iter().filter(|&side| plan.tables[side].row_security) {
             if self.scope.given.allow_row_security {
@@ -326,6 +317,12 @@ impl Planner<'_> {
         ];
         plan.notes.extend(notes.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note));
     }
+}
+
+pub(super) fn same_table(label: &str, tables: &Sides<Table>) -> Error {
+    let verb = if tables.any(|table| table.query.is_some()) { "read" } else { "are" };
+    Error::new(format!("{label}: the source and the target {verb} the same table"))
+        .with_help("a table always equals itself: check that the two addresses lead to different databases")
 }
 
 fn reading_notes(tables: &Sides<Table>) -> Vec<String> {

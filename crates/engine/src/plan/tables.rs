@@ -2,11 +2,12 @@
 
 use std::collections::HashSet;
 
-use rowproof_model::{Error, Outline, Result, Server, Side, Sides};
+use rowproof_model::{Error, Outline, Result, Server, Side, Sides, TableKind};
 
 use super::catalog::{BySource, Catalog};
 use super::pair::{Pair, matching};
 use super::selector::Selector;
+use super::structure::WholeSchemas;
 use crate::{Context, Request, Scope};
 
 pub(super) struct Selection {
@@ -16,6 +17,7 @@ pub(super) struct Selection {
     configured: Vec<Selector>,
     /// The names that the user's queries stand for. No such tables need exist.
     queries: Sides<Vec<Selector>>,
+    has_structure: bool,
 }
 
 pub(super) struct Resolved {
@@ -26,6 +28,7 @@ pub(super) struct Resolved {
     pub errors: Vec<Error>,
     /// Phrases for what else the databases hold.
     pub left_over: Vec<String>,
+    pub schemas: WholeSchemas,
 }
 
 impl Selection {
@@ -59,7 +62,13 @@ impl Selection {
                     .with_help("give one TABLE, without a glob; it need not exist on the query's side"),
             );
         }
-        let selection = Selection { included, excluded, configured, queries };
+        let selection = Selection {
+            included,
+            excluded,
+            configured,
+            queries,
+            has_structure: request.compares_structure(),
+        };
         if errors.is_empty() { Ok(selection) } else { Err(errors) }
     }
 
@@ -87,6 +96,8 @@ impl Selection {
             }
         }
         errors.splice(..0, std::mem::take(&mut catalog.listing_problems));
+        // Per-table entries are looked up in the same way, and select nothing.
+        let whole_schemas = std::mem::take(&mut catalog.whole_schemas);
         catalog.drop_partitions(&mut pairs);
         // With `'*' a=b`, neither `a` nor `b` is also listed as a table on one side only.
         let both = pairs.iter().filter_map(Pair::both);
@@ -120,8 +131,17 @@ impl Selection {
         let left_out = self.take_excluded(&mut shared);
         pairs.append(&mut shared);
         catalog.assign_heirs(&mut pairs, &left_out);
-        let left_over = catalog.left_over(&pairs)?;
+        let is_whole =
+            |schema: &String| whole_schemas.iter().any(|pair| pair.source.as_ref() == Some(schema));
+        let views = catalog.listed(Side::Source).filter(|entry| {
+            entry.kind == TableKind::View
+                && is_whole(&entry.name.schema)
+                && !catalog.families.source.is_extension(&entry.name)
+        });
+        let views = views.map(|entry| entry.name.clone()).collect();
+        let schemas = WholeSchemas { pairs: whole_schemas, views, excluded: self.excluded.clone() };
+        let left_over = catalog.left_over(&pairs, self.has_structure.then_some(&schemas))?;
         catalog.guard_heirs(&mut pairs, &self.excluded);
-        Ok(Resolved { pairs, excluded, errors, left_over })
+        Ok(Resolved { pairs, excluded, errors, left_over, schemas })
     }
 }

@@ -13,6 +13,7 @@ mod resume;
 mod router;
 mod schedule;
 mod seal;
+mod structure;
 mod table;
 mod tally;
 
@@ -70,11 +71,13 @@ fn carry_out(
 ) -> RunResult {
     let planned = reporter.start(&start).map_err(Vec::from).and_then(|()| plan());
     let compared = match &planned {
-        Ok(plan) => PlanRun { context, strategy: &request.strategy, plan, keeps_keys: false }.run_with(
-            None,
-            checkpoints,
-            reporter,
-        ),
+        Ok(plan) => {
+            let run = PlanRun { context, strategy: &request.strategy, plan, keeps_keys: false };
+            match request.compares_structure() {
+                true => run.run_with_structure(request, checkpoints, reporter),
+                false => run.run_with(None, checkpoints, reporter),
+            }
+        }
         Err(errors) => Compared { errors: errors.clone(), ..Compared::default() },
     };
     conclude(context, (start, began), compared, reporter)

@@ -102,7 +102,7 @@ pub struct StructureArguments {
 /// Those of a comparison's options that are not about rows.
 impl Offered for StructureArguments {
     fn includes(spec: &Spec) -> bool {
-        let keys = "exclude_table columns exclude map ignore format output no_progress max_query_time keep_going \
+        let keys = "exclude_table columns exclude map ignore format output no_progress max_query_time \
                     no_store redact";
         keys.split(' ').any(|key| key == spec.key())
     }

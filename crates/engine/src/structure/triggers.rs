@@ -1,0 +1,109 @@
+//! Triggers: by definition within a dialect, and by the events that set them off across dialects.
+
+use rowproof_model::structure::{Change, Definition, Object, State, Trigger};
+use rowproof_model::{Side, Sides};
+
+use super::findings::{Findings, OTHER_DIALECT};
+use super::matching::{self, Likeness, Matchable};
+use super::objects::{text_of, unreadable};
+use super::table::TablePair;
+
+const UPDATE: &str = "UPDATE";
+
+/// An event that few engines have.
+const TRUNCATE: &str = "TRUNCATE";
+
+pub(super) fn compare(pair: TablePair<'_>, findings: &mut Findings) {
+    let all = Sides::from_fn(|side| pair.catalogs.triggers(side, &pair.tables[side].name).to_vec());
+    if pair.is_same_dialect() {
+        return matching::compare(pair, all, findings);
+    }
+    // One engine's trigger for several events is several triggers in another.
+    let single = all.map(|triggers| triggers.into_iter().flat_map(by_event).collect::<Vec<_>>());
+    matching::compare(pair, single.as_ref().map(|triggers| triggers.iter().collect()), findings);
+}
+
+fn by_event(trigger: &Trigger) -> impl Iterator<Item = Trigger> {
+    let events = trigger.events.iter().filter(|event| *event != TRUNCATE || trigger.events.len() == 1);
+    events.map(|event| Trigger { events: vec![event.clone()], ..trigger.clone() })
+}
+
+/// Whether `side` has a trigger that could do what a column's `on_update` does in another dialect.
+pub(super) fn may_set_on_update(pair: TablePair<'_>, side: Side) -> bool {
+    let mut triggers = pair.catalogs.triggers(side, &pair.tables[side].name).iter();
+    !pair.is_same_dialect()
+        && triggers.any(|it| it.state != State::Disabled && it.events.iter().any(|it| it == UPDATE))
+}
+
+/// Whether `side`'s `trigger` may stand for an `on_update` that only the other side's column has.
+fn may_be_on_update(pair: TablePair<'_>, side: Side, trigger: &Trigger) -> bool {
+    let is_set = |side: Side, name: &str| pair.column(side, name).is_some_and(|it| it.on_update.is_some());
+    let is_one_sided =
+        |names: &Sides<String>| is_set(side.other(), &names[side.other()]) && !is_set(side, &names[side]);
+    !pair.is_same_dialect() && trigger.events == [UPDATE] && pair.paired.columns.iter().any(is_one_sided)
+}
+
+impl Matchable for Trigger {
+    fn object(&self) -> Object {
+        Object::Trigger
+    }
+
+    fn name(&self) -> String {
+        self.name.clone()
+    }
+
+    fn describe(&self) -> String {
+        let events = format!("{} {}", self.timing, self.events.join(" or ")).to_lowercase();
+        format!("{events}: {}", text_of(&self.definition))
+    }
+
+    fn state(&self) -> State {
+        self.state
+    }
+
+    fn columns(&self) -> Vec<&str> {
+        Vec::new()
+    }
+
+    fn likeness(pair: TablePair<'_>, triggers: Sides<&Trigger>) -> Likeness {
+        let Sides { source, target } = triggers;
+        let has_same_events = source.events == target.events;
+        if !pair.is_same_dialect() {
+            // What one engine does before a write, another can only do after it.
+            return if has_same_events {
+                Likeness::Unknown(OTHER_DIALECT.to_owned())
+            } else {
+                Likeness::Unrelated
+            };
+        }
+        let is_set_off_alike = has_same_events && source.timing == target.timing;
+        match (&source.definition, &target.definition) {
+            (Definition::Known { normal: one, .. }, Definition::Known { normal: other, .. })
+                if one == other =>
+            {
+                Likeness::Same
+            }
+            _ if is_set_off_alike && let Some(why) = unreadable(triggers.map(|it| &it.definition)) => {
+                Likeness::Unknown(why)
+            }
+            _ if is_set_off_alike || source.name == target.name => Likeness::Altered(String::new()),
+            _ => Likeness::Unrelated,
+        }
+    }
+
+    fn is_needless(&self, pair: TablePair<'_>) -> bool {
+        may_be_on_update(pair, Side::Source, self)
+    }
+
+    fn is_harmful(&self, pair: TablePair<'_>) -> bool {
+        !may_be_on_update(pair, Side::Target, self)
+    }
+
+    fn addition(&self, _: TablePair<'_>) -> Option<Change> {
+        None
+    }
+
+    fn activation(&self) -> Change {
+        Change::ActivateTrigger(self.clone())
+    }
+}
