@@ -211,9 +211,9 @@ impl Login<'_> {
                 }
                 // The server knew the password from an earlier login, and its verdict follows.
                 ([0x01, 3], CACHING_SHA2) => continue,
-                // An account's first login needs this. MySQL's own client does not verify the TLS for it either.
+                // The server has not cached the account, as at its first login.
                 ([0x01, 4], CACHING_SHA2) if wire.socket.is_encrypted() || is_local(&wire.socket) => {
-                    terminated(self.password)
+                    self.for_sha256(&wire.socket)?
                 }
                 ([0x01, 4], CACHING_SHA2) => self.under_rsa(&challenge, &wire.socket, 2)?,
                 ([0x01, key @ ..], CACHING_SHA2 | SHA256) if asks_for_key || is_local(&wire.socket) => {
@@ -239,7 +239,7 @@ impl Login<'_> {
             CACHING_SHA2 => scramble::caching_sha2(password, challenge.short_nonce()?),
             ED25519 => scramble::ed25519(password, &challenge.nonce),
             SHA256 | CLEAR_TEXT if password.is_empty() => terminated(password),
-            SHA256 if socket.is_encrypted() => terminated(password),
+            SHA256 if socket.is_encrypted() => self.for_sha256(socket)?,
             SHA256 => self.under_rsa(challenge, socket, 1)?,
             CLEAR_TEXT => self.in_clear_text(socket)?,
             "" => return Err(unsupported("mysql_old_password")),
@@ -247,9 +247,26 @@ impl Login<'_> {
         })
     }
 
+    /// Whether the server's certificate was verified, or the user has said that it need not be.
+    fn trusts_tls(&self) -> bool {
+        self.settings.enables_cleartext
+            || matches!(&self.settings.encryption, Encryption::Required(tls) if tls.verifies())
+    }
+
+    /// Over TLS or a socket, the SHA-256 plugins take the password as it is.
+    fn for_sha256(&self, socket: &Socket) -> Result<Vec<u8>> {
+        let trusts_any_server = matches!(self.settings.public_key, PublicKey::FromServer);
+        if self.trusts_tls() || trusts_any_server || socket.address().is_on_this_machine() {
+            return Ok(terminated(self.password));
+        }
+        Err(Error::new("the server asks for the password itself, and its certificate was not verified").with_help(
+            "add ssl-ca=FILE, with a copy of ca.pem from the server's data folder, or ssl-mode=VERIFY_IDENTITY; or, \
+             on a network that you trust, get-server-public-key=true. MySQL also asks this after a wrong password",
+        ))
+    }
+
     fn in_clear_text(&self, socket: &Socket) -> Result<Vec<u8>> {
-        let is_verified = matches!(&self.settings.encryption, Encryption::Required(tls) if tls.verifies());
-        if is_local(socket) || socket.is_encrypted() && (is_verified || self.settings.enables_cleartext) {
+        if is_local(socket) || socket.is_encrypted() && self.trusts_tls() {
             return Ok(terminated(self.password));
         }
         Err(if socket.is_encrypted() {

@@ -235,22 +235,22 @@ fn without_tls_a_password_goes_under_no_key_that_the_server_chose_unless_asked()
 }
 
 fn gets_clear_text(authority: &Authority, parameters: &str) -> bool {
-    gets_password(authority, parameters, vec![packet(3, b"\xFEmysql_clear_password\0")])
+    gets_password(authority, "127.0.0.1", parameters, vec![packet(3, b"\xFEmysql_clear_password\0")])
 }
 
 /// Whether a server that makes each of `demands`, over TLS, gets the password.
-fn gets_password(authority: &Authority, parameters: &str, demands: Vec<Vec<u8>>) -> bool {
+fn gets_password(authority: &Authority, host: &str, parameters: &str, demands: Vec<Vec<u8>>) -> bool {
     use rustls::pki_types::pem::PemObject;
     use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
-    let identity = authority.server(&["127.0.0.1"]);
+    let identity = authority.server(&[host]);
     let chain = vec![CertificateDer::from_pem_file(&identity.certificate).unwrap()];
     #[allow(deprecated)] // The ring provider, as in `Tls::new`.
     let config = rustls::ServerConfig::builder()
         .with_no_client_auth()
         .with_single_cert(chain, PrivateKeyDer::from_pem_file(&identity.key).unwrap());
     let session = rustls::ServerConnection::new(config.unwrap().into()).unwrap();
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let listener = TcpListener::bind((host, 0)).unwrap();
     let url = format!("mysql://u:hunter2@{}?{parameters}", listener.local_addr().unwrap());
     let server = thread::spawn(move || {
         let (mut plain, mut buffer) = (listener.accept().unwrap().0, [0; 8192]);
@@ -282,9 +282,9 @@ fn clear_text_needs_a_verified_server_or_consent() {
     }
 }
 
-/// The first two cases are how a first login to a server with a self-signed certificate works.
+/// 127.0.0.2 stands for another machine.
 #[test]
-fn only_a_mode_that_verifies_keeps_a_sha256_password_from_a_stranger() {
+fn a_sha256_password_needs_a_verified_server_or_consent_unless_it_stays_on_this_machine() {
     let (own, stranger) = (Authority::generate(), Authority::generate());
     let switch =
         |plugin: &str| packet(3, &[b"\xFE", plugin.as_bytes(), b"\0abcdefghijklmnopqrst\0"].concat());
@@ -292,14 +292,20 @@ fn only_a_mode_that_verifies_keeps_a_sha256_password_from_a_stranger() {
     for demands in
         [vec![switch("sha256_password")], vec![switch("caching_sha2_password"), packet(5, &[1, 4])]]
     {
+        assert!(gets_password(&stranger, "127.0.0.1", "", demands.clone()));
         for (server, parameters, is_sent) in [
-            (&stranger, String::new(), true),
-            (&stranger, "ssl-mode=REQUIRED".to_owned(), true),
+            (&stranger, String::new(), false),
+            (&stranger, "ssl-mode=REQUIRED".to_owned(), false),
+            (&stranger, "get-server-public-key=true".to_owned(), true),
             (&stranger, trusting("VERIFY_CA"), false),
             (&stranger, trusting("VERIFY_IDENTITY"), false),
             (&own, trusting("VERIFY_IDENTITY"), true),
         ] {
-            assert_eq!(gets_password(server, &parameters, demands.clone()), is_sent, "{parameters}");
+            assert_eq!(
+                gets_password(server, "127.0.0.2", &parameters, demands.clone()),
+                is_sent,
+                "{parameters}"
+            );
         }
     }
 }

@@ -156,6 +156,7 @@ impl Login<'_> {
             (SASL, mechanisms) => self.scram(&mechanisms)?,
             _ if self.config.channel_binding == Demand::Require => return Err(unbound().into()),
             (AUTHENTICATED, _) => return Ok(()),
+            (CLEARTEXT, _) if !self.may_send_cleartext() => return Err(unverified().into()),
             (CLEARTEXT, _) => self.send_password(&self.password()?)?,
             (MD5, salt) => {
                 let salt = salt.try_into().map_err(|_| garbled())?;
@@ -183,6 +184,13 @@ impl Login<'_> {
         }
         Err(Error::new(format!("the server's login is `{login}`, which require_auth does not allow"))
             .with_help("check that this is the right server, and its pg_hba.conf; or change require_auth"))
+    }
+
+    /// Anyone who poses as the server can ask for the password itself.
+    fn may_send_cleartext(&self) -> bool {
+        let is_verified =
+            self.wire.socket.is_encrypted() && self.config.tls.as_ref().is_some_and(|tls| tls.verifies());
+        is_verified || self.config.expects_cleartext || self.endpoint.address.is_on_this_machine()
     }
 
     fn send_password(&mut self, password: &str) -> Result<()> {
@@ -228,6 +236,13 @@ impl Login<'_> {
         Err(Error::new(format!("{address} asks for the password of {user}, and none was given"))
             .with_help(help))
     }
+}
+
+fn unverified() -> Error {
+    Error::new("the server asks for the password in clear text, and its certificate was not verified")
+        .with_help(
+            "connect with sslmode=verify-full; or, on a network that you trust, with require_auth=password",
+        )
 }
 
 fn unbound() -> Error {

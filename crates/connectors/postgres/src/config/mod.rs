@@ -36,6 +36,8 @@ pub struct Config {
     pub channel_binding: Demand,
     /// The ways in which the server may have us log in, by their names in `require_auth`.
     pub logins: Vec<&'static str>,
+    /// Whether `require_auth` names the plain password, which may then go to a server that is not verified.
+    pub expects_cleartext: bool,
     pub role: Role,
 }
 
@@ -117,6 +119,9 @@ impl Config {
             tls: (encryption != Encryption::Never).then(|| Tls::new(&tls_options)).transpose()?,
             channel_binding: parameters.choice("channel_binding", &DEMANDS)?.unwrap_or(Demand::Prefer),
             logins: logins(&parameters)?,
+            expects_cleartext: parameters
+                .get("require_auth")
+                .is_some_and(|list| list.split(',').any(|name| name == "password")),
             role: parameters.choice("target_session_attrs", &ROLES)?.unwrap_or(Role::Any),
         })
     }

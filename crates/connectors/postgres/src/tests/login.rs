@@ -259,6 +259,33 @@ fn require_auth_limits_the_logins() {
     assert_fails(is_encrypted(&url("scram", "require_auth=md5,!none")), "not a list");
 }
 
+/// 127.0.0.2 stands for another machine. Its listener passes everything on to the real server.
+#[test]
+fn a_plain_password_leaves_this_machine_only_for_a_verified_server_or_with_consent() {
+    let listener = TcpListener::bind("127.0.0.2:0").unwrap();
+    let port = listener.local_addr().unwrap().port();
+    std::thread::spawn(move || {
+        for client in listener.incoming().flatten() {
+            let server = std::net::TcpStream::connect(("127.0.0.1", SECURED.0.port())).unwrap();
+            for [from, to] in [[&client, &server], [&server, &client]] {
+                let (mut from, mut to) = (from.try_clone().unwrap(), to.try_clone().unwrap());
+                std::thread::spawn(move || std::io::copy(&mut from, &mut to));
+            }
+        }
+    });
+    let log_in = |user, parameters: &str| {
+        is_encrypted(&format!("postgres://{user}@127.0.0.2:{port}/postgres?{parameters}"))
+    };
+    for parameters in ["", "sslmode=disable", "sslmode=require", "require_auth=!md5"] {
+        assert_fails(log_in("clear", parameters), "clear text");
+        assert!(log_in("scram", parameters).is_ok());
+    }
+    let verified = format!("sslmode=verify-ca&sslrootcert={}", SECURED.1.certificate().display());
+    for parameters in ["require_auth=password", &verified] {
+        assert_eq!(log_in("clear", parameters), Ok(Some(true)));
+    }
+}
+
 #[test]
 fn what_suits_psql_or_sqlalchemy_connects() {
     let (folder, port) = (tempfile::tempdir().unwrap(), SECURED.0.port());
