@@ -2,7 +2,6 @@
 
 use rowproof_engine::Context;
 use rowproof_model::{Error, ErrorKind, Reporter, Result, RunResult, Verdict};
-use rowproof_store::Command;
 
 use crate::dispatcher::Dispatcher;
 use crate::report_file::ReportFile;
@@ -11,8 +10,7 @@ use crate::{Attempt, Listener, Options, Outcome, ReportOptions, Resolved, Tee, d
 
 pub fn compare(resolved: &Resolved, listener: &mut dyn Listener) -> Attempt<Outcome> {
     let context = resolved.open(listener)?;
-    let report =
-        ReportOptions::new(Command::Compare, &resolved.job.options).suggesting(Suggestions::of(resolved));
+    let report = Suggestions::of(resolved).in_report(&resolved.job.options);
     Outcome::of_comparison(once(resolved, &context, report, listener)?)
 }
 

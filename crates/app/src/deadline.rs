@@ -1,11 +1,10 @@
 //! Stopping a run in time.
 
-use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use jiff::civil::Time;
 use jiff::{Timestamp, ToSpan, ZonedDateTime};
-use rowproof_engine::Stop;
+use rowproof_engine::{Stop, ticking};
 use rowproof_model::{Error, ErrorKind};
 
 /// When a comparison stops, so that it can be resumed.
@@ -49,19 +48,12 @@ pub fn watch<T>(deadline: Option<Deadline>, stop: &Stop, work: impl FnOnce() -> 
     let Some(deadline) = deadline else { return (work(), false) };
     let now = ZonedDateTime::now();
     let left = now.timestamp().duration_until(deadline.moment(&now, &now)).try_into().unwrap_or_default();
-    let (running, ended) = mpsc::channel::<()>();
-    std::thread::scope(|scope| {
-        let timer = scope.spawn(move || {
-            let is_late = ended.recv_timeout(left) == Err(RecvTimeoutError::Timeout);
-            if is_late {
-                stop.request();
-            }
-            is_late
-        });
-        let value = work();
-        drop(running);
-        (value, timer.join().unwrap_or(false))
-    })
+    let expire = || {
+        stop.request();
+        Some(())
+    };
+    let (value, expired) = ticking(left, expire, work);
+    (value, expired.is_some())
 }
 
 #[cfg(test)]

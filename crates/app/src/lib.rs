@@ -32,11 +32,11 @@ mod undo;
 
 pub use best_effort::warn;
 pub use deadline::Deadline;
-pub use format::{Format, ReportOptions};
 pub use job::{Action, Endpoint, Job, Origin, Shard, TableOptions};
 pub use listener::{Control, Exporter, Listener, Outcome};
 pub use options::{Options, Resume};
 pub use resolved::Resolved;
+pub use rowproof_formats::{Format, ReportOptions};
 pub use run::run;
 pub use tee::Tee;
 

@@ -6,7 +6,7 @@ use rowproof_model::{Error, Mode, Reading, RunResult, TableResult, Trend, Verdic
 use rowproof_store::Command;
 
 use crate::suggestion::{Suggestions, names_columns};
-use crate::{Action, Attempt, Listener, Outcome, ReportOptions, Resolved, compare, stored};
+use crate::{Action, Attempt, Listener, Outcome, Resolved, compare, stored};
 
 const USUAL_DELAY: Duration = Duration::from_secs(5);
 
@@ -17,7 +17,7 @@ pub fn run(mut resolved: Resolved, passes: u32, listener: &mut dyn Listener) -> 
     let mut pass = |resolved: &Resolved, title: String, delay: Duration, is_last: bool| {
         let context = resolved.open(listener)?;
         context.clock.sleep(delay, &context.stop);
-        let mut report = ReportOptions::new(Command::Compare, &resolved.job.options);
+        let mut report = resolved.job.options.report(Command::Compare);
         (report.title, report.sample) = (Some(title), if is_last { report.sample } else { 0 });
         compare::once(resolved, &context, report, listener)
     };

@@ -18,7 +18,7 @@ use crate::options::Group;
 use crate::script_files::ScriptFiles;
 use crate::shell::{self, quote};
 use crate::suggestion::Suggestions;
-use crate::{Action, Attempt, Listener, Options, Outcome, ReportOptions, Resolved, address};
+use crate::{Action, Attempt, Listener, Options, Outcome, Resolved, address};
 
 /// The engine's part: a repair, a refresh or an undo.
 type Work<'a> = &'a dyn Fn(RepairTask<'_>) -> RepairResult;
@@ -121,7 +121,7 @@ impl<'a> Writing<'a> {
         let Writing { resolved, listener, context, start, is_journal_lost } = self;
         let (repair, is_journal_lost) = (&resolved.job.options.repair(), Arc::clone(is_journal_lost));
         let no_undo = repair.no_undo;
-        let mut report = ReportOptions::new(dispatcher::command(&resolved.job), &resolved.job.options);
+        let mut report = resolved.job.options.report(dispatcher::command(&resolved.job));
         report.after_repair = Box::new(move |run: &RepairResult| {
             let has_work = |table: &RepairedTable| {
                 let has_no_undo = table.reloaded.is_some() || table.created || run.sequences_moved() > 0;

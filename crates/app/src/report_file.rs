@@ -4,17 +4,16 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
-use anstream::StripStream;
 use rowproof_engine::{Clock, SystemClock};
 use rowproof_formats::text;
 use rowproof_model::{
     Difference, Error, Failure, Mode, RepairResult, Reporter, Result, RunResult, RunStart, Sides,
-    TableResult, Verdict, Via,
+    TableResult, Via,
 };
 use rowproof_store::Command;
 use tempfile::NamedTempFile;
 
-use crate::{Format, Options, ReportOptions, address};
+use crate::{Format, ReportOptions, address};
 
 const SQLITE_HEADER: &[u8; 16] = b"SQLite format 3\0";
 const SQLITE_SUFFIXES: [&str; 4] = ["", "-wal", "-shm", "-journal"];
@@ -31,10 +30,7 @@ impl ReportFile {
     pub fn create(path: &Path, options: ReportOptions) -> Result<ReportFile> {
         let (draft, format) = (draft(path)?, options.format);
         let file = draft.as_file().try_clone().map_err(|error| unwritable(path, &error))?;
-        let report = match format {
-            Format::Text => options.writing_to(StripStream::new(file))?,
-            _ => options.writing_to(file)?,
-        };
+        let report = options.writing_to_file(file)?;
         Ok(ReportFile { path: path.to_owned(), format, draft: Some(draft), report })
     }
 
@@ -116,12 +112,9 @@ pub fn of_failure(
             .map_or("-".to_owned(), |found| found.address())
     });
     let (id, started) = ("-".to_owned(), SystemClock::default().now());
-    let mut report =
-        ReportFile::create(path, ReportOptions::new(Command::Compare, &Options::default()).for_file(format))?;
+    let mut report = ReportFile::create(path, ReportOptions::new(Command::Compare, format))?;
     report.start(&RunStart { id: id.clone(), started, addresses, mode, from: None })?;
-    let (elapsed, tables, may_be_in_flight, notes, not_compared) = Default::default();
-    let (verdict, errors) = (Verdict::Failed, errors.to_vec());
-    report.finish(&RunResult { id, verdict, elapsed, tables, may_be_in_flight, notes, not_compared, errors })
+    report.finish(&RunResult { id, errors: errors.to_vec(), ..RunResult::default() })
 }
 
 fn draft(path: &Path) -> Result<NamedTempFile> {

@@ -7,7 +7,7 @@ use rowproof_store::{Command, RunHeader, Store};
 use crate::address::{self, location};
 use crate::job::check_only;
 use crate::options::Spec;
-use crate::{Attempt, Format, Listener, Options, Outcome, ReportOptions, Resolved, compare, report_file};
+use crate::{Attempt, Format, Listener, Options, Outcome, Resolved, compare, report_file};
 
 pub fn store() -> Result<Store> {
     let home = rowproof_store::home()?;
@@ -34,7 +34,7 @@ pub fn show(id: Option<&str>, options: &Options, listener: &mut dyn Listener) ->
     if let Some((path, _)) = file {
         report_file::make_way(path, run.header.addresses.as_ref().map(String::as_str))?;
     }
-    let mut report = ReportOptions::new(command, options);
+    let mut report = options.report(command);
     report.is_redacted = run.header.redacted;
     let mut reporters = compare::reporters(options, report, listener)?;
     let (id, addresses) = (&run.start.id, &run.start.addresses);

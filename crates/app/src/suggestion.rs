@@ -4,7 +4,7 @@ use rowproof_engine::Request;
 use rowproof_model::{Mode, RunResult, Side, Sides, TableResult, Verdict, Via};
 use rowproof_store::RunHeader;
 
-use crate::{Action, Options, Origin, Resolved, address, shell};
+use crate::{Action, Options, Origin, ReportOptions, Resolved, address, shell};
 
 /// Beyond this many tables, a suggestion repeats the user's own selection instead of naming them.
 const MOST_NAMED_TABLES: usize = 5;
@@ -45,6 +45,12 @@ impl Suggestions {
             Some(_) => !rowproof_connectors::agent::is_files(&self.addresses.target),
             None => !rowproof_connectors::is_files(&self.addresses.target),
         }
+    }
+
+    /// A comparison's report, which ends with one of these.
+    pub fn in_report(self, options: &Options) -> ReportOptions {
+        let after_comparison = Box::new(move |run: &RunResult| self.after_comparison(run));
+        ReportOptions { after_comparison, ..options.report(rowproof_model::Command::Compare) }
     }
 
     pub fn after_comparison(&self, run: &RunResult) -> Option<String> {

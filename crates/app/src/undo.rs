@@ -24,8 +24,7 @@ pub fn undo(mut resolved: Resolved, run: &str, listener: &mut dyn Listener) -> A
     };
     take_target(&mut resolved, &journal.header, run)?;
     let options = &mut resolved.job.options;
-    let recorded = Triggers::ALL.iter().copied().find(|choice| triggers.as_deref() == Some(choice.word()));
-    options.triggers = options.triggers.or(recorded);
+    options.triggers = options.triggers.or(triggers.as_deref().and_then(Triggers::from_word));
     let help = format!(
         "run `{} {}`, with each password in its address; or, if the source is gone or does not follow \
          the target, add --force",

@@ -22,9 +22,11 @@ mod sort;
 mod tests;
 mod throttle;
 
+pub use context::threads::ticking;
 pub use context::{Clock, Context, Progress, Stop, SystemClock};
 pub use options::{Batching, Live, Request, Scope, SoftDelete, Strategy, TableScope};
 pub use plan::Topology;
 pub use prior_run::{PriorRun, PriorTable, compare_from};
+pub use queue::Queue;
 pub use rule::EpochUnit;
 pub use run::{Resumption, compare, compare_resumably, start};

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use rowproof_model::{
-    Choices, Difference, Error, Reporter, Result, RowBuf, RunResult, RunStart, Side, Sides, Subject,
-    TableResult, Verdict, counted,
+    Difference, Error, Reporter, Result, RowBuf, RunResult, RunStart, Side, Sides, Subject, TableResult,
+    Verdict, counted,
 };
 
 use crate::lookup::RowLookup;
@@ -148,8 +148,8 @@ struct Qualified<'a> {
 }
 
 impl Reporter for Qualified<'_> {
-    fn planned(&mut self, choices: &Choices) {
-        self.reporter.planned(choices);
+    fn inner(&mut self) -> Option<&mut dyn Reporter> {
+        Some(self.reporter)
     }
 
     fn difference(&mut self, difference: &Difference) -> Result<()> {
@@ -160,9 +160,5 @@ impl Reporter for Qualified<'_> {
         let mut table = table.clone();
         qualify_compared(self.prior, &mut table);
         self.reporter.table(&table)
-    }
-
-    fn flush(&mut self) -> Result<()> {
-        self.reporter.flush()
     }
 }

@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 
 const CHUNK_BYTES: usize = 1 << 20;
 
-pub(crate) struct Queue<T> {
+pub struct Queue<T> {
     folder: PathBuf,
     /// Items pass from `tail`, through whole chunks in the file if need be, to `head`.
     head: Vec<u8>,
@@ -25,7 +25,7 @@ pub(crate) struct Queue<T> {
 }
 
 impl<T: Serialize + DeserializeOwned> Queue<T> {
-    pub(crate) fn new(folder: &Path) -> Self {
+    pub fn new(folder: &Path) -> Self {
         let (head, taken, tail, file, len, items) = Default::default();
         Queue { folder: folder.to_owned(), head, taken, tail, file, stored: 0..0, len, items }
     }
@@ -34,7 +34,7 @@ impl<T: Serialize + DeserializeOwned> Queue<T> {
         self.len
     }
 
-    pub(crate) fn push(&mut self, item: &T) -> Result<()> {
+    pub fn push(&mut self, item: &T) -> Result<()> {
         postcard::to_io(item, &mut self.tail).map(drop).map_err(|error| self.failure(error))?;
         self.len += 1;
         if self.tail.len() >= CHUNK_BYTES {
@@ -44,7 +44,7 @@ impl<T: Serialize + DeserializeOwned> Queue<T> {
         }
     }
 
-    pub(crate) fn pop(&mut self) -> Result<Option<T>> {
+    pub fn pop(&mut self) -> Result<Option<T>> {
         self.pop_if(|_| true)
     }
 

@@ -1,5 +1,6 @@
 //! Internal to rowproof: one module for each format that it writes.
 
+mod format;
 pub mod history;
 pub mod input;
 pub mod jsonl;
@@ -9,6 +10,7 @@ pub mod text;
 
 use std::io;
 
+pub use format::{Format, ReportOptions, USUAL_SAMPLE};
 use rowproof_model::Error;
 
 /// A report that did not reach its reader must not pass for a verdict.

@@ -23,6 +23,17 @@ pub struct TableChoices {
     pub columns: Vec<(Sides<String>, String)>,
 }
 
+worded! {
+    #[derive(Default)]
+    pub enum Command {
+        #[default]
+        Compare = "compare",
+        Repair = "repair",
+        Refresh = "refresh",
+        Undo = "undo",
+    }
+}
+
 /// A summary of a stored run.
 #[derive(Clone, Debug, PartialEq)]
 pub struct PastRun {

@@ -38,7 +38,7 @@ pub use connector::{
 };
 pub use digest::{Blocks, DigestForm, Hashed, Hashing, LOCAL_SCHEME, Portable};
 pub use error::{Cause, Error, ErrorKind, Result};
-pub use history::{Choices, PastRun, Reading, TableChoices, Trend};
+pub use history::{Choices, Command, PastRun, Reading, TableChoices, Trend};
 pub use notation::{Axes, GeometryEncoding, GeometryKind, Notation, Spatial};
 pub use number::Number;
 pub use numbered::{Neighbour, Numbered};

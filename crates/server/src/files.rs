@@ -1,10 +1,10 @@
 //! The server's own files, which only their owner may read. JSON files have a version, and are replaced atomically.
 
-use std::fs::{DirBuilder, File, OpenOptions};
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
 use rowproof_model::{Error, Result};
+use rowproof_store::private;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -31,7 +31,7 @@ pub fn load<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
 pub fn save(path: &Path, content: &impl Serialize) -> Result<()> {
     let write = || -> io::Result<()> {
         let partial = path.with_added_extension("partial");
-        let mut file = open(&partial, OpenOptions::new().write(true).truncate(true))?;
+        let mut file = private::options(&partial)?.write(true).create(true).truncate(true).open(&partial)?;
         file.write_all(
             json!({ "version": VERSION, "content": serde_json::to_value(content)? }).to_string().as_bytes(),
         )?;
@@ -44,16 +44,4 @@ pub fn save(path: &Path, content: &impl Serialize) -> Result<()> {
 pub fn unwritable(path: &Path, error: &io::Error) -> Error {
     Error::new(format!("cannot write {}: {error}", path.display()))
         .with_help("check the permissions and the free space in ROWPROOF_HOME")
-}
-
-/// Creates the file and its folders if they are absent.
-pub fn open(path: &Path, options: &mut OpenOptions) -> io::Result<File> {
-    let mut folder = DirBuilder::new();
-    #[cfg(unix)]
-    {
-        std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
-        std::os::unix::fs::OpenOptionsExt::mode(options, 0o600);
-    }
-    path.parent().map(|parent| folder.recursive(true).create(parent)).transpose()?;
-    options.create(true).open(path)
 }

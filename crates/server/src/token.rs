@@ -1,15 +1,12 @@
 //! The token that the server makes for itself when it is given none.
 
-use std::fs::OpenOptions;
-use std::io::{self, Read, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-use ring::rand::{SecureRandom, SystemRandom};
 use rowproof_model::{Error, Result};
-
-use crate::files;
+use rowproof_store::private;
 
 /// The token, and the file under `home` that holds it. It is made on the first call.
 pub fn own_token(home: &Path) -> Result<(String, PathBuf)> {
@@ -22,22 +19,11 @@ pub fn own_token(home: &Path) -> Result<(String, PathBuf)> {
 }
 
 fn read_or_make(path: &Path) -> io::Result<String> {
-    let (mut file, mut token) =
-        (files::open(path, OpenOptions::new().read(true).append(true))?, String::new());
+    let file = private::open_or_create(path)?;
     #[cfg(unix)]
     if std::os::unix::fs::MetadataExt::mode(&file.metadata()?) & 0o077 != 0 {
         return Err(io::Error::other("other users may read or write it"));
     }
-    // The lock keeps two servers that start at once from both making a token. Not every file system has locks.
-    let _ = file.lock();
-    file.read_to_string(&mut token)?;
-    if token.is_empty() {
-        let mut bytes = [0; 32];
-        SystemRandom::new()
-            .fill(&mut bytes)
-            .map_err(|_| io::Error::other("the system gives no random bytes"))?;
-        token = URL_SAFE_NO_PAD.encode(bytes) + "\n";
-        file.write_all(token.as_bytes())?;
-    }
-    Ok(token)
+    let fresh = URL_SAFE_NO_PAD.encode(private::random_secret()?) + "\n";
+    String::from_utf8(private::keep_secret(file, fresh.as_bytes())?).map_err(io::Error::other)
 }

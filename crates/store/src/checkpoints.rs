@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 use std::path::Path;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use parking_lot::Mutex;
 use rowproof_model::{Checkpoints, Error, ErrorKind, Result, Verdict};
 use rusqlite::{OptionalExtension, Params};
 
@@ -48,19 +48,17 @@ impl RunCheckpoints {
         Ok(RunCheckpoints { run, keeps_ranges: most_findings > 0, shared: Mutex::new(shared) })
     }
 
-    fn shared(&self) -> MutexGuard<'_, Shared> {
-        self.shared.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     fn execute(&self, sql: &str, parameters: impl Params) -> Result<()> {
-        self.shared()
+        self.shared
+            .lock()
             .store
             .write(|transaction| Ok(transaction.prepare_cached(sql)?.execute(parameters)?))
             .map(drop)
     }
 
     fn blob(&self, sql: &str, parameters: impl Params) -> Result<Option<Vec<u8>>> {
-        self.shared()
+        self.shared
+            .lock()
             .store
             .read(|connection| Ok(connection.query_row(sql, parameters, |row| row.get(0)).optional()?))
     }
@@ -79,7 +77,7 @@ impl Checkpoints for RunCheckpoints {
     }
 
     fn stage(&self, range: i64, part: u32, findings: &[u8], count: u64) -> Result<()> {
-        let mut shared = self.shared();
+        let mut shared = self.shared.lock();
         let Some(room) =
             shared.room.0.checked_sub(findings.len() as u64).zip(shared.room.1.checked_sub(count))
         else {
@@ -93,7 +91,7 @@ impl Checkpoints for RunCheckpoints {
     }
 
     fn commit(&self, table: usize, range: i64, summary: &[u8]) -> Result<()> {
-        if self.shared().incomplete.remove(&range) || !self.keeps_ranges {
+        if self.shared.lock().incomplete.remove(&range) || !self.keeps_ranges {
             return Ok(());
         }
         let sql = "INSERT INTO checkpoint_ranges (run, table_number, range_id, summary) VALUES (?, ?, ?, ?)";
@@ -101,7 +99,7 @@ impl Checkpoints for RunCheckpoints {
     }
 
     fn ranges(&self, table: usize) -> Result<Vec<Vec<u8>>> {
-        self.shared().store.read(|connection| {
+        self.shared.lock().store.read(|connection| {
             let sql = "SELECT summary FROM checkpoint_ranges WHERE run = ? AND table_number = ?";
             connection
                 .prepare_cached(sql)?

@@ -12,7 +12,7 @@ mod label;
 mod latest;
 mod overlap;
 mod paging;
-mod private;
+pub mod private;
 mod recorder;
 mod redactor;
 mod replay;
@@ -33,7 +33,8 @@ pub use recorder::Recorder;
 pub use redactor::Redactor;
 pub use replay::Remarks;
 pub use retention::Retention;
-pub use run::{Command, RunHeader, State, StoredRun, StoredTable};
+pub use rowproof_model::Command;
+pub use run::{RunHeader, State, StoredRun, StoredTable};
 pub use shard::{ShardFile, ShardWriter};
 
 /// `ROWPROOF_HOME`, or else `rowproof` in the platform's state folder.

@@ -1,12 +1,12 @@
 //! Files that only their owner may read, and the locks on them.
 
 use std::fs::{DirBuilder, File, OpenOptions, TryLockError};
-use std::io;
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 /// Makes the folders above `path`, and returns the options with which to create it.
-pub(crate) fn options(path: &Path) -> io::Result<OpenOptions> {
+pub fn options(path: &Path) -> io::Result<OpenOptions> {
     let (mut folder, mut options) = (DirBuilder::new(), OpenOptions::new());
     #[cfg(unix)]
     {
@@ -17,8 +17,23 @@ pub(crate) fn options(path: &Path) -> io::Result<OpenOptions> {
     Ok(options)
 }
 
-pub(crate) fn open_or_create(path: &Path) -> io::Result<File> {
+pub fn open_or_create(path: &Path) -> io::Result<File> {
     options(path)?.read(true).write(true).create(true).truncate(false).open(path)
+}
+
+pub fn random_secret() -> io::Result<[u8; 32]> {
+    let random = ring::rand::generate(&ring::rand::SystemRandom::new());
+    random.map(|bytes| bytes.expose()).map_err(|_| io::Error::other("the system gives no random bytes"))
+}
+
+/// What `file` holds. If it is empty, `fresh` is stored and returned.
+pub fn keep_secret(mut file: File, fresh: &[u8]) -> io::Result<Vec<u8>> {
+    // The lock keeps two processes that start at once from both storing a secret. Not every file system has locks.
+    let (_, mut secret) = (file.lock(), Vec::new());
+    match file.read_to_end(&mut secret)? {
+        0 => file.write_all(fresh).and_then(|()| file.sync_all()).map(|()| fresh.to_vec()),
+        _ => Ok(secret),
+    }
 }
 
 /// A file lock that shows other processes that a run is going. It is released however the process ends.

@@ -1,15 +1,13 @@
 //! `--redact`: keyed hashes in place of row values.
 
-use std::io::{Read, Write};
-use std::path::Path;
+use std::io;
+use std::path::{Path, PathBuf};
 
 use ring::hmac;
-use ring::rand::{SecureRandom, SystemRandom};
 use rowproof_model::{Difference, Error, Failure, Result, Row, RowBuf, Sides, Subject, Value};
 
 use crate::private;
 
-const SECRET_BYTES: usize = 32;
 const HIDDEN: Value<'static> = Value::text("#");
 
 pub struct Redactor(hmac::Key);
@@ -17,16 +15,17 @@ pub struct Redactor(hmac::Key);
 impl Redactor {
     /// Uses the secret in `home`, so that a key has the same hash in every run. Without `home`, the secret is new.
     pub fn new(home: Option<&Path>) -> Result<Self> {
-        let mut secret = vec![0; SECRET_BYTES];
-        SystemRandom::new()
-            .fill(&mut secret)
-            .map_err(|_| Error::new("the system gives no random numbers"))?;
-        if let Some(path) = home.map(|home| home.join("redaction.key")) {
-            secret = kept(&path, secret).map_err(|error| {
-                Error::new(format!("cannot use {}: {error}", path.display()))
-                    .with_help("check its permissions, or delete it so that a new one is made")
-            })?;
-        }
+        let fresh = private::random_secret().map_err(|error| Error::new(error.to_string()))?;
+        let kept = |path: PathBuf| {
+            let secret = private::open_or_create(&path).and_then(|file| private::keep_secret(file, &fresh));
+            secret
+                .and_then(|secret| secret.try_into().map_err(|_| io::Error::other("it is damaged")))
+                .map_err(|error| {
+                    Error::new(format!("cannot use {}: {error}", path.display()))
+                        .with_help("check its permissions, or delete it so that a new one is made")
+                })
+        };
+        let secret = home.map_or(Ok(fresh), |home| kept(home.join("redaction.key")))?;
         Ok(Redactor(hmac::Key::new(hmac::HMAC_SHA256, &secret)))
     }
 
@@ -91,16 +90,5 @@ impl Redactor {
         let token = self.key_token(subject, key.as_row());
         let key = key.as_row().cells().map(|_| Value::text(&token)).collect();
         Failure { subject: subject.clone(), kind: *kind, key, reason: reason.clone().redacted() }
-    }
-}
-
-/// Reads the secret from the file. If the file is empty, stores and returns `fresh`.
-fn kept(path: &Path, fresh: Vec<u8>) -> std::io::Result<Vec<u8>> {
-    let (mut file, mut secret) = (private::open_or_create(path)?, Vec::new());
-    let _ = file.lock();
-    match file.read_to_end(&mut secret)? {
-        0 => file.write_all(&fresh).and_then(|()| file.sync_all()).map(|()| fresh),
-        SECRET_BYTES => Ok(secret),
-        _ => Err(std::io::Error::other("it is damaged")),
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rowproof_model::{Action, Error, Result, RunStart, Sides, Subject, Verdict, Via, worded};
+use rowproof_model::{Action, Command, Error, Result, RunStart, Sides, Subject, Verdict, Via, worded};
 use rusqlite::{Params, Row};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -10,17 +10,6 @@ use serde::{Deserialize, Serialize};
 use crate::Store;
 use crate::database::{StoreResult, from_json};
 use crate::private::RunLock;
-
-worded! {
-    #[derive(Default)]
-    pub enum Command {
-        #[default]
-        Compare = "compare",
-        Repair = "repair",
-        Refresh = "refresh",
-        Undo = "undo",
-    }
-}
 
 worded! {
     pub enum State {
@@ -76,6 +65,12 @@ pub struct StoredTable {
     pub(crate) result: Option<String>,
 }
 
+impl StoredRun {
+    pub fn started(&self) -> Option<jiff::Timestamp> {
+        format!("{}Z", self.start.started).parse().ok()
+    }
+}
+
 impl RunHeader {
     /// The `series` of the runs that share `asked`.
     pub fn series_of(asked: &impl Serialize) -> String {
@@ -124,8 +119,7 @@ impl Store {
 
     fn run_of(&self, row: &Row<'_>) -> StoreResult<StoredRun> {
         let start: RunStart = from_json(&row.get::<_, String>(1)?)?;
-        let word: Option<String> = row.get(3)?;
-        let verdict = Verdict::ALL.iter().copied().find(|verdict| word.as_deref() == Some(verdict.word()));
+        let verdict = row.get::<_, Option<String>>(3)?.as_deref().and_then(Verdict::from_word);
         let state = match verdict {
             Some(_) => State::Ended,
             None if RunLock::is_taken(&self.lock_path(&start.id)) => State::Running,

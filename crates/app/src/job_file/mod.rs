@@ -235,8 +235,7 @@ fn check_keys(root: &Node) -> Result<()> {
 
 fn action(node: &Node) -> Result<Action> {
     let (word, words) = (node.text()?, Vec::from_iter(Action::ALL.iter().map(|action| action.word())));
-    let found = Action::ALL.iter().copied().find(|action| action.word() == word);
-    found.ok_or_else(|| node.error("the action is unknown", choices(word, &words)))
+    Action::from_word(word).ok_or_else(|| node.error("the action is unknown", choices(word, &words)))
 }
 
 fn applies(node: &Node, action: Action) -> Result<bool> {

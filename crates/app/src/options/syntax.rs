@@ -75,7 +75,7 @@ macro_rules! words {
             <$type>::ALL.iter().map(|choice| choice.word()).collect()
         }
         fn read(text: &str) -> Parsed<$type> {
-            <$type>::ALL.iter().copied().find(|it| it.word() == text).ok_or_else(|| choices(text, &all()))
+            <$type>::from_word(text).ok_or_else(|| choices(text, &all()))
         }
         let mut syntax = Syntax::new($name, Content::Text, read, <$type>::to_string);
         syntax.form.words = all;

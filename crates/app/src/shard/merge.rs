@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use rowproof_engine::shard::MergedShards;
 use rowproof_model::{DateTime, Error, Reporter, Result, RunResult, RunStart, Verdict, counted};
-use rowproof_store::{Command, RunHeader, ShardFile, State};
+use rowproof_store::{RunHeader, ShardFile, State};
 
 use super::Label;
 use super::gather::{Shard, gather};
@@ -13,7 +13,7 @@ use crate::dispatcher::{Dispatcher, USUAL_MOST_STORED};
 use crate::job::check_only;
 use crate::options::Spec;
 use crate::suggestion::Suggestions;
-use crate::{Attempt, Listener, Options, Outcome, ReportOptions, compare, report_file, stored};
+use crate::{Attempt, Listener, Options, Outcome, compare, report_file, stored};
 
 /// Whether `merge` takes this option.
 pub fn is_for_merge(spec: &Spec) -> bool {
@@ -49,8 +49,7 @@ fn report(shards: Vec<Shard>, options: &Options, listener: &mut dyn Listener) ->
     let (request, ended) = (&first.request, labels().map(|label| label.ended).max().unwrap_or(first.ended));
     let sum = MergedShards::of(&accounts, &request.strategy)?;
     let start = RunStart { id: id(first, labels()), ..first.start.clone() };
-    let report =
-        ReportOptions::new(Command::Compare, options).suggesting(Suggestions::stored(&first.header, request));
+    let report = Suggestions::stored(&first.header, request).in_report(options);
     let out = Box::new(compare::reporters(options, report, listener)?);
     // A second copy would pass for a second look, and make rows in flight read as lost.
     let stored = (!options.no_store).then(|| stored::store().ok()?.find(Some(&start.id)).ok()).flatten();

@@ -8,18 +8,19 @@ use std::sync::Arc;
 
 use super::{KEY_COLS_CHARS, Pair, Rows};
 use rowproof_app::Resolved;
-use rowproof_engine::Context;
 use rowproof_engine::plan::{Entry, Plan, TablePlan};
-use rowproof_model::{Difference, Error, Mode, Reporter, Result, RunResult, Sides, Verdict, counted};
+use rowproof_engine::{Context, Queue};
+use rowproof_model::{
+    Difference, Error, Fill, Mode, Reporter, Result, RowBuf, RunResult, Sides, Verdict, counted,
+};
 use rowproof_store::Redactor;
 
 use super::destination::{Destination, Name, OPTIONS};
-use super::spool::Spool;
 
 struct DiffTable {
     destination: Destination,
     rows: Rows,
-    spool: Spool,
+    waiting: Queue<RowBuf>,
 }
 
 /// The run's tables. None may have the DIFF table's name, since two addresses can lead to one database.
@@ -70,15 +71,15 @@ pub fn export<'a>(
     let pairs = compared(resolved, context, name)?;
     let scripts = Sides::try_from_fn(|side| context.script(side, &OPTIONS))?;
     let rows = Rows::new(pairs, scripts, strategy.partitions, resolved.id_of_keys().is_some());
-    let spool = Spool::new(&strategy.temp_dir)?;
+    let waiting = Queue::new(&strategy.temp_dir);
     // Only the catalogs can tell whether a glob takes in a new table, since two addresses may be one database.
     let destination = Destination::open(address, name, || compared(resolved, context, name).map(drop))?;
-    Ok(Some(Box::new(DiffTable { destination, rows, spool })))
+    Ok(Some(Box::new(DiffTable { destination, rows, waiting })))
 }
 
 impl Reporter for DiffTable {
     fn difference(&mut self, difference: &Difference) -> Result<()> {
-        self.rows.of(difference)?.iter().try_for_each(|row| self.spool.push(row.as_row()))
+        self.rows.of(difference)?.iter().try_for_each(|row| self.waiting.push(row))
     }
 
     fn finish(&mut self, run: &RunResult) -> Result<()> {
@@ -86,7 +87,13 @@ impl Reporter for DiffTable {
             tracing::warn!("the run did not finish, so nothing was added to the DIFF table");
             return Ok(());
         }
-        self.destination.append(&mut self.spool.replay()?)?;
+        self.destination.append(&mut |batch| {
+            while !batch.is_full() {
+                let Some(row) = self.waiting.pop()? else { return Ok(Fill::End) };
+                batch.push_row(row.as_row());
+            }
+            Ok(Fill::More)
+        })?;
         if self.rows.keyless > 0 {
             tracing::warn!(
                 "KEY_COLS is NULL in {}, whose key cannot be spelled for that side, or not in {KEY_COLS_CHARS} characters",

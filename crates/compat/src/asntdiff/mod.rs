@@ -4,7 +4,6 @@ mod destination;
 mod export;
 mod rows;
 mod shape;
-mod spool;
 
 pub(crate) use export::export;
 use rows::{Pair, Rows};

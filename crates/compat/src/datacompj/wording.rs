@@ -1,9 +1,6 @@
 //! Remedies in a dataCompJ user's terms: the XML's element in place of a flag that it has no use for.
 
-use rowproof_model::{
-    Cause, Choices, Difference, Error, Failure, RepairResult, Reporter, Result, RunResult, RunStart,
-    TableResult,
-};
+use rowproof_model::{Cause, Difference, Error, Failure, Reporter, Result};
 
 fn reworded(error: &Error) -> Error {
     let workaround = match error.cause() {
@@ -38,35 +35,15 @@ pub fn reword(errors: &mut [Error]) {
 pub struct Reworded<'a>(pub Box<dyn Reporter + 'a>);
 
 impl Reporter for Reworded<'_> {
-    fn start(&mut self, start: &RunStart) -> Result<()> {
-        self.0.start(start)
-    }
-
-    fn planned(&mut self, choices: &Choices) {
-        self.0.planned(choices);
+    fn inner(&mut self) -> Option<&mut dyn Reporter> {
+        Some(&mut *self.0)
     }
 
     fn difference(&mut self, difference: &Difference) -> Result<()> {
         self.0.difference(difference)
     }
 
-    fn table(&mut self, table: &TableResult) -> Result<()> {
-        self.0.table(table)
-    }
-
     fn failure(&mut self, failure: &Failure) -> Result<()> {
         self.0.failure(&Failure { reason: reworded(&failure.reason), ..failure.clone() })
-    }
-
-    fn flush(&mut self) -> Result<()> {
-        self.0.flush()
-    }
-
-    fn finish(&mut self, run: &RunResult) -> Result<()> {
-        self.0.finish(run)
-    }
-
-    fn repaired(&mut self, run: &RepairResult) -> Result<()> {
-        self.0.repaired(run)
     }
 }

@@ -1,11 +1,11 @@
 //! Telling the user of a lock that holds up the reading of rows.
 
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread::{self, JoinHandle};
 
 use rowproof_model::Side;
 
 use super::Context;
+use super::threads::ticking;
 use super::timeout::NOTICEABLE;
 
 /// Each check opens a connection, so the pause between checks doubles, up to this many times `NOTICEABLE`.
@@ -14,31 +14,24 @@ const LONGEST_PAUSE: u32 = 16;
 impl Context {
     /// Runs `work`. Whenever no rows arrive for a while, asks the servers whether a lock is the cause.
     pub(crate) fn reporting_locks<T>(&self, work: impl FnOnce() -> T) -> T {
-        let (working, ended) = mpsc::channel();
-        thread::scope(|scope| {
-            scope.spawn(move || self.watch_rows(&ended));
-            let _working = working;
-            work()
-        })
-    }
-
-    fn watch_rows(&self, ended: &Receiver<()>) {
         let (mut rows, mut idle_ticks, mut is_told) = (self.progress.rows().0, 0u32, false);
         let mut inquiry: Option<JoinHandle<bool>> = None;
-        while ended.recv_timeout(NOTICEABLE) == Err(RecvTimeoutError::Timeout) {
+        let look = || {
             let answered = inquiry.take_if(|asked| asked.is_finished());
             is_told |= answered.is_some_and(|asked| asked.join().unwrap_or(false));
             let before = std::mem::replace(&mut rows, self.progress.rows().0);
             if rows != before {
                 (idle_ticks, is_told) = (0, false);
-                continue;
+                return None::<()>;
             }
             idle_ticks = idle_ticks.saturating_add(1);
             let is_due = idle_ticks.is_power_of_two() || idle_ticks % LONGEST_PAUSE == 0;
             if is_due && !is_told && inquiry.is_none() {
                 inquiry = Some(self.inquire());
             }
-        }
+            None
+        };
+        ticking(NOTICEABLE, look, work).0
     }
 
     /// Looks for a lock on a new thread, which returns whether it found one. Nothing joins it: the server may hang.

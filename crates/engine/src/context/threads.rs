@@ -1,6 +1,8 @@
 //! Running work on scoped threads. The calling thread always does a share of it.
 
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread::{self, ScopedJoinHandle};
+use std::time::Duration;
 
 use rowproof_model::{ErrorKind, Result, Side, Sides};
 
@@ -39,6 +41,22 @@ pub(crate) fn in_parallel<T: Send>(count: usize, work: impl Fn() -> T + Sync) ->
     thread::scope(|scope| {
         let others: Vec<_> = (1..count).map(|_| scope.spawn(&work)).collect();
         std::iter::once(work()).chain(others.into_iter().map(join)).collect()
+    })
+}
+
+/// Runs `work`. Meanwhile another thread calls `tick` after every `pause`, until that returns a value.
+pub fn ticking<T, U: Send>(
+    pause: Duration,
+    mut tick: impl FnMut() -> Option<U> + Send,
+    work: impl FnOnce() -> T,
+) -> (T, Option<U>) {
+    thread::scope(|scope| {
+        let (working, ended) = mpsc::channel::<()>();
+        let pauses = move || (ended.recv_timeout(pause) == Err(RecvTimeoutError::Timeout)).then_some(());
+        let ticker = scope.spawn(move || std::iter::from_fn(pauses).find_map(|()| tick()));
+        let value = work();
+        drop(working);
+        (value, join(ticker))
     })
 }
 

@@ -1,14 +1,13 @@
 //! A time limit on planning. Catalog queries have no limit of their own, and can wait behind another session's lock, so
 //! a thread watches the connections in use.
 
-use std::sync::OnceLock;
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use rowproof_model::{Error, Result, Server, Side, Sides};
 
 use super::Context;
+use super::threads::ticking;
 
 const TICK: Duration = Duration::from_millis(100);
 
@@ -27,7 +26,6 @@ pub(crate) struct PlanningTimeout<'a> {
     is_server: Sides<bool>,
     /// The tables that are being planned: how many, and some of their names.
     tables: Mutex<(usize, String)>,
-    expired: OnceLock<Error>,
 }
 
 /// How long one connection has been in use.
@@ -44,7 +42,7 @@ impl<'a> PlanningTimeout<'a> {
     pub(crate) fn new(context: &'a Context, servers: &Sides<Server>, limits: Sides<Duration>) -> Self {
         let is_server =
             servers.as_ref().map(|server| server.encrypted.is_some() || server.shows_default_schema);
-        PlanningTimeout { context, limits, is_server, tables: Mutex::default(), expired: OnceLock::new() }
+        PlanningTimeout { context, limits, is_server, tables: Mutex::default() }
     }
 
     pub(crate) fn set_tables(&self, count: usize, names: String) {
@@ -53,26 +51,14 @@ impl<'a> PlanningTimeout<'a> {
 
     /// Runs `work`, and stops the whole run if that waits too long for a server.
     pub(crate) fn during<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        let (working, ended) = mpsc::channel();
-        let outcome = std::thread::scope(|scope| {
-            scope.spawn(move || self.watch(&ended));
-            let _working = working;
-            work()
-        });
-        match self.expired.get() {
-            Some(error) => Err(error.clone()),
-            None => outcome.map_err(|error| self.context.stop.cause(error)),
-        }
-    }
-
-    fn watch(&self, ended: &Receiver<()>) {
         let mut waits = Sides::<Option<Wait>>::default();
-        while ended.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
-            if let Err(error) = Side::BOTH.into_iter().try_for_each(|side| self.look(side, &mut waits[side]))
-            {
-                self.expired.get_or_init(|| error);
-                return self.context.stop.request();
-            }
+        let look = || {
+            let looked = Side::BOTH.into_iter().try_for_each(|side| self.look(side, &mut waits[side]));
+            looked.inspect_err(|_| self.context.stop.request()).err()
+        };
+        match ticking(TICK, look, work) {
+            (_, Some(expired)) => Err(expired),
+            (outcome, None) => outcome.map_err(|error| self.context.stop.cause(error)),
         }
     }
 

@@ -83,7 +83,6 @@ impl FromStr for EpochUnit {
     type Err = String;
 
     fn from_str(word: &str) -> Result<Self, String> {
-        let unit = Self::ALL.iter().copied().find(|unit| unit.word() == word);
-        unit.ok_or_else(|| "the unit is one of days, s, ms, us and ns".to_owned())
+        Self::from_word(word).ok_or_else(|| "the unit is one of days, s, ms, us and ns".to_owned())
     }
 }

@@ -12,16 +12,14 @@ use super::sample::Sample;
 use super::{
     FAINT, HEADING, counts, duration, rounded, sentence, styled, verdict_style, verdict_words, visible,
 };
+use crate::format::NextStep;
 use crate::output_error;
-
-/// Gives the sentence that says what to run next, if anything.
-type NextStep = Box<dyn Fn(&RunResult) -> Option<String> + Send>;
 
 /// Writes everything at the end, so that the summary can come first.
 pub struct Text<W> {
     out: W,
     sample_size: usize,
-    next_step: NextStep,
+    next_step: NextStep<RunResult>,
     mode: Mode,
     /// The run whose keys alone are compared.
     from: Option<String>,
@@ -29,7 +27,7 @@ pub struct Text<W> {
 }
 
 impl<W: Write> Text<W> {
-    pub fn new(out: W, sample_size: usize, next_step: NextStep) -> Self {
+    pub fn new(out: W, sample_size: usize, next_step: NextStep<RunResult>) -> Self {
         Text { out, sample_size, next_step, mode: Mode::default(), from: None, samples: BTreeMap::new() }
     }
 

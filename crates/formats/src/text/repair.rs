@@ -12,10 +12,8 @@ use super::compare::{note_line, omissions, run_notes};
 use super::grid::{self, Cell};
 use super::sample::Sample;
 use super::{BAD, FAINT, HEADING, duration, styled, value, verdict_style, visible};
+use crate::format::NextStep;
 use crate::output_error;
-
-/// Gives the sentence that says what to run next, if anything.
-type NextStep = Box<dyn Fn(&RepairResult) -> Option<String> + Send>;
 
 const VERBS: [(Kind, &str); 3] =
     [(Kind::Missing, "insert"), (Kind::Changed, "update"), (Kind::Extra, "delete")];
@@ -30,13 +28,13 @@ pub struct RepairText<W> {
     is_undo: bool,
     /// The run whose keys alone are repaired.
     from: Option<String>,
-    next_step: NextStep,
+    next_step: NextStep<RepairResult>,
     samples: BTreeMap<usize, Sample>,
     failures: BTreeMap<usize, Vec<Failure>>,
 }
 
 impl<W: Write> RepairText<W> {
-    pub fn new(out: W, sample_size: usize, is_undo: bool, next_step: NextStep) -> Self {
+    pub fn new(out: W, sample_size: usize, is_undo: bool, next_step: NextStep<RepairResult>) -> Self {
         RepairText {
             out,
             sample_size,

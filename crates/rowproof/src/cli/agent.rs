@@ -17,11 +17,9 @@ pub struct AgentArguments {
 
 pub fn serve(arguments: &AgentArguments) -> Outcome {
     if std::io::stdin().is_terminal() {
-        return Err(vec![
-            Error::new("an agent speaks only to another rowproof, and not to a terminal").with_help(
-                "name it in --source-via or --target-via, as in 'ssh db1 rowproof agent', without -t",
-            ),
-        ]);
+        let help = "name it in --source-via or --target-via, as in 'ssh db1 rowproof agent', without -t";
+        let error = Error::new("an agent speaks only to another rowproof, and not to a terminal");
+        return Err(error.with_help(help).into());
     }
     let agent = agent::start(Box::new(std::io::stdin()), Box::new(std::io::stdout()), arguments.read_only)?;
     let stopper = agent.stopper();

@@ -22,21 +22,18 @@ pub struct DemoArguments {
 /// Differences are what the demo is for, so they do not make it fail.
 pub fn run(arguments: &DemoArguments) -> Outcome {
     let folder = folder(arguments.folder.as_deref()).map_err(|error| {
-        vec![
-            Error::new(format!("cannot create the demo's folder: {error}"))
-                .with_help("name one that you can write to: rowproof demo FOLDER"),
-        ]
+        Error::new(format!("cannot create the demo's folder: {error}"))
+            .with_help("name one that you can write to: rowproof demo FOLDER")
     })?;
     let [source, target] = ["shop.db", "replica.db"].map(|name| folder.join(name));
     if let Some(taken) = [&source, &target].into_iter().find(|path| path.exists()) {
-        return Err(vec![
-            Error::new(format!("{} exists already", taken.display()))
-                .with_help("name another folder, or none"),
-        ]);
+        return Err(Error::new(format!("{} exists already", taken.display()))
+            .with_help("name another folder, or none")
+            .into());
     }
     for (path, sql) in [(&source, SHOP.to_owned()), (&target, format!("{SHOP}{DRIFT}"))] {
         rowproof_connectors::create_sqlite(path, &sql)
-            .map_err(|error| vec![error.context(format!("cannot create {}", path.display()))])?;
+            .map_err(|error| error.context(format!("cannot create {}", path.display())))?;
     }
     let [source, target] = [source, target].map(|path| path.display().to_string());
     let both = format!("{} {}", quote(&source), quote(&target));

@@ -37,9 +37,8 @@ pub struct RunArguments {
 }
 
 fn action() -> impl TypedValueParser<Value = Action> {
-    PossibleValuesParser::new(Action::ALL.iter().map(|action| action.word())).try_map(|word| {
-        Action::ALL.iter().copied().find(|action| action.word() == word).ok_or("not an action")
-    })
+    PossibleValuesParser::new(Action::ALL.iter().map(|action| action.word()))
+        .try_map(|word| Action::from_word(&word).ok_or("not an action"))
 }
 
 /// The options that leave alone which rows and columns are compared, and those for which the XML has no element.

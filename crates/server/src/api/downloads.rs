@@ -5,19 +5,16 @@
 use std::fs::{self, File};
 use std::io::{self, Seek, Write};
 
-use anstream::StripStream;
 use axum::body::Body;
 use axum::extract::{Path, Query, State};
 use axum::http::header;
 use axum::response::IntoResponse;
-use rowproof_formats::jsonl::{Json, Jsonl};
-use rowproof_formats::report::{Csv, Document, Layout};
-use rowproof_formats::text::{self, RepairText, Text};
-use rowproof_model::{Error, Reporter, Result, worded};
+use rowproof_formats::{Format, ReportOptions, USUAL_SAMPLE, text};
+use rowproof_model::Error;
 use rowproof_store::{Command, StoredRun};
 use serde::Deserialize;
 use tokio::io::AsyncReadExt;
-use utoipa::{IntoParams, ToSchema};
+use utoipa::IntoParams;
 
 use super::parameters::{RunPath, TablePath};
 use crate::control::Download;
@@ -25,91 +22,57 @@ use crate::http::{Answer, Problem, Site};
 
 const CHUNK_BYTES: usize = 64 * 1024;
 const MAX_NAME_BYTES: usize = 200;
-const SAMPLE: usize = 10;
 
-worded! {
-    // utoipa does not see the names that the macro gives serde.
-    #[derive(ToSchema)]
-    #[schema(rename_all = "lowercase")]
-    pub enum Format {
-        Html = "html",
-        Markdown = "markdown",
-        Junit = "junit",
-        Csv = "csv",
-        Json = "json",
-        Jsonl = "jsonl",
-        Text = "text",
-    }
-}
-
-impl Format {
-    fn extension_and_type(self) -> (&'static str, &'static str) {
-        match self {
-            Format::Html => ("html", "text/html; charset=utf-8"),
-            Format::Markdown => ("md", "text/markdown; charset=utf-8"),
-            Format::Junit => ("xml", "application/xml"),
-            Format::Csv => ("csv", "text/csv; charset=utf-8"),
-            Format::Json => ("json", "application/json"),
-            Format::Jsonl => ("jsonl", "application/jsonl"),
-            Format::Text => ("txt", "text/plain; charset=utf-8"),
-        }
-    }
-
-    fn reporter(self, out: File, run: &StoredRun, sample: usize) -> Result<Box<dyn Reporter>> {
-        let (command, is_redacted, no_step) =
-            (run.header.command, run.header.redacted, Box::new(|_: &_| None));
-        Ok(match self {
-            Format::Html => Box::new(Document::new(out, Layout::Html { is_redacted }, sample)),
-            Format::Markdown => Box::new(Document::new(out, Layout::Markdown, sample)),
-            Format::Junit => Box::new(Document::new(out, Layout::Junit, sample)),
-            Format::Csv => Box::new(Csv::new(out)?),
-            Format::Json => Box::new(Json::new(out)),
-            Format::Jsonl => Box::new(Jsonl::new(out)),
-            Format::Text if command == Command::Compare => {
-                Box::new(Text::new(StripStream::new(out), sample, no_step))
-            }
-            Format::Text => Box::new(RepairText::new(
-                StripStream::new(out),
-                sample,
-                command == Command::Undo,
-                Box::new(|_| None),
-            )),
-        })
+fn extension_and_type(format: Format) -> (&'static str, &'static str) {
+    match format {
+        Format::Html => ("html", "text/html; charset=utf-8"),
+        Format::Markdown => ("md", "text/markdown; charset=utf-8"),
+        Format::Junit => ("xml", "application/xml"),
+        Format::Csv => ("csv", "text/csv; charset=utf-8"),
+        Format::Json => ("json", "application/json"),
+        Format::Jsonl => ("jsonl", "application/jsonl"),
+        Format::Text => ("txt", "text/plain; charset=utf-8"),
     }
 }
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-pub struct ReportOptions {
+pub struct ReportQuery {
     /// By default text. A repair, a refresh or an undo has only text and jsonl
     #[param(inline)]
-    format: Option<Format>,
+    format: Option<super::schemas::Format>,
     /// How many of each table's differences html, markdown, junit and text show
-    #[param(minimum = 1, maximum = 1000, default = json!(SAMPLE))]
+    #[param(minimum = 1, maximum = 1000, default = json!(USUAL_SAMPLE))]
     sample: Option<usize>,
 }
 
 /// A run's report, from the store
 #[utoipa::path(get, path = "/api/v1/runs/{run}/report", operation_id = "getReport",
-    params(RunPath, ReportOptions), responses((status = 200, content(("text/html"), ("text/markdown"),
+    params(RunPath, ReportQuery), responses((status = 200, content(("text/html"), ("text/markdown"),
     ("application/xml"), ("text/csv"), ("application/json"), ("application/jsonl"), ("text/plain")))))]
-pub async fn report(State(site): State<Site>, path: Path<RunPath>, options: Query<ReportOptions>) -> Answer {
-    let (format, sample) = (options.format.unwrap_or(Format::Text), options.sample.unwrap_or(SAMPLE));
+pub async fn report(
+    State(site): State<Site>,
+    path: Path<RunPath>,
+    Query(query): Query<ReportQuery>,
+) -> Answer {
+    let format = query.format.map_or(Format::Text, |format| format.0);
     let (store, run) = path.find(&site)?;
     check_stopped(&run)?;
-    if run.header.command != Command::Compare && !matches!(format, Format::Text | Format::Jsonl) {
+    if run.header.command != Command::Compare && format.is_document() {
         let error = Error::new(format!("only a comparison can be written as {format}"));
         return Err(Problem::conflict(error.with_help("ask for text or jsonl")));
     }
     let mut file = tempfile::tempfile().map_err(unwritable)?;
     let out = file.try_clone().map_err(unwritable)?;
-    let errors = store.replay(&run, &mut *format.reporter(out, &run, sample)?)?;
+    let mut report = ReportOptions::new(run.header.command, format);
+    (report.sample, report.is_redacted) = (query.sample.unwrap_or(USUAL_SAMPLE), run.header.redacted);
+    let errors = store.replay(&run, &mut *report.writing_to_file(out)?)?;
     if format == Format::Text {
         // The text reporter does not write errors, since the command line prints them to standard error.
         let errors: String = errors.iter().map(text::error).collect();
         write!(file, "{}", anstream::adapter::strip_str(&errors)).map_err(unwritable)?;
     }
-    let (extension, media_type) = format.extension_and_type();
+    let (extension, media_type) = extension_and_type(format);
     attachment(file, &format!("rowproof-{}.{extension}", run.start.id), media_type)
 }
 

@@ -7,7 +7,7 @@ use axum::extract::State;
 use axum::http::header;
 use axum::response::IntoResponse;
 use jiff::Timestamp;
-use rowproof_model::{Result, Value, Verdict};
+use rowproof_model::{Result, Verdict};
 use rowproof_store::{Store, StoredRun};
 
 use super::table::{Table, seconds};
@@ -64,11 +64,8 @@ impl Samples {
         for (gauge, worst) in
             [(LAST, Verdict::Failed), (SUCCESS, Verdict::Different), (IDENTICAL, Verdict::Identical)]
         {
-            self.set(
-                gauge,
-                &labels,
-                runs.iter().find(|run| run.verdict <= worst).and_then(started).or(Some(0)),
-            );
+            let started = runs.iter().find(|run| run.verdict <= worst).and_then(StoredRun::started);
+            self.set(gauge, &labels, Some(started.map_or(0, Timestamp::as_second)));
         }
         let Some(run) = runs.first() else { return Ok(()) };
         self.set_one_of(VERDICT, &labels, ("verdict", Verdict::ALL), run.verdict);
@@ -125,10 +122,6 @@ impl Samples {
         }
         text
     }
-}
-
-fn started(run: &StoredRun) -> Option<i64> {
-    Value::Instant(run.start.started).to_string().parse().ok().map(Timestamp::as_second)
 }
 
 fn label(name: &str, text: &str) -> String {

@@ -27,6 +27,7 @@ macro_rules! with_schema {
 }
 
 with_schema!(rowproof_model: Action, Evidence, Kind, Method, Mode, Persistence, Reading, Verdict);
+with_schema!(rowproof_formats: Format);
 with_schema!(rowproof_store: Command, State);
 
 /// The JSONL records that `write` makes. They stay text, because a `Value` would sort a row's columns by name.

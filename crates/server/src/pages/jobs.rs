@@ -82,9 +82,8 @@ pub(super) async fn command(
     Path((name, word)): Path<(String, String)>,
     RawQuery(query): RawQuery,
 ) -> Answer<Redirect> {
-    let command = JobCommand::ALL.iter().find(|command| command.word() == word);
-    let command = command.ok_or_else(|| Problem::missing("command"))?;
-    site.control.command(&name, *command).map_err(Problem::conflict)?;
+    let command = JobCommand::from_word(&word).ok_or_else(|| Problem::missing("command"))?;
+    site.control.command(&name, command).map_err(Problem::conflict)?;
     let is_from_job_page = query.as_deref() == Some("back=job");
     Ok(if is_from_job_page { Redirect::to(&job_path(&name)) } else { Redirect::to("/") })
 }

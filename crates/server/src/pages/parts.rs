@@ -66,17 +66,13 @@ pub(super) fn breadcrumb(run: &StoredRun, is_linked: bool) -> Markup {
     }
 }
 
-fn start_of(run: &StoredRun) -> Option<Timestamp> {
-    format!("{}Z", run.start.started).parse().ok()
-}
-
 /// In UTC, to the second.
 pub(super) fn started(run: &StoredRun) -> String {
-    start_of(run).map(|at| at.strftime("%F %T").to_string()).unwrap_or_default()
+    run.started().map(|at| at.strftime("%F %T").to_string()).unwrap_or_default()
 }
 
 pub(super) fn age(run: &StoredRun) -> Markup {
-    start_of(run).map(relative).unwrap_or_default()
+    run.started().map(relative).unwrap_or_default()
 }
 
 pub(super) fn relative(at: Timestamp) -> Markup {

@@ -65,10 +65,8 @@ fn headline(run: &StoredRun, summaries: &[TableSummary<'_>]) -> String {
             let result = |summary: &TableSummary<'_>| {
                 TableResult::new(summary.table.subject.clone(), summary.verdict.unwrap_or(Verdict::Failed))
             };
-            let (id, elapsed, may_be_in_flight, notes, not_compared, errors) = Default::default();
-            let (verdict, tables) = (run.verdict, summaries.iter().map(result).collect());
-            let result =
-                RunResult { id, verdict, elapsed, tables, may_be_in_flight, notes, not_compared, errors };
+            let tables = summaries.iter().map(result).collect();
+            let result = RunResult { verdict: run.verdict, tables, ..RunResult::default() };
             sentence(&result, run.start.mode, run.start.from.as_deref())
         }
     }

@@ -26,9 +26,8 @@ pub(super) struct Matches {
 impl Search {
     pub fn parse(query: &BTreeMap<String, String>) -> Option<Search> {
         let given = |name: &str| query.get(name).filter(|text| !text.is_empty());
-        let kind = |word: &String| Kind::ALL.iter().copied().find(|kind| kind.word() == word).ok_or(());
         let cursor = Cursor {
-            kind: given("kind").map(kind).transpose().ok()?,
+            kind: given("kind").map(|word| Kind::from_word(word).ok_or(())).transpose().ok()?,
             column: given("column").map(|text| text.parse::<u16>().map(usize::from)).transpose().ok()?,
             key_prefix: given("key").cloned(),
             ..cursor::decode(given("after").map(String::as_str))?

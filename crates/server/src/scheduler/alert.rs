@@ -7,7 +7,7 @@ use rowproof_model::Verdict;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::round::{Round, worst};
+use super::round::Round;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Alert {
@@ -30,7 +30,7 @@ impl Alert {
         });
         let body = json!({
             "version": 1, "id": format!("{job}@{now}"), "time": now, "job": job, "verdict": round.verdict(),
-            "previous": worst(before.values().copied()), "targets": targets.collect::<Vec<_>>(),
+            "previous": before.values().max(), "targets": targets.collect::<Vec<_>>(),
             "text": format!("rowproof job {job} has a new verdict ({})", changes.join(", ")),
         });
         (!changes.is_empty()).then_some(Alert { body, failures: 0, due: now })

@@ -1,11 +1,11 @@
 //! A log file for each job and one for all, each rotated by size.
 
-use std::fs::{File, OpenOptions};
+use std::fs::File;
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 
 use jiff::Timestamp;
+use parking_lot::Mutex;
 use rowproof_formats::text::visible;
 use rowproof_model::{Error, Result};
 
@@ -39,7 +39,7 @@ impl Logs {
 
     /// It returns no error, since a log that cannot be written must not stop a job.
     pub fn line(&self, job: Option<&str>, text: &str) {
-        let mut is_failing = self.is_failing.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut is_failing = self.is_failing.lock();
         let (now, text) = (Timestamp::now(), visible(text));
         let all = format!("{now:.3} {}: {text}\n", visible(job.unwrap_or("serve")));
         let own = job.map_or(Ok(()), |_| self.append(&self.path(job), &format!("{now:.3} {text}\n")));
@@ -56,7 +56,11 @@ impl Logs {
                 std::fs::rename(rotated(path, age), rotated(path, age + 1))?;
             }
         }
-        files::open(path, OpenOptions::new().append(true))?.write_all(line.as_bytes())
+        rowproof_store::private::options(path)?
+            .append(true)
+            .create(true)
+            .open(path)?
+            .write_all(line.as_bytes())
     }
 
     pub fn tail(&self, job: Option<&str>) -> Result<String> {

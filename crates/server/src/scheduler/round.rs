@@ -58,7 +58,7 @@ impl Round {
     }
 
     pub(super) fn verdict(&self) -> Verdict {
-        worst(self.targets.values().map(|outcome| outcome.verdict)).unwrap_or(Verdict::Failed)
+        self.targets.values().map(|outcome| outcome.verdict).max().unwrap_or(Verdict::Failed)
     }
 }
 
@@ -67,13 +67,4 @@ impl TargetOutcome {
     pub fn is_final(&self) -> bool {
         self.verdict != Verdict::Failed || self.missed_deadline
     }
-}
-
-pub(super) fn worst(verdicts: impl Iterator<Item = Verdict>) -> Option<Verdict> {
-    verdicts.max_by_key(|verdict| match verdict {
-        Verdict::Identical => 0,
-        Verdict::Inconclusive => 1,
-        Verdict::Different => 2,
-        Verdict::Failed => 3,
-    })
 }

@@ -1,15 +1,16 @@
 //! The scheduler's main loop, which turns the queue's decisions into processes, alerts and files.
 
 use std::collections::BTreeMap;
-use std::fs::{File, OpenOptions, TryLockError};
+use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
+use parking_lot::Mutex;
 use rowproof_model::{Error, Result};
-use rowproof_store::StoredRun;
+use rowproof_store::{StoredRun, private};
 
 use super::alert_sender::AlertSender;
 use super::definition::Definition;
@@ -45,18 +46,13 @@ struct RunningWorker {
     process: Process,
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 fn state_path(home: &Path) -> PathBuf {
     home.join("serve/state.json")
 }
 
 fn lock_home(home: &Path) -> Result<File> {
     let path = home.join("serve/lock");
-    let file = files::open(&path, OpenOptions::new().write(true))
-        .map_err(|error| files::unwritable(&path, &error))?;
+    let file = private::open_or_create(&path).map_err(|error| files::unwritable(&path, &error))?;
     match file.try_lock() {
         Ok(()) => Ok(file),
         Err(TryLockError::Error(error)) => Err(files::unwritable(&path, &error)),
@@ -102,16 +98,16 @@ impl Scheduler {
             running.retain_mut(|worker| self.poll_worker(worker));
             let now = Timestamp::now();
             // The folder is read just before a job starts, so that it starts with the latest edit.
-            let is_due = lock(&self.queue).can_start(now);
+            let is_due = self.queue.lock().can_start(now);
             if is_due || reloaded.elapsed() >= RELOAD_INTERVAL {
                 reloaded = Instant::now();
                 self.log_new_error(self.reload(), &mut reload_error);
             }
-            let missed = lock(&self.queue).tick(now);
+            let missed = self.queue.lock().tick(now);
             missed.iter().for_each(|job| self.logs.event(Some(job), "missed its time: its file is broken"));
-            alerts.poll(&mut lock(&self.queue), &self.logs);
+            alerts.poll(&mut self.queue.lock(), &self.logs);
             let starting: Vec<_> =
-                std::iter::from_fn(|| is_due.then(|| lock(&self.queue).start_one(now)).flatten()).collect();
+                std::iter::from_fn(|| is_due.then(|| self.queue.lock().start_one(now)).flatten()).collect();
             // The state is saved before the workers start, so that after a crash their rounds are resumed.
             self.log_new_error(self.save(), &mut save_error);
             running.extend(starting.into_iter().filter_map(|(job, began)| self.start(job, began)));
@@ -125,7 +121,7 @@ impl Scheduler {
         }
     }
 
-    /// Logs an error unless it is the same as the last worker.
+    /// Logs an error unless it is the same as the last one.
     fn log_new_error(&self, outcome: Result<()>, last: &mut Option<Error>) {
         if let Some(error) = outcome.as_ref().err().filter(|&error| Some(error) != last.as_ref()) {
             self.logs.event(None, &error.to_string());
@@ -134,9 +130,9 @@ impl Scheduler {
     }
 
     fn reload(&self) -> Result<()> {
-        let mut folder = lock(&self.folder);
+        let mut folder = self.folder.lock();
         let Some(files) = folder.reload(&*self.workers)? else { return Ok(()) };
-        let mut queue = lock(&self.queue);
+        let mut queue = self.queue.lock();
         let known = queue.broken.clone();
         queue.update(files, Timestamp::now());
         let (sound, broken) = (files.len() - queue.broken.len(), queue.broken.len());
@@ -149,8 +145,8 @@ impl Scheduler {
     }
 
     fn save(&self) -> Result<()> {
-        let mut saved_states = lock(&self.saved_states);
-        let states = lock(&self.queue).states();
+        let mut saved_states = self.saved_states.lock();
+        let states = self.queue.lock().states();
         if states != *saved_states {
             files::save(&state_path(&self.home), &states)?;
             *saved_states = states;
@@ -163,7 +159,7 @@ impl Scheduler {
     }
 
     fn start(&self, job: Definition, began: Timestamp) -> Option<RunningWorker> {
-        let is_new = lock(&self.queue).jobs.get(&job.name).is_some_and(|job| job.running == Some(began));
+        let is_new = self.queue.lock().jobs.get(&job.name).is_some_and(|job| job.running == Some(began));
         let going_on = format!("going on with the round that began at {began:.0}");
         self.logs.event(Some(&job.name), if is_new { "started" } else { &going_on });
         let (logs, name) = (Arc::clone(&self.logs), job.name.clone());
@@ -181,7 +177,7 @@ impl Scheduler {
 
     /// Returns whether the worker is still running.
     fn poll_worker(&self, RunningWorker { job, began, process }: &mut RunningWorker) -> bool {
-        if lock(&self.queue).jobs.get(&job.name).is_some_and(|job| job.is_cancelled()) {
+        if self.queue.lock().jobs.get(&job.name).is_some_and(|job| job.is_cancelled()) {
             process.stop();
         }
         let Some(exit) = process.poll() else { return true };
@@ -195,7 +191,7 @@ impl Scheduler {
         if let Some(failure) = failure {
             round = round.fail_unfinished(&job.targets, &failure);
         }
-        let mut queue = lock(&self.queue);
+        let mut queue = self.queue.lock();
         let settings = queue.settings;
         if let Some(entry) = queue.jobs.get_mut(&job.name) {
             self.logs.event(Some(&job.name), &entry.finish(&round, &settings, Timestamp::now()));
@@ -205,11 +201,11 @@ impl Scheduler {
 
 impl Control for Scheduler {
     fn jobs(&self) -> Vec<JobStatus> {
-        lock(&self.queue).statuses(Timestamp::now())
+        self.queue.lock().statuses(Timestamp::now())
     }
 
     fn command(&self, job: &str, command: JobCommand) -> Result<()> {
-        lock(&self.queue).command(job, command, Timestamp::now())?;
+        self.queue.lock().command(job, command, Timestamp::now())?;
         self.logs.event(Some(job), &format!("told to {command}"));
         self.save().map_err(|error| error.context("the command holds only until the server stops"))
     }
@@ -220,7 +216,7 @@ impl Control for Scheduler {
 
     fn download(&self, run: &StoredRun, download: Download, folder: &Path) -> Result<()> {
         let path = run.header.job.as_ref().and_then(|name| {
-            let queue = lock(&self.queue);
+            let queue = self.queue.lock();
             // A broken file is passed on too, and fails the download. Otherwise its limits on a repair would be ignored.
             let job = queue.jobs.get(name).filter(|job| job.has_valid_file || job.is_broken)?;
             Some(job.definition.path.clone())

@@ -94,8 +94,6 @@ fn latest(file: &JobFile, target: &str) -> Option<StoredRun> {
     let runs = stored::store().ok()?.runs(Some(&file.name), None, RECENT_RUNS).ok()?;
     // One from the future was made before the clock was put back.
     let round = file.due..=Timestamp::now();
-    let is_ours = |run: &StoredRun| {
-        format!("{}Z", run.start.started).parse().is_ok_and(|at: Timestamp| round.contains(&at))
-    };
+    let is_ours = |run: &StoredRun| run.started().is_some_and(|at| round.contains(&at));
     runs.into_iter().find(|run| run.header.target_name.as_deref() == Some(target) && is_ours(run))
 }

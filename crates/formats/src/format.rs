@@ -1,0 +1,120 @@
+//! The forms that a report can take, and the reporter for each.
+
+use std::io::Write;
+use std::path::Path;
+
+use rowproof_model::{Command, Error, RepairResult, Reporter, Result, RunResult, worded};
+
+use crate::jsonl::{Json, Jsonl};
+use crate::report::{Csv, Document, Layout};
+use crate::text::{RepairText, Text};
+
+pub const USUAL_SAMPLE: usize = 10;
+
+worded! {
+    /// A report's form.
+    #[derive(Default)]
+    pub enum Format {
+        #[default]
+        Text = "text",
+        Jsonl = "jsonl",
+        Json = "json",
+        Csv = "csv",
+        Junit = "junit",
+        Markdown = "markdown",
+        Html = "html",
+    }
+}
+
+impl Format {
+    #[doc(hidden)]
+    pub fn of_file(path: &Path) -> Result<Format> {
+        match path.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
+            "txt" => Ok(Format::Text),
+            "jsonl" | "ndjson" => Ok(Format::Jsonl),
+            "json" => Ok(Format::Json),
+            "csv" => Ok(Format::Csv),
+            "xml" => Ok(Format::Junit),
+            "md" => Ok(Format::Markdown),
+            "html" | "htm" => Ok(Format::Html),
+            _ => Err(Error::new(format!("cannot tell a format from the name {}", path.display())).with_help(
+                "give --format, or end the name in .html, .md, .csv, .json, .jsonl, .xml or .txt",
+            )),
+        }
+    }
+
+    /// Whether it holds exactly one comparison.
+    pub fn is_document(self) -> bool {
+        !matches!(self, Format::Text | Format::Jsonl)
+    }
+
+    /// Refuses a document for `what`, which is not one comparison.
+    #[doc(hidden)]
+    pub fn check_lines(self, what: &str) -> Result<()> {
+        if !self.is_document() {
+            return Ok(());
+        }
+        Err(Error::new(format!("{what} cannot be written as {self}")).with_help("use --format text or jsonl"))
+    }
+}
+
+/// Gives the sentence that ends a text report and says what to run next, if anything.
+pub type NextStep<T> = Box<dyn Fn(&T) -> Option<String> + Send>;
+
+/// How one run is to be reported.
+pub struct ReportOptions {
+    pub format: Format,
+    /// The heading of one pass among several.
+    pub title: Option<String>,
+    pub sample: usize,
+    pub is_redacted: bool,
+    pub after_repair: NextStep<RepairResult>,
+    pub after_comparison: NextStep<RunResult>,
+    pub command: Command,
+}
+
+impl ReportOptions {
+    pub fn new(command: Command, format: Format) -> Self {
+        ReportOptions {
+            format,
+            title: None,
+            sample: USUAL_SAMPLE,
+            is_redacted: false,
+            after_repair: Box::new(|_| None),
+            after_comparison: Box::new(|_| None),
+            command,
+        }
+    }
+
+    /// A file suggests no command.
+    pub fn for_file(&self, format: Format) -> Self {
+        let ReportOptions { sample, is_redacted, command, .. } = *self;
+        ReportOptions { sample, is_redacted, ..ReportOptions::new(command, format) }
+    }
+
+    pub fn writing_to_file(self, file: std::fs::File) -> Result<Box<dyn Reporter>> {
+        match self.format {
+            Format::Text => self.writing_to(anstream::StripStream::new(file)),
+            _ => self.writing_to(file),
+        }
+    }
+
+    /// Text is written with its colours, for `out` to keep or strip.
+    pub fn writing_to<'a>(self, out: impl Write + Send + 'a) -> Result<Box<dyn Reporter + 'a>> {
+        let ReportOptions { sample, is_redacted, command, .. } = self;
+        Ok(match self.format {
+            Format::Text if command == Command::Compare => {
+                Box::new(Text::new(out, sample, self.after_comparison))
+            }
+            Format::Text => {
+                Box::new(RepairText::new(out, sample, command == Command::Undo, self.after_repair))
+            }
+            Format::Jsonl => Box::new(Jsonl::new(out)),
+            Format::Json => Box::new(Json::new(out)),
+            Format::Csv => Box::new(Csv::new(out)?),
+            Format::Junit => Box::new(Document::new(out, Layout::Junit, sample)),
+            Format::Markdown => Box::new(Document::new(out, Layout::Markdown, sample)),
+            Format::Html => Box::new(Document::new(out, Layout::Html { is_redacted }, sample)),
+        })
+    }
+}
