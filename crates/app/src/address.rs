@@ -57,7 +57,7 @@ pub(crate) fn stored_agent(
         let error = Error::new(format!("its {side} was not behind an agent"));
         return given.map_or(Ok(None), |_| Err(error.with_help(format!("leave out --{side}-via"))));
     };
-    if given.is_some_and(|given| via::place(given) != via::place(stored)) {
+    if given.is_some_and(|given| via::normalised(given) != via::normalised(stored)) {
         return Err(Error::new(format!(
             "its {side} was {}, and not behind the agent given",
             agent::shown(address, stored)?
@@ -79,7 +79,7 @@ pub(crate) fn stored_agent(
 /// Where an address leads, however it is spelt, whoever logs in and from whichever folder.
 pub(crate) fn location(address: &str, via: Option<&Via>) -> Result<String> {
     if let Some(via) = via {
-        return Ok(format!("{} via {}", agent::place(address)?, via::place(via)));
+        return Ok(format!("{} via {}", agent::location(address)?, via::normalised(via)));
     }
     rowproof_connectors::open(address)?;
     let shown = rowproof_connectors::open(&rowproof_connectors::for_later(address))?.address();

@@ -191,10 +191,10 @@ pub trait Script: Send + Sync {
     fn objection(&self, column: &Column, value: Value<'_>) -> Option<String>;
 
     /// What the database calls itself in SQL, even after a restart. A copy of its server may say the same.
-    fn place(&self) -> Option<&str>;
+    fn identity(&self) -> Option<&str>;
 
     /// From now on, `header` fails on any other database, and what follows it changes nothing there. With
-    /// `has_twin`, another server has the same `place`, and must be told apart even if a restart then counts as a
+    /// `has_twin`, another server has the same `identity`, and must be told apart even if a restart then counts as a
     /// move. Returns the statements that `header` gains, each for `Writer::execute`.
     fn confine(&mut self, has_twin: bool) -> Result<Vec<String>>;
 

@@ -18,19 +18,19 @@ pub fn holds_secret(via: &Via) -> bool {
 }
 
 /// Equal for two commands that differ only in their spacing, their secrets, or `--read-only`.
-pub fn place(via: &Via) -> String {
+pub fn normalised(via: &Via) -> String {
     let command = without_secrets(&via.command).replace(" --read-only", "");
     command.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 /// Tells agents apart in reports, which never show their commands: `db1`, `db1#5f3a9c` or `agent#5f3a9c`.
 pub fn label(via: &Via) -> String {
-    let place = place(via);
-    let host = ssh_host(&place).unwrap_or("agent");
-    if place == format!("ssh {host} rowproof agent") {
+    let command = normalised(via);
+    let host = ssh_host(&command).unwrap_or("agent");
+    if command == format!("ssh {host} rowproof agent") {
         return host.to_owned();
     }
-    format!("{host}#{:06x}", xxh3_64(place.as_bytes()) >> 40)
+    format!("{host}#{:06x}", xxh3_64(command.as_bytes()) >> 40)
 }
 
 fn ssh_host(command: &str) -> Option<&str> {

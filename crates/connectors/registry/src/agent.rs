@@ -28,31 +28,33 @@ pub fn start(input: Box<dyn Read + Send>, output: Box<dyn Write + Send>, read_on
 }
 
 /// Where the address leads on the agent's host, whoever logs in.
-pub fn place(address: &str) -> Result<String> {
-    let place = match registry::of_elsewhere(address) {
-        _ if jdbc::is_url(address) => place(&jdbc::endpoint_elsewhere(address)?.address),
+pub fn location(address: &str) -> Result<String> {
+    let location = match registry::of_elsewhere(address) {
+        _ if jdbc::is_url(address) => location(&jdbc::endpoint_elsewhere(address)?.address),
         Some(connector) => (connector.location)(address),
         None => plain_path(address).map(str::to_owned),
     };
-    place.map_err(|error| error.or_help(registry::address_help()))
+    location.map_err(|error| error.or_help(registry::address_help()))
 }
 
 /// For reports.
 pub fn shown(address: &str, via: &Via) -> Result<String> {
-    Ok(format!("{} via {}", place(address)?, via::label(via)))
+    Ok(format!("{} via {}", location(address)?, via::label(via)))
 }
 
 /// Whether it is a path whose meaning depends on the folder in which the agent starts.
 pub fn is_relative(address: &str) -> bool {
-    place(address).is_ok_and(|place| {
-        let path =
-            place.strip_prefix("sqlite:").or(registry::of_elsewhere(&place).is_none().then_some(&place));
+    location(address).is_ok_and(|location| {
+        let path = location
+            .strip_prefix("sqlite:")
+            .or(registry::of_elsewhere(&location).is_none().then_some(&location));
         path.is_some_and(|path| !path.starts_with('/'))
     })
 }
 
 /// Whether its name says that it leads to CSV or Parquet files.
 pub fn is_files(address: &str) -> bool {
-    place(address)
-        .is_ok_and(|place| registry::of_elsewhere(&place).is_none() && files::is_named_as_files(&place))
+    location(address).is_ok_and(|location| {
+        registry::of_elsewhere(&location).is_none() && files::is_named_as_files(&location)
+    })
 }

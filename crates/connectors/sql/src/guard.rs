@@ -16,10 +16,10 @@ const ELSEWHERE: &str = "this is not the database that the script was made for: 
 #[derive(Clone, Copy)]
 pub struct IdentitySql {
     /// Names the server and the database, and outlasts a restart. A copy of the server may give the same.
-    pub place: &'static str,
+    pub name: &'static str,
     /// Differs between such copies, and after a restart.
     pub start: Option<&'static str>,
-    /// The host, where `place` lacks it. It depends on the client's route, so the same `start` will do instead.
+    /// The host, where `name` lacks it. It depends on the client's route, so the same `start` will do instead.
     pub host: Option<&'static str>,
     /// A statement that keeps the truth of condition `{}` in the session, and the condition that reads it back.
     pub memory: Option<(&'static str, &'static str)>,
@@ -28,14 +28,14 @@ pub struct IdentitySql {
 }
 
 impl IdentitySql {
-    pub const fn place(place: &'static str) -> IdentitySql {
-        IdentitySql { place, start: None, host: None, memory: None, check: None }
+    pub const fn new(name: &'static str) -> IdentitySql {
+        IdentitySql { name, start: None, host: None, memory: None, check: None }
     }
 }
 
 /// Elsewhere the transaction becomes read-only, which also stops what has no condition, such as ALTER TABLE.
 pub const POSTGRES: IdentitySql = IdentitySql {
-    place: "concat_ws('/', (pg_control_system()).system_identifier, current_setting('port'), current_database())",
+    name: "concat_ws('/', (pg_control_system()).system_identifier, current_setting('port'), current_database())",
     start: Some("to_char(pg_postmaster_start_time() AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI:SS.US')"),
     host: Some("coalesce(host(inet_server_addr()), 'socket')"),
     memory: Some((
@@ -48,7 +48,7 @@ pub const POSTGRES: IdentitySql = IdentitySql {
 
 /// A log of statements carries a user variable's value, so replicas make the write although their host differs.
 pub const MARIADB: IdentitySql = IdentitySql {
-    place: "CONCAT_WS('/', @@hostname, @@port, @@server_id, @@datadir)",
+    name: "CONCAT_WS('/', @@hostname, @@port, @@server_id, @@datadir)",
     start: Some("CONCAT_WS('/', (UUID_SHORT() >> 24) & 0xFFFFFFFF, RIGHT(UUID(), 17))"),
     host: None,
     memory: Some(("SET @rowproof_is_target = {}", "@rowproof_is_target")),
@@ -57,7 +57,7 @@ pub const MARIADB: IdentitySql = IdentitySql {
 };
 
 pub const MYSQL: IdentitySql =
-    IdentitySql { place: "CONCAT_WS('/', @@hostname, @@port, @@server_uuid, @@datadir)", ..MARIADB };
+    IdentitySql { name: "CONCAT_WS('/', @@hostname, @@port, @@server_uuid, @@datadir)", ..MARIADB };
 
 /// Does nothing until it is armed, because a session that writes has no need of it.
 #[derive(Serialize, Deserialize)]
@@ -69,7 +69,7 @@ pub struct Guard {
 
 #[derive(Serialize, Deserialize)]
 struct Target {
-    place: String,
+    name: String,
     /// The conditions that outlast a restart, and that tell copies of a server apart.
     lasting: String,
     pinned: Option<String>,
@@ -80,32 +80,34 @@ struct Target {
 impl Guard {
     /// `row` runs a query, and `literal` spells a text. `no_table` follows a select list that needs no table.
     pub fn read(
-        marks: &IdentitySql,
+        identity: &IdentitySql,
         no_table: &str,
         literal: impl Fn(&str) -> String,
         row: impl FnOnce(&str) -> Result<Vec<String>>,
     ) -> Result<Guard> {
-        let asked: Vec<&str> = [Some(marks.place), marks.start, marks.host].into_iter().flatten().collect();
+        let asked: Vec<&str> =
+            [Some(identity.name), identity.start, identity.host].into_iter().flatten().collect();
         let values = match row(&format!("SELECT {}{no_table}", asked.join(", "))) {
             Ok(values) if values.len() == asked.len() && values.iter().all(|it| !it.is_empty()) => values,
             Ok(_) => return Ok(Guard::absent("the server does not say which it is")),
             Err(error) if error.kind() == ErrorKind::Other => return Ok(Guard::absent(&error.to_string())),
             Err(error) => return Err(error),
         };
-        let mut terms = asked.iter().zip(&values).map(|(mark, value)| format!("{mark} = {}", literal(value)));
-        let (place, start, host) = (terms.next().unwrap_or_default(), terms.next(), terms.next());
+        let mut terms =
+            asked.iter().zip(&values).map(|(expression, value)| format!("{expression} = {}", literal(value)));
+        let (name, start, host) = (terms.next().unwrap_or_default(), terms.next(), terms.next());
         let cast = format!(
             "SELECT CAST(CASE WHEN {{}} THEN '0' ELSE '{{message}}' END AS INTEGER) AS refused{no_table}"
         );
         let target = Target {
-            place: values.into_iter().next().unwrap_or_default(),
-            pinned: start.as_ref().map(|start| format!("{place} AND {start}")),
+            name: values.into_iter().next().unwrap_or_default(),
+            pinned: start.as_ref().map(|start| format!("{name} AND {start}")),
             lasting: match start.zip(host) {
-                Some((start, host)) => format!("{place} AND ({start} OR {host})"),
-                None => place,
+                Some((start, host)) => format!("{name} AND ({start} OR {host})"),
+                None => name,
             },
-            memory: marks.memory.map(|(keep, recall)| (keep.to_owned(), recall.to_owned())),
-            check: marks.check.unwrap_or(&cast).replace("{message}", ELSEWHERE),
+            memory: identity.memory.map(|(keep, recall)| (keep.to_owned(), recall.to_owned())),
+            check: identity.check.unwrap_or(&cast).replace("{message}", ELSEWHERE),
         };
         Ok(Guard { target: Ok(target), armed: None })
     }
@@ -115,16 +117,16 @@ impl Guard {
         Guard { target: Err(unguarded(why)), armed: None }
     }
 
-    /// As `Script::place`.
-    pub fn place(&self) -> Option<&str> {
-        self.target.as_ref().ok().map(|target| target.place.as_str())
+    /// As `Script::identity`.
+    pub fn identity(&self) -> Option<&str> {
+        self.target.as_ref().ok().map(|target| target.name.as_str())
     }
 
     /// As `Script::confine`.
     pub fn arm(&mut self, has_twin: bool) -> Result<Vec<String>> {
         let target = self.target.as_ref().map_err(Error::clone)?;
         let here = if has_twin { target.pinned.as_ref() } else { Some(&target.lasting) };
-        let here = here.ok_or_else(|| unguarded(&format!("the source is also `{}` to SQL", target.place)))?;
+        let here = here.ok_or_else(|| unguarded(&format!("the source is also `{}` to SQL", target.name)))?;
         let [off, on] = SWITCH;
         self.armed = Some(format!("('{off}' = '{on}' OR {here})"));
         Ok(self.checks())

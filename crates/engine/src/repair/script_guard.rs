@@ -16,7 +16,7 @@ pub(super) fn to_target(
     script.confine(has_twin).map(drop).map_err(|error| error.on(Side::Target))
 }
 
-/// Whether the source gives the same `Script::place`, and has other tables by the names that the script writes.
+/// Whether the source gives the same `Script::identity`, and has other tables by the names that the script writes.
 fn source_is_twin(
     script: &dyn Script,
     context: &Context,
@@ -25,7 +25,7 @@ fn source_is_twin(
 ) -> Result<bool> {
     let mut source = context.connect(Side::Source)?;
     let is_alike = match source.script(&WriteOptions { logging: Logging::Usual, ..*options }) {
-        Ok(theirs) => theirs.place() == script.place(),
+        Ok(theirs) => theirs.identity() == script.identity(),
         // No script runs on a source that cannot be written, such as a CSV file.
         Err(error) if error.kind() == ErrorKind::Other => false,
         Err(error) => return Err(error),

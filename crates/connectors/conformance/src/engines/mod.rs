@@ -28,7 +28,7 @@ pub struct Engine {
     /// Creates the types that the samples name.
     pub before_samples: &'static str,
     /// Without it, random keys are only numbers.
-    pub keys: Option<KeySpelling>,
+    pub keys: Option<KeySyntax>,
     /// Statements, each with its semicolon, or nothing if the engine needs none.
     pub allow_writes_beside_reads: &'static str,
     pub limit_lock_waits: &'static str,
@@ -38,7 +38,7 @@ pub struct Engine {
 
 /// How the usual types of keys are declared, and their values written.
 #[derive(Clone, Copy)]
-pub struct KeySpelling {
+pub struct KeySyntax {
     /// What follows a type of text, so that it holds all of Unicode.
     pub charset: &'static str,
     pub text_holds_nul: bool,

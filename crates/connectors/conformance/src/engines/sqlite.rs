@@ -2,7 +2,7 @@
 
 use rowproof_testkit as testkit;
 
-use super::{Engine, KeySpelling, Scratch};
+use super::{Engine, KeySyntax, Scratch};
 use crate::samples::listed;
 
 pub const SQLITE: Engine = Engine {
@@ -12,7 +12,7 @@ pub const SQLITE: Engine = Engine {
     inserts_many_rows: true,
     samples: || listed(TYPES, ANYWHERE),
     before_samples: "",
-    keys: Some(KeySpelling {
+    keys: Some(KeySyntax {
         charset: "",
         text_holds_nul: true,
         text: |text| {

@@ -6,7 +6,7 @@ use rowproof_model::{Column, Edit, Edited, Fields, Result, Table, Type, Value};
 use rowproof_sql::column;
 use rowproof_sql::edit::{WriteDialect, change, empty_edit, holding, names};
 
-use super::spelling::{Spelling, is_simple, unstamped};
+use super::dialect::{MySqlWriteDialect, is_simple, unstamped};
 use crate::charset::Charset;
 use crate::dialect::{qualified, quote};
 use crate::types::Native;
@@ -24,8 +24,8 @@ pub(super) struct Listing {
 }
 
 impl Listing {
-    pub fn insert(spelling: &Spelling, table: &Table, columns: &[usize]) -> Result<Listing> {
-        let head = spelling.insert_into(table, &names(spelling, table, columns)?.join(", ")) + " VALUES ";
+    pub fn insert(dialect: &MySqlWriteDialect, table: &Table, columns: &[usize]) -> Result<Listing> {
+        let head = dialect.insert_into(table, &names(dialect, table, columns)?.join(", ")) + " VALUES ";
         Ok(Listing { head, separator: ",", tail: String::new(), max_items: usize::MAX })
     }
 
@@ -49,7 +49,7 @@ impl Listing {
 }
 
 pub(super) struct Applier<'a> {
-    pub spelling: &'a Spelling,
+    pub dialect: &'a MySqlWriteDialect,
     pub edited: Edited<'a>,
     /// Forces the key's index.
     pub hint: &'a str,
@@ -75,7 +75,7 @@ impl Applier<'_> {
         let mut statements = Vec::new();
         for (shape, group) in groups {
             let listing = match shape {
-                Shape::Insert(columns) => Some(Listing::insert(self.spelling, self.edited.table, columns)?),
+                Shape::Insert(columns) => Some(Listing::insert(self.dialect, self.edited.table, columns)?),
                 Shape::Delete if group.len() > 1 => Some(self.delete()?),
                 Shape::Update(columns) if group.len() > 1 => Some(self.update(columns)?),
                 _ => None,
@@ -97,7 +97,7 @@ impl Applier<'_> {
         let written = edit
             .after
             .as_ref()
-            .map(|after| self.spelling.constants(table, after).map(|all| (after, all.join(","))));
+            .map(|after| self.dialect.constants(table, after).map(|all| (after, all.join(","))));
         let item = match (&edit.before, written.transpose()?) {
             (None, None) => return Err(empty_edit()),
             (None, Some((after, values))) => Some((Shape::Insert(&after.columns), format!("({values})"))),
@@ -122,7 +122,7 @@ impl Applier<'_> {
     fn joined_key(&self, before: &Fields) -> Option<String> {
         let part = |&position: &usize| {
             let (column, value) = (self.edited.table.columns.get(position)?, before.get(position)?);
-            self.spelling
+            self.dialect
                 .stored(column, value)
                 .ok()
                 .filter(|_| is_plain_key(column) && is_simple(column, value) && is_on_calendar(value))
@@ -135,8 +135,8 @@ impl Applier<'_> {
         let key_is_enough = self.joined_key(before).is_some();
         let guard: Fields =
             before.iter().filter(|(at, _)| !key_is_enough || self.key().contains(at)).collect();
-        let condition = self.spelling.one_row(table, &holding(self.spelling, table, &guard)?);
-        Ok(format!("{} WHERE {condition}", change(self.spelling, table, edit.after.as_ref())?))
+        let condition = self.dialect.one_row(table, &holding(self.dialect, table, &guard)?);
+        Ok(format!("{} WHERE {condition}", change(self.dialect, table, edit.after.as_ref())?))
     }
 
     /// A join, because for a list of keys MariaDB scans a small table in spite of the hint.
@@ -148,7 +148,7 @@ impl Applier<'_> {
     /// value changes on the way.
     fn update(&self, columns: &[usize]) -> Result<Listing> {
         let (table, own) = (self.edited.table, qualified(&self.edited.table.name) + ".");
-        let written = (self.key().len()..).zip(names(self.spelling, table, columns)?);
+        let written = (self.key().len()..).zip(names(self.dialect, table, columns)?);
         let assignments: Vec<String> =
             written.map(|(at, name)| format!("{own}{name} = {EDITS}.c{at}")).collect();
         let tail = format!(" SET {}{}", assignments.join(", "), unstamped(table, columns, &own));

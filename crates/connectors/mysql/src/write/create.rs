@@ -6,7 +6,7 @@ use rowproof_model::{Column, Error, Result, Table, TableName, Type};
 use rowproof_sql::create::create_table;
 use serde::{Deserialize, Serialize};
 
-use super::spelling::Spelling;
+use super::dialect::MySqlWriteDialect;
 use crate::session::{Facts, Flavour};
 use crate::types::Native;
 
@@ -43,7 +43,7 @@ impl Types {
 
     pub fn create_table(
         &self,
-        spelling: &Spelling,
+        dialect: &MySqlWriteDialect,
         name: &TableName,
         like: &Table,
         key: &[usize],
@@ -52,7 +52,7 @@ impl Types {
         let room = key_room(like, key);
         let declared = like.columns.iter().filter_map(max_chars).filter(|&chars| chars <= VARCHAR_CHARS);
         let has_row_room = declared.sum::<u64>() <= VARCHAR_CHARS;
-        let statement = create_table(spelling, name, like, key, |column, in_key| {
+        let statement = create_table(dialect, name, like, key, |column, in_key| {
             let same = is_own.then(|| self.same(column, in_key)).flatten();
             let kind = same.map_or_else(|| self.closest(column, in_key.then_some(room), has_row_room), Ok)?;
             // Without it, older releases make a TIMESTAMP NOT NULL.

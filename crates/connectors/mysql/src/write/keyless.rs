@@ -9,7 +9,7 @@ use rowproof_model::{Edit, Edited, Fields, Result, RowBuf};
 use rowproof_sql::edit::{WriteDialect, all_of, by_size, is_worth_a_pass};
 
 use super::apply::Listing;
-use super::spelling::Spelling;
+use super::dialect::MySqlWriteDialect;
 use crate::charset::as_bytes;
 use crate::dialect::{qualified, quote};
 use crate::types::Native;
@@ -30,7 +30,7 @@ pub(super) struct Pass<'a> {
 
 /// No statement is much over `budget` bytes, unless it is for one row.
 pub(super) fn pass<'a>(
-    spelling: &Spelling,
+    dialect: &MySqlWriteDialect,
     edited: Edited<'_>,
     edits: &'a [Edit],
     budget: usize,
@@ -48,7 +48,7 @@ pub(super) fn pass<'a>(
     let (mut deleted, mut inserted) = (Vec::new(), BTreeMap::<&[usize], Vec<String>>::new());
     for (before, edits) in by_row.into_values() {
         let copies = edits.iter().map(|edit| edit.copies as usize).max().unwrap_or(0);
-        match matching(spelling, edited, before).zip(survivors(spelling, edited, before, &edits, copies)) {
+        match matching(dialect, edited, before).zip(survivors(dialect, edited, before, &edits, copies)) {
             Some((row, survivors)) => {
                 pass.rows += copies + survivors.len();
                 deleted.push(row);
@@ -61,13 +61,13 @@ pub(super) fn pass<'a>(
         pass.statements.push(format!("DELETE FROM {} WHERE {}", qualified(&table.name), any_of(rows)));
     }
     for (columns, rows) in inserted {
-        pass.statements.extend(Listing::insert(spelling, table, columns)?.statements(&rows, budget));
+        pass.statements.extend(Listing::insert(dialect, table, columns)?.statements(&rows, budget));
     }
     Ok(pass)
 }
 
 /// What recognises the row byte for byte within an IN list, if all its values can be.
-fn matching(spelling: &Spelling, edited: Edited<'_>, row: &Fields) -> Option<(Pattern, String)> {
+fn matching(dialect: &MySqlWriteDialect, edited: Edited<'_>, row: &Fields) -> Option<(Pattern, String)> {
     let (mut nulls, mut operands, mut constants) = (Vec::new(), Vec::new(), Vec::new());
     for (position, value) in row.iter() {
         let column = edited.table.columns.get(position)?;
@@ -76,7 +76,7 @@ fn matching(spelling: &Spelling, edited: Edited<'_>, row: &Fields) -> Option<(Pa
             nulls.push(format!("{name} IS NULL"));
             continue;
         }
-        let holds = spelling.holds(column, value).ok()?;
+        let holds = dialect.holds(column, value).ok()?;
         let (operand, constant) = [as_bytes(&name), name].into_iter().find_map(|operand| {
             let constant = holds.strip_prefix(&operand)?.strip_prefix(" = ")?;
             Some((operand, constant.to_owned()))
@@ -90,7 +90,7 @@ fn matching(spelling: &Spelling, edited: Edited<'_>, row: &Fields) -> Option<(Pa
 /// What is inserted in place of the `copies` rows that hold `before`. `None` if a row that is deleted and inserted
 /// might differ from one that is left alone, or if something would notice.
 fn survivors(
-    spelling: &Spelling,
+    dialect: &MySqlWriteDialect,
     Edited { table, constraints, .. }: Edited<'_>,
     before: &Fields,
     edits: &[&Edit],
@@ -106,7 +106,7 @@ fn survivors(
         && before.columns.len() == table.columns.iter().filter(|column| !column.generated).count()
         && table.columns.iter().all(|column| Native::of(column).data_type != "json");
     let listed = |row: Fields| {
-        let constants = spelling.constants(table, &row).ok().filter(|_| is_harmless)?;
+        let constants = dialect.constants(table, &row).ok().filter(|_| is_harmless)?;
         Some(format!("({})", constants.join(",")))
     };
     untouched.chain(updated).map(listed).collect()

@@ -7,9 +7,9 @@ use rowproof_model::{Batch, Edited, Error, Fill, Result, Row, Table, TableName};
 use rowproof_sql::column;
 
 use super::apply::Listing;
+use super::dialect::MySqlWriteDialect;
 use super::execute::{budget, explain, write, write_during};
 use super::references::{orphan_queries, unchecked_if};
-use super::spelling::Spelling;
 use crate::connection::MySqlConnection;
 use crate::dialect::qualified;
 use crate::query::ask_all;
@@ -60,11 +60,11 @@ fn insert(
     columns: &[usize],
     rows: &mut dyn FnMut(&mut Batch) -> Result<Fill>,
 ) -> Result<u64> {
-    let spelling = Spelling::of(&connection.facts);
-    let listing = Listing::insert(&spelling, table, columns)?;
+    let dialect = MySqlWriteDialect::of(&connection.facts);
+    let listing = Listing::insert(&dialect, table, columns)?;
     let columns = columns.iter().map(|&position| column(table, position)).collect::<Result<Vec<_>>>()?;
     let item = |row: Row<'_>| {
-        let values = columns.iter().zip(row.values()).map(|(column, value)| spelling.constant(column, value));
+        let values = columns.iter().zip(row.values()).map(|(column, value)| dialect.constant(column, value));
         Ok(format!("({})", values.collect::<Result<Vec<_>>>()?.join(",")))
     };
     let (mut batch, mut fill, budget) = (Batch::default(), Fill::More, budget(connection));

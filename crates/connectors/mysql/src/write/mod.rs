@@ -3,6 +3,7 @@
 mod apply;
 mod constraints;
 mod create;
+mod dialect;
 mod execute;
 mod grants;
 mod hints;
@@ -12,7 +13,6 @@ mod objection;
 mod references;
 mod script;
 mod sequences;
-mod spelling;
 mod writer;
 
 use rowproof_model::{

@@ -8,7 +8,7 @@ use rowproof_sql::guard::{self, Guard};
 use serde::{Deserialize, Serialize};
 
 use super::create::Types;
-use super::spelling::Spelling;
+use super::dialect::MySqlWriteDialect;
 use super::{check_triggers, sequences};
 use crate::charset::quoted;
 use crate::connection::MySqlConnection;
@@ -43,7 +43,7 @@ pub(super) fn settings(facts: &Facts, options: &WriteOptions) -> Vec<String> {
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct MySqlScript {
-    spelling: Spelling,
+    dialect: MySqlWriteDialect,
     types: Types,
     options: WriteOptions,
     settings: Vec<String>,
@@ -67,7 +67,7 @@ impl MySqlScript {
             settings.insert(0, log.statement.to_owned());
         }
         Ok(MySqlScript {
-            spelling: Spelling::of(facts),
+            dialect: MySqlWriteDialect::of(facts),
             types: Types::new(facts, collations?.iter().map(|record| record.text(0).to_owned()).collect()),
             options: *options,
             settings,
@@ -79,15 +79,15 @@ impl MySqlScript {
 
 impl Script for MySqlScript {
     fn objection(&self, column: &Column, value: Value<'_>) -> Option<String> {
-        self.spelling.objection(column, value)
+        self.dialect.objection(column, value)
     }
 
     fn packed(&self) -> Result<Vec<u8>> {
         crate::CONNECTOR.pack_script(self)
     }
 
-    fn place(&self) -> Option<&str> {
-        self.guard.place()
+    fn identity(&self) -> Option<&str> {
+        self.guard.identity()
     }
 
     fn confine(&mut self, has_twin: bool) -> Result<Vec<String>> {
@@ -105,9 +105,9 @@ impl Script for MySqlScript {
     fn edit(&self, edited: Edited<'_>, edit: &Edit) -> Result<String> {
         check_triggers(&self.options, edited.constraints)?;
         if let Some(after) = &edit.after {
-            self.spelling.constants(edited.table, after)?;
+            self.dialect.constants(edited.table, after)?;
         }
-        Ok(terminated([guarded(&self.spelling, edited, edit, self.guard.condition())?]))
+        Ok(terminated([guarded(&self.dialect, edited, edit, self.guard.condition())?]))
     }
 
     fn commit(&self, _tables: &[Edited<'_>]) -> String {
@@ -120,11 +120,11 @@ impl Script for MySqlScript {
     }
 
     fn condition(&self, table: &Table, key: &Fields) -> Result<String> {
-        rowproof_sql::key::condition(&self.spelling, table, key)
+        rowproof_sql::key::condition(&self.dialect, table, key)
     }
 
     fn create_table(&self, name: &TableName, like: &Table, key: &[usize]) -> Result<String> {
-        Ok(terminated([self.types.create_table(&self.spelling, name, like, key)?]))
+        Ok(terminated([self.types.create_table(&self.dialect, name, like, key)?]))
     }
 
     fn drop_table(&self, name: &TableName) -> String {

@@ -11,10 +11,10 @@ use rowproof_sql::edit::check_touched;
 use rowproof_sql::select;
 
 use super::apply::Applier;
+use super::dialect::MySqlWriteDialect;
 use super::execute::{budget, explain, statements, write};
 use super::hints::Hints;
 use super::script::{BEGIN, COMMIT, settings};
-use super::spelling::Spelling;
 use super::{check_triggers, keyless, load, references};
 use crate::address::Settings;
 use crate::connection::MySqlConnection;
@@ -183,10 +183,10 @@ impl Writer for MySqlWriter {
     fn apply(&mut self, edited: Edited<'_>, edits: &[Edit]) -> Result<()> {
         self.step(|MySqlWriter { connection, hints, .. }| {
             let hint = hints.search(connection, edited.table, edited.key.unwrap_or_default())?;
-            let (spelling, budget) = (&Spelling::of(&connection.facts), budget(connection));
-            let pass = keyless::pass(spelling, edited, edits, connection.facts.max_packet as usize / 2)?;
+            let (dialect, budget) = (&MySqlWriteDialect::of(&connection.facts), budget(connection));
+            let pass = keyless::pass(dialect, edited, edits, connection.facts.max_packet as usize / 2)?;
             let (mut statements, rows) = (pass.statements, pass.rows + pass.others.len());
-            statements.extend(Applier { spelling, edited, hint: &hint, budget }.statements(&pass.others)?);
+            statements.extend(Applier { dialect, edited, hint: &hint, budget }.statements(&pass.others)?);
             let statements = statements.into_iter().map(|statement| connection.within_packet(statement));
             let statements = statements
                 .collect::<Result<_>>()

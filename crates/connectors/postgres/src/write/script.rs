@@ -30,8 +30,8 @@ impl Script for PostgresScript {
         crate::CONNECTOR.pack_script(self)
     }
 
-    fn place(&self) -> Option<&str> {
-        self.guard.place()
+    fn identity(&self) -> Option<&str> {
+        self.guard.identity()
     }
 
     fn confine(&mut self, has_twin: bool) -> Result<Vec<String>> {

@@ -26,7 +26,7 @@ fn no_password_is_shown_however_it_is_mistyped() {
             crate::open(address).map(|database| database.address()),
             crate::without_password(address),
             crate::for_later(address),
-            crate::agent::place(address)
+            crate::agent::location(address)
         );
         assert!(!shown.contains("SECRET") && !crate::is_files(address), "{address} gave {shown}");
     }

@@ -23,7 +23,7 @@ pub(super) const IDENTITY_SQL: IdentitySql = IdentitySql {
         "CREATE TEMP TABLE IF NOT EXISTS rowproof_check (ok CONSTRAINT \"{message}\" CHECK (ok));\n\
          INSERT OR ROLLBACK INTO temp.rowproof_check SELECT 0 WHERE {} IS NOT 1",
     ),
-    ..IdentitySql::place(r"(SELECT replace(file, '\\?\', '') FROM pragma_database_list WHERE name = 'main')")
+    ..IdentitySql::new(r"(SELECT replace(file, '\\?\', '') FROM pragma_database_list WHERE name = 'main')")
 };
 
 #[derive(Serialize, Deserialize)]
@@ -50,8 +50,8 @@ impl Script for SqliteScript {
         crate::CONNECTOR.pack_script(self)
     }
 
-    fn place(&self) -> Option<&str> {
-        self.guard.place()
+    fn identity(&self) -> Option<&str> {
+        self.guard.identity()
     }
 
     fn confine(&mut self, has_twin: bool) -> Result<Vec<String>> {

@@ -265,7 +265,7 @@ impl Script for NoScript {
         unreachable!()
     }
 
-    fn place(&self) -> Option<&str> {
+    fn identity(&self) -> Option<&str> {
         None
     }
 

@@ -5,7 +5,7 @@ pub mod cases;
 use rowproof_sql::hex;
 use rowproof_testkit as testkit;
 
-use super::{Engine, KeySpelling, Scratch};
+use super::{Engine, KeySyntax, Scratch};
 use crate::samples::Sample;
 use cases::{numbers_and_bits, particular, strings, times};
 
@@ -16,7 +16,7 @@ pub const MARIADB: Engine = Engine {
     inserts_many_rows: true,
     samples: edge_values,
     before_samples: "",
-    keys: Some(KeySpelling {
+    keys: Some(KeySyntax {
         charset: " CHARACTER SET utf8mb4",
         text_holds_nul: true,
         text: |text| format!("CONVERT(x'{}' USING utf8mb4)", hex(text.as_bytes())),

@@ -5,7 +5,7 @@ pub mod samples;
 use rowproof_sql::hex;
 use rowproof_testkit as testkit;
 
-use super::{Engine, KeySpelling, Scratch};
+use super::{Engine, KeySyntax, Scratch};
 use crate::samples::Sample;
 
 pub const POSTGRES: Engine = Engine {
@@ -15,7 +15,7 @@ pub const POSTGRES: Engine = Engine {
     inserts_many_rows: true,
     samples: edge_values,
     before_samples: samples::SETUP,
-    keys: Some(KeySpelling {
+    keys: Some(KeySyntax {
         charset: "",
         text_holds_nul: false,
         text: |text| format!("convert_from('\\x{}', 'UTF8')", hex(text.as_bytes())),

@@ -4,9 +4,9 @@ use rowproof_model::{Column, Edit, Fields, Result, Table};
 use rowproof_sql::edit::{WriteDialect, all_of, check_touched, empty_edit, names, set};
 use rowproof_sql::{Dialect, column};
 
+use super::dialect::OdbcWriteDialect;
 use super::indistinct;
 use super::parameters::Statement;
-use super::spelling::Spelling;
 use super::value::{Sent, sent};
 use crate::driver::profile::fill;
 use crate::driver::session::Session;
@@ -14,7 +14,7 @@ use crate::driver::types::is_large_object;
 
 /// A statement, with its parameters in order.
 pub(super) struct Bound<'a> {
-    spelling: Spelling,
+    dialect: OdbcWriteDialect,
     table: &'a Table,
     columns: Vec<&'a Column>,
     values: Vec<Sent<'a>>,
@@ -30,7 +30,7 @@ pub(super) fn apply(
 ) -> Result<()> {
     let mut last: Option<(String, Statement<'_>)> = None;
     for edit in edits {
-        let (sql, bound) = bind(Spelling(session.profile), table, key, edit)?;
+        let (sql, bound) = bind(OdbcWriteDialect(session.profile), table, key, edit)?;
         let mut statement = match last.take() {
             Some((prepared, statement)) if prepared == sql => statement,
             _ => Statement::prepare(session, &sql, bound.columns)?,
@@ -49,38 +49,36 @@ pub(super) fn apply(
 
 /// The statement that makes `edit`, and its parameters.
 pub(super) fn bind<'a>(
-    spelling: Spelling,
+    dialect: OdbcWriteDialect,
     table: &'a Table,
     key: Option<&[usize]>,
     edit: &'a Edit,
 ) -> Result<(String, Bound<'a>)> {
-    let mut bound = Bound { spelling, table, columns: Vec::new(), values: Vec::new() };
+    let mut bound = Bound { dialect, table, columns: Vec::new(), values: Vec::new() };
     let sql = bound.edit(key, edit)?;
-    Ok((fill(spelling.0.binding.counted.unwrap_or("{}"), &[("", &sql)]), bound))
+    Ok((fill(dialect.0.binding.counted.unwrap_or("{}"), &[("", &sql)]), bound))
 }
 
 /// An INSERT with a parameter for each of `columns`.
-pub(super) fn insert(spelling: Spelling, table: &Table, columns: &[usize]) -> Result<String> {
-    let head = spelling.insert_into(table, &names(&spelling, table, columns)?.join(", "));
-    Ok(format!("{head} VALUES ({})", markers(spelling, table, columns)?.join(", ")))
+pub(super) fn insert(dialect: OdbcWriteDialect, table: &Table, columns: &[usize]) -> Result<String> {
+    let head = dialect.insert_into(table, &names(&dialect, table, columns)?.join(", "));
+    Ok(format!("{head} VALUES ({})", markers(dialect, table, columns)?.join(", ")))
 }
 
-fn markers(spelling: Spelling, table: &Table, columns: &[usize]) -> Result<Vec<&'static str>> {
-    columns.iter().map(|&at| Ok(spelling.marker(column(table, at)?))).collect()
+fn markers(dialect: OdbcWriteDialect, table: &Table, columns: &[usize]) -> Result<Vec<&'static str>> {
+    columns.iter().map(|&at| Ok(dialect.marker(column(table, at)?))).collect()
 }
 
 impl<'a> Bound<'a> {
     fn edit(&mut self, key: Option<&[usize]>, edit: &'a Edit) -> Result<String> {
-        let (spelling, table) = (self.spelling, self.table);
+        let (dialect, table) = (self.dialect, self.table);
         for (position, value) in edit.after.iter().flat_map(Fields::iter) {
             self.bind(column(table, position)?, value)?;
         }
         let head = match (&edit.before, &edit.after) {
-            (None, after) => return insert(spelling, table, &after.as_ref().ok_or_else(empty_edit)?.columns),
-            (Some(_), None) => format!("DELETE FROM {}", spelling.table(table)),
-            (Some(_), Some(after)) => {
-                set(&spelling, table, after, &markers(spelling, table, &after.columns)?)?
-            }
+            (None, after) => return insert(dialect, table, &after.as_ref().ok_or_else(empty_edit)?.columns),
+            (Some(_), None) => format!("DELETE FROM {}", dialect.table(table)),
+            (Some(_), Some(after)) => set(&dialect, table, after, &markers(dialect, table, &after.columns)?)?,
         };
         Ok(format!("{head} WHERE {}", self.find(key, edit.before.as_ref().ok_or_else(empty_edit)?)?))
     }
@@ -91,16 +89,16 @@ impl<'a> Bound<'a> {
         let (mut terms, mut is_exact) = (Vec::new(), true);
         for (position, value) in before.iter().filter(|(at, _)| key.is_none_or(|key| key.contains(at))) {
             let column = column(self.table, position)?;
-            let name = self.spelling.quote(&column.name);
+            let name = self.dialect.quote(&column.name);
             if value.is_null() {
                 terms.push(format!("{name} IS NULL"));
                 continue;
             }
-            let marker = self.spelling.compared_marker(column);
-            let (exact, plain) = (self.spelling.same(column, value, marker), format!("{name} = {marker}"));
+            let marker = self.dialect.compared_marker(column);
+            let (exact, plain) = (self.dialect.same(column, value, marker), format!("{name} = {marker}"));
             is_exact &= exact.is_some();
             let is_indexed = self.table.indexes.iter().any(|index| index.columns.contains(&position));
-            let is_comparable = !is_large_object(self.spelling.0, column);
+            let is_comparable = !is_large_object(self.dialect.0, column);
             let needs_plain = exact.as_ref().map_or(is_comparable, |it| is_indexed && *it != plain);
             for term in needs_plain.then_some(plain).into_iter().chain(exact) {
                 // A template may name its value more than once.
@@ -110,11 +108,11 @@ impl<'a> Bound<'a> {
             }
         }
         let condition = all_of(&terms);
-        Ok(if key.is_none() && is_exact { self.spelling.one_row(self.table, &condition) } else { condition })
+        Ok(if key.is_none() && is_exact { self.dialect.one_row(self.table, &condition) } else { condition })
     }
 
     fn bind(&mut self, column: &'a Column, value: rowproof_model::Value<'a>) -> Result<()> {
-        self.values.push(sent(self.spelling.0, column, value)?);
+        self.values.push(sent(self.dialect.0, column, value)?);
         self.columns.push(column);
         Ok(())
     }

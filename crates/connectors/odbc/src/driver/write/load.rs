@@ -8,8 +8,8 @@ use rowproof_sql::column;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::apply::insert;
+use super::dialect::OdbcWriteDialect;
 use super::parameters::Statement;
-use super::spelling::Spelling;
 use super::value::sent;
 use super::writer::start_scan;
 use crate::driver::connection::OdbcConnection;
@@ -23,7 +23,8 @@ pub(super) fn load(
 ) -> Result<u64> {
     let columns = positions.iter().map(|&at| column(table, at)).collect::<Result<Vec<_>>>()?;
     let before = count(connection, table)?;
-    let tally = send(connection, &insert(Spelling(connection.profile), table, positions)?, &columns, rows)?;
+    let tally =
+        send(connection, &insert(OdbcWriteDialect(connection.profile), table, positions)?, &columns, rows)?;
     if before > 0 {
         // Others may be adding to it too.
         let kept = count(connection, table)?.saturating_sub(before);

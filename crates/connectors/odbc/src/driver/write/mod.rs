@@ -3,11 +3,11 @@
 mod apply;
 mod constraints;
 mod create;
+mod dialect;
 mod load;
 mod marks;
 mod parameters;
 mod script;
-mod spelling;
 #[cfg(test)]
 mod tests;
 mod value;
@@ -18,7 +18,7 @@ use rowproof_model::{
 };
 use rowproof_sql::guard::Guard;
 
-use self::spelling::Spelling;
+use self::dialect::OdbcWriteDialect;
 pub(super) use self::writer::OdbcWriter;
 use super::connection::OdbcConnection;
 use super::literal::name;
@@ -54,7 +54,7 @@ impl Repairable for OdbcConnection {
             })?,
             None => Guard::absent("rowproof does not know this engine"),
         };
-        Ok(Box::new(script::OdbcScript { spelling: Spelling(profile), options: *options, guard }))
+        Ok(Box::new(script::OdbcScript { dialect: OdbcWriteDialect(profile), options: *options, guard }))
     }
 
     /// Only the sequences that feed a column are read through ODBC.
@@ -92,5 +92,5 @@ fn indistinct(copies: u64) -> Error {
 
 pub(crate) fn unpack_script(bytes: &[u8]) -> Option<Box<dyn Script>> {
     let (name, options, guard) = postcard::from_bytes(bytes).ok()?;
-    Some(Box::new(script::OdbcScript { spelling: Spelling(Profile::named(name)?), options, guard }))
+    Some(Box::new(script::OdbcScript { dialect: OdbcWriteDialect(Profile::named(name)?), options, guard }))
 }

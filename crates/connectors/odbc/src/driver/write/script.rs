@@ -8,26 +8,26 @@ use rowproof_sql::guard::Guard;
 use rowproof_sql::topology::standby::Standbys;
 use rowproof_sql::{self as sql, Dialect};
 
-use super::spelling::Spelling;
+use super::dialect::OdbcWriteDialect;
 use super::{check_triggers, create, indistinct, settings, value};
 use crate::driver::literal::name;
 use crate::driver::profile::fill;
 
 pub(super) struct OdbcScript {
-    pub spelling: Spelling,
+    pub dialect: OdbcWriteDialect,
     pub options: WriteOptions,
     pub guard: Guard,
 }
 
 impl OdbcScript {
     fn lines(&self, statements: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-        let end = self.spelling.0.script.terminator;
+        let end = self.dialect.0.script.terminator;
         statements.into_iter().map(|statement| format!("{}{end}\n", statement.as_ref())).collect()
     }
 
     /// Values are escaped, but a name has no other spelling.
     fn without_variables(&self, sql: String) -> Result<String> {
-        match self.spelling.0.literals.variable.filter(|mark| sql.contains(mark)) {
+        match self.dialect.0.literals.variable.filter(|mark| sql.contains(mark)) {
             Some(mark) => Err(Error::new(format!(
                 "a name holds `{mark}`, which the engine's client would take for a variable"
             ))
@@ -39,15 +39,15 @@ impl OdbcScript {
 
 impl Script for OdbcScript {
     fn objection(&self, column: &Column, value: Value<'_>) -> Option<String> {
-        value::objection(self.spelling.0, column, value)
+        value::objection(self.dialect.0, column, value)
     }
 
     fn packed(&self) -> Result<Vec<u8>> {
-        crate::CONNECTOR.pack_script(&(self.spelling.0.name, self.options, &self.guard))
+        crate::CONNECTOR.pack_script(&(self.dialect.0.name, self.options, &self.guard))
     }
 
-    fn place(&self) -> Option<&str> {
-        self.guard.place()
+    fn identity(&self) -> Option<&str> {
+        self.guard.identity()
     }
 
     fn confine(&mut self, has_twin: bool) -> Result<Vec<String>> {
@@ -55,60 +55,60 @@ impl Script for OdbcScript {
     }
 
     fn probes(&self) -> Vec<&'static str> {
-        let standby = Standbys::of(self.spelling.0.engine()).into_iter().flat_map(Standbys::queries);
-        self.spelling.0.server_identity.into_iter().chain(standby).collect()
+        let standby = Standbys::of(self.dialect.0.engine()).into_iter().flat_map(Standbys::queries);
+        self.dialect.0.server_identity.into_iter().chain(standby).collect()
     }
 
     fn header(&self) -> String {
-        let profile = self.spelling.0;
+        let profile = self.dialect.0;
         let directives: String = profile.script.header.iter().map(|line| format!("{line}\n")).collect();
         let settings = self.lines(profile.session) + &self.lines(settings(profile, &self.options));
         self.guard.notice() + &directives + &settings + &self.lines(self.guard.checks())
     }
 
     fn begin(&self, _tables: &[Edited<'_>]) -> String {
-        self.lines(self.spelling.0.script.begin.iter().chain(self.spelling.0.writing.opening))
+        self.lines(self.dialect.0.script.begin.iter().chain(self.dialect.0.writing.opening))
             + &self.lines(self.guard.reminder())
     }
 
     fn edit(&self, edited: Edited<'_>, edit: &Edit) -> Result<String> {
         check_triggers(&self.options, edited.constraints)?;
         let is_one_of_many = edited.key.is_none() && edit.before.is_some() && edit.copies > 1;
-        if is_one_of_many && self.spelling.row_picker(edited.table).is_none() {
+        if is_one_of_many && self.dialect.row_picker(edited.table).is_none() {
             return Err(indistinct(edit.copies));
         }
         let statement =
-            self.without_variables(guarded(&self.spelling, edited, edit, self.guard.condition())?)?;
-        Ok(match self.spelling.around_inserts(edited.table).filter(|_| edit.before.is_none()) {
+            self.without_variables(guarded(&self.dialect, edited, edit, self.guard.condition())?)?;
+        Ok(match self.dialect.around_inserts(edited.table).filter(|_| edit.before.is_none()) {
             Some([first, last]) => self.lines([first, statement, last]),
             None => self.lines([statement]),
         })
     }
 
     fn commit(&self, _tables: &[Edited<'_>]) -> String {
-        self.lines([self.spelling.0.script.commit])
+        self.lines([self.dialect.0.script.commit])
     }
 
     fn advance(&self, _table: &Table, sequence: &Sequence, last: i128) -> String {
-        let (name, last) = (name(self.spelling.0, &sequence.name), format!("({last})"));
-        let template = self.spelling.0.writing.sequences.as_ref().map(|sequences| sequences.advance);
+        let (name, last) = (name(self.dialect.0, &sequence.name), format!("({last})"));
+        let template = self.dialect.0.writing.sequences.as_ref().map(|sequences| sequences.advance);
         self.lines(
             template.map(|template| self.guard.restrict(fill(template, &[("name", &name), ("last", &last)]))),
         )
     }
 
     fn condition(&self, table: &Table, key: &Fields) -> Result<String> {
-        sql::key::condition(&self.spelling, table, key)
+        sql::key::condition(&self.dialect, table, key)
     }
 
     fn folded(&self, name: &str) -> String {
-        self.spelling.0.case.fold(name)
+        self.dialect.0.case.fold(name)
     }
 
     fn create_table(&self, name: &TableName, like: &Table, key: &[usize]) -> Result<String> {
-        let type_of = |column: &Column, in_key| create::closest(self.spelling.0, column, in_key);
+        let type_of = |column: &Column, in_key| create::closest(self.dialect.0, column, in_key);
         self.without_variables(self.lines([sql::create::create_table(
-            &self.spelling,
+            &self.dialect,
             name,
             like,
             key,
@@ -118,7 +118,7 @@ impl Script for OdbcScript {
 
     fn drop_table(&self, name: &TableName) -> String {
         let table = Table { name: name.clone(), ..Table::default() };
-        self.lines([format!("DROP TABLE {}", self.spelling.table(&table))])
+        self.lines([format!("DROP TABLE {}", self.dialect.table(&table))])
     }
 
     fn create_schema(&self, name: &str) -> Result<String> {

@@ -9,9 +9,9 @@ use rowproof_sql::edit::WriteDialect;
 use rowproof_sql::guard::Guard;
 
 use super::apply::bind;
+use super::dialect::OdbcWriteDialect;
 use super::parameters::describe;
 use super::script::OdbcScript;
-use super::spelling::Spelling;
 use super::value::{objection, sent};
 use crate::driver::dialect::OdbcDialect;
 use crate::driver::profile::Profile;
@@ -20,8 +20,8 @@ use crate::driver::types::Native;
 const MOMENT: DateTime = DateTime { date: Date { year: 2026, month: 3, day: 1 }, nanos: 3_000_000 };
 const PADDED: Type = Type::Text { padded: true, max_chars: Some(9) };
 
-fn spelling(engine: &str) -> Spelling {
-    Spelling(Profile::named(engine).unwrap())
+fn dialect(engine: &str) -> OdbcWriteDialect {
+    OdbcWriteDialect(Profile::named(engine).unwrap())
 }
 
 fn column(type_name: &str, kind: Type) -> Column {
@@ -38,14 +38,14 @@ fn table(column: Column) -> Table {
 fn update(engine: &str, column: Column, key: Option<&[usize]>, value: Value<'_>) -> String {
     let fields = Some(Fields::from_iter([(0, value)]));
     let edit = Edit { before: fields.clone(), after: fields, copies: 1 };
-    bind(spelling(engine), &table(column), key, &edit).unwrap().0
+    bind(dialect(engine), &table(column), key, &edit).unwrap().0
 }
 
 fn lookup(engine: &str, column: Column, value: Value<'_>) -> String {
     let (table, keys) = (table(column), [RowBuf::from_iter([value])]);
     let only = Some(Only::Keys { columns: &[0], keys: &keys });
     let read = Read { only, ..Read::new(&table, Output::unordered(&[0])) };
-    OdbcDialect::new(spelling(engine).0).conditions(&read).unwrap().concat()
+    OdbcDialect::new(dialect(engine).0).conditions(&read).unwrap().concat()
 }
 
 #[test]
@@ -62,7 +62,7 @@ fn a_script_escapes_or_refuses_text_that_would_be_altered_between_quotes() {
         ("Altibase", "한", Some("'한'")),
         ("PostgreSQL", "\\\n$(A)", Some("'\\\n$(A)'")),
     ] {
-        let stored = spelling(engine).stored(&column("nvarchar", Type::TEXT), Value::text(text));
+        let stored = dialect(engine).stored(&column("nvarchar", Type::TEXT), Value::text(text));
         assert_eq!(stored.ok().as_deref(), constant, "{engine}");
     }
 }
@@ -71,7 +71,7 @@ fn a_script_escapes_or_refuses_text_that_would_be_altered_between_quotes() {
 fn a_script_refuses_a_name_that_its_client_would_take_for_a_variable() {
     let lock_timeout = std::time::Duration::ZERO;
     let options = WriteOptions { triggers: Triggers::Fire, lock_timeout, logging: Logging::Usual };
-    let script = OdbcScript { spelling: spelling("SQL Server"), options, guard: Guard::absent("unknown") };
+    let script = OdbcScript { dialect: dialect("SQL Server"), options, guard: Guard::absent("unknown") };
     let edit = Edit { before: None, after: Some(Fields::from_iter([(0, Value::text("$(A)"))])), copies: 0 };
     for (name, is_written) in [("c", true), ("$(A)", false)] {
         let table = table(Column { name: name.into(), ..column("nvarchar", Type::TEXT) });
@@ -87,7 +87,8 @@ fn every_known_engine_can_confine_a_script_and_be_asked_its_probes() {
     let options = WriteOptions { triggers: Triggers::Fire, lock_timeout, logging: Logging::Usual };
     for profile in crate::driver::profile::KNOWN {
         assert!(super::marks::of(profile).is_some(), "{}", profile.name);
-        let mut script = OdbcScript { spelling: Spelling(profile), options, guard: Guard::absent("unknown") };
+        let mut script =
+            OdbcScript { dialect: OdbcWriteDialect(profile), options, guard: Guard::absent("unknown") };
         assert!(script.confine(false).is_err());
         for probe in script.probes() {
             rowproof_sql::only_reads(probe).unwrap();
@@ -109,7 +110,7 @@ fn a_key_that_no_constant_is_sure_to_find_is_looked_for_in_every_row() {
 
 #[test]
 fn names_reach_the_catalog_as_unicode() {
-    let about = OdbcDialect::new(spelling("SQL Server").0).about("{schema} {table}", "한", "\\\n");
+    let about = OdbcDialect::new(dialect("SQL Server").0).about("{schema} {table}", "한", "\\\n");
     assert_eq!(about, "N'한' CAST(0x5c000a00 AS nvarchar(max))");
 }
 
@@ -117,7 +118,7 @@ fn names_reach_the_catalog_as_unicode() {
 fn a_narrow_key_meets_narrow_text() {
     let find = |type_name| lookup("SQL Server", column(type_name, Type::TEXT), Value::text("a"));
     assert!(find("varchar").contains("('a')") && find("nvarchar").contains("(N'a')"));
-    let bound = |is_ascii| describe(spelling("SQL Server").0, &column("varchar", Type::TEXT), 1, is_ascii);
+    let bound = |is_ascii| describe(dialect("SQL Server").0, &column("varchar", Type::TEXT), 1, is_ascii);
     assert!(matches!(bound(true).data_type, DataType::Varchar { .. }));
     assert!(matches!(bound(false).data_type, DataType::WVarchar { .. }));
 }
@@ -134,7 +135,7 @@ fn a_datetime_is_bound_as_one_and_the_statement_counts_its_own_rows() {
 #[test]
 fn a_time_with_a_zone_is_bound_in_a_stated_format() {
     let (oracle, column) =
-        (spelling("Oracle"), column("timestamp(6) with time zone", Type::Instant { digits: 6 }));
+        (dialect("Oracle"), column("timestamp(6) with time zone", Type::Instant { digits: 6 }));
     assert_eq!(oracle.marker(&column), "FROM_TZ(TO_TIMESTAMP(?, 'YYYY-MM-DD HH24:MI:SS.FF'), '+00:00')");
     assert_eq!(
         *sent(oracle.0, &column, Value::Instant(MOMENT)).unwrap().unwrap(),
@@ -149,7 +150,7 @@ fn a_padded_key_is_compared_with_padded_text_even_if_it_is_blank() {
         update("Oracle", padded.clone(), Some(&[0]), blank),
         r#"UPDATE "t" SET "c" = ? WHERE "c" = CAST(? AS CHAR(2000 BYTE))"#
     );
-    assert_eq!(*sent(spelling("Oracle").0, &padded, blank).unwrap().unwrap(), *b" ");
+    assert_eq!(*sent(dialect("Oracle").0, &padded, blank).unwrap().unwrap(), *b" ");
     assert!(lookup("Oracle", padded, blank).contains("(' ')"));
 }
 
@@ -158,9 +159,9 @@ fn a_blob_is_in_no_condition_unless_its_engine_compares_it() {
     let (blob, bytes) = (column("blob", Type::Bytes), Value::Bytes(b"a"));
     for engine in ["Oracle", "Db2", "Db2 for z/OS or i", "Altibase", "SAP HANA"] {
         assert!(update(engine, blob.clone(), None, bytes).ends_with("WHERE 1 = 1"), "{engine}");
-        assert!(spelling(engine).holds(&blob, bytes).is_err(), "{engine}");
+        assert!(dialect(engine).holds(&blob, bytes).is_err(), "{engine}");
     }
-    assert!(spelling("MariaDB").holds(&blob, bytes).is_ok());
+    assert!(dialect("MariaDB").holds(&blob, bytes).is_ok());
 }
 
 #[test]

@@ -9,7 +9,7 @@ use rowproof_model::{
 use rowproof_sql::Dialect;
 use rowproof_sql::edit::{no_transaction, not_cleared};
 
-use super::spelling::Spelling;
+use super::dialect::OdbcWriteDialect;
 use super::{apply, check_triggers, constraints, load, settings};
 use crate::driver::connection::OdbcConnection;
 use crate::driver::scan::{OdbcScan, Query};
@@ -56,7 +56,7 @@ impl OdbcWriter {
     /// As `within`, for work that may insert into `table`.
     fn inserting<T>(&mut self, table: &Table, work: impl FnOnce(&OdbcConnection) -> Result<T>) -> Result<T> {
         self.within(|connection| {
-            let Some([on, off]) = Spelling(connection.profile).around_inserts(table) else {
+            let Some([on, off]) = OdbcWriteDialect(connection.profile).around_inserts(table) else {
                 return work(connection);
             };
             // It may fail for want of an identity column. If there is one, the insert fails too, and says why.
@@ -148,7 +148,10 @@ impl Writer for OdbcWriter {
         self.within(|connection| {
             for Edited { table, .. } in tables {
                 // Most engines cannot roll a TRUNCATE back.
-                run(connection, &format!("DELETE FROM {}", Spelling(connection.profile).table(table)))?;
+                run(
+                    connection,
+                    &format!("DELETE FROM {}", OdbcWriteDialect(connection.profile).table(table)),
+                )?;
                 if load::count(connection, table)? > 0 {
                     return Err(
                         not_cleared(table).with_help("a trigger keeps or adds rows: disable it first")

@@ -12,9 +12,9 @@ use crate::driver::profile::{IdentityInsert, Profile, bare_type, fill};
 use crate::driver::types::{Native, is_large_object};
 
 #[derive(Clone, Copy)]
-pub(super) struct Spelling(pub &'static Profile);
+pub(super) struct OdbcWriteDialect(pub &'static Profile);
 
-impl Spelling {
+impl OdbcWriteDialect {
     /// What stands for a bound value of `column`.
     pub fn marker(self, column: &Column) -> &'static str {
         match (extras::of(self.0).family, &column.kind) {
@@ -84,7 +84,7 @@ fn is_spelled(column: &Column) -> bool {
     matches!(column.kind, Type::Json | Type::Enum | Type::Other | Type::Array(_) | Type::Interval)
 }
 
-impl Dialect for Spelling {
+impl Dialect for OdbcWriteDialect {
     const COMPARES_ROWS: bool = false;
 
     fn quote(&self, name: &str) -> String {
@@ -100,7 +100,7 @@ impl Dialect for Spelling {
     }
 }
 
-impl WriteDialect for Spelling {
+impl WriteDialect for OdbcWriteDialect {
     fn stored(&self, column: &Column, value: Value<'_>) -> Result<String> {
         if let Some(objection) = objection(self.0, column, value) {
             return Err(unfit(column, &objection));

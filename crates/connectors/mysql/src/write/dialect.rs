@@ -17,16 +17,16 @@ use crate::types::Native;
 const UNSTORABLE: &str = "_utf8mb4 x'f48fbfbd'";
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub(super) struct Spelling {
+pub(super) struct MySqlWriteDialect {
     /// Whether a subquery may read the table that its statement writes.
     reads_own_table: bool,
     last_instant: i64,
 }
 
-impl Spelling {
-    pub fn of(facts: &Facts) -> Spelling {
+impl MySqlWriteDialect {
+    pub fn of(facts: &Facts) -> MySqlWriteDialect {
         let is_unsigned = facts.is_at_least(Flavour::MariaDb, [11, 5, 1]);
-        Spelling {
+        MySqlWriteDialect {
             reads_own_table: facts.is_at_least(Flavour::MariaDb, [10, 3, 2]),
             last_instant: if is_unsigned { u32::MAX.into() } else { i32::MAX.into() },
         }
@@ -124,7 +124,7 @@ fn spelled(column: &Column, value: Value<'_>) -> Result<String> {
     constant.ok_or_else(|| unfit(column, &format!("cannot hold {value}: it is {}", column.declared)))
 }
 
-impl Dialect for Spelling {
+impl Dialect for MySqlWriteDialect {
     const COMPARES_ROWS: bool = false;
 
     fn quote(&self, name: &str) -> String {
@@ -152,7 +152,7 @@ impl Dialect for Spelling {
     }
 }
 
-impl WriteDialect for Spelling {
+impl WriteDialect for MySqlWriteDialect {
     fn stored(&self, column: &Column, value: Value<'_>) -> Result<String> {
         if let Some(constant) = ordinary(column, value) {
             return Ok(constant);
