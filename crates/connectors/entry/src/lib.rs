@@ -5,6 +5,7 @@ use std::sync::Arc;
 use rowproof_model::{Database, Error, Result, Script};
 use rowproof_net::PasswordCommand;
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 /// Stands for an address that cannot be parsed, and so may hold a password anywhere.
 pub const UNREADABLE: &str = "ADDRESS";
@@ -40,9 +41,9 @@ pub struct Connector {
     pub form: &'static str,
     /// Checks the address, and contacts nothing.
     pub open: Open,
-    pub without_password: fn(&str) -> String,
+    pub without_password: fn(&str) -> Result<String>,
     /// The same, and fit to be used from another folder.
-    pub for_later: fn(&str) -> String,
+    pub for_later: fn(&str) -> Result<String>,
     /// Where it leads, whoever logs in. By its text alone, since it may be for an agent's host.
     pub location: fn(&str) -> Result<String>,
     /// How a `Table::identity` starts if it means something on one host only.
@@ -85,4 +86,9 @@ pub fn plain_path(text: &str) -> Result<&str> {
         return Err(Error::new("the address is neither a known kind of URL nor a plain path"));
     }
     Ok(text)
+}
+
+/// A `Connector::unpack_script` for a script that was packed as it is.
+pub fn unpack_script<S: Script + DeserializeOwned + 'static>(bytes: &[u8]) -> Option<Box<dyn Script>> {
+    Some(Box::new(postcard::from_bytes::<S>(bytes).ok()?))
 }

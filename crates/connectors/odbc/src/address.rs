@@ -192,9 +192,8 @@ pub fn split_value(text: &str) -> Option<(&str, &str)> {
     (rest.trim_start().is_empty() || rest.trim_start().starts_with(';')).then_some((value, rest))
 }
 
-pub(crate) fn without_password(address: &str) -> String {
-    let shown = |all: Attributes| format!("odbc:{}", all.joined(|attribute| !attribute.is_secret()));
-    Attributes::parse(address).map_or_else(|_| rowproof_entry::UNREADABLE.to_owned(), shown)
+pub(crate) fn without_password(address: &str) -> Result<String> {
+    Ok(format!("odbc:{}", Attributes::parse(address)?.joined(|attribute| !attribute.is_secret())))
 }
 
 pub(crate) fn location(address: &str) -> Result<String> {

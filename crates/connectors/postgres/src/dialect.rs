@@ -93,10 +93,6 @@ pub fn output(column: &Column) -> String {
 impl sql::Dialect for Dialect<'_> {
     const COMPARES_ROWS: bool = true;
 
-    fn quote(&self, name: &str) -> String {
-        quote(name)
-    }
-
     fn table(&self, table: &Table) -> String {
         let is_alone = table.native.contains(HAS_HEIRS) && !table.inheritance.reads_heirs;
         derived::subquery(self, table)

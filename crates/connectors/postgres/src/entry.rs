@@ -9,16 +9,12 @@ pub const CONNECTOR: Connector = Connector {
     schemes: &["postgres", "postgresql"],
     form: "postgres://USER@HOST/DATABASE",
     open: super::open,
-    without_password,
-    for_later: without_password,
+    without_password: |address| Ok(parse(address)?.without_password()),
+    for_later: |address| Ok(parse(address)?.without_password()),
     location,
     local_identity: |_| None,
-    unpack_script: super::write::unpack_script,
+    unpack_script: rowproof_entry::unpack_script::<super::write::PostgresScript>,
 };
-
-fn without_password(address: &str) -> String {
-    parse(address).map_or_else(|_| rowproof_entry::UNREADABLE.to_owned(), |url| url.without_password())
-}
 
 fn location(address: &str) -> Result<String> {
     let mut url = parse(address)?;

@@ -74,7 +74,7 @@ pub fn reads_file(address: &str, path: &Path) -> bool {
 pub fn without_password(address: &str) -> String {
     match registry::of_elsewhere(address) {
         _ if jdbc::is_url(address) => translated(address, without_password),
-        Some(connector) => (connector.without_password)(address),
+        Some(connector) => (connector.without_password)(address).unwrap_or_else(|_| UNREADABLE.to_owned()),
         None if address.contains("://") => UNREADABLE.to_owned(),
         None => address.to_owned(),
     }
@@ -84,7 +84,7 @@ pub fn without_password(address: &str) -> String {
 pub fn for_later(address: &str) -> String {
     match registry::of(address) {
         _ if jdbc::is_url(address) => translated(address, for_later),
-        Some(connector) => (connector.for_later)(address),
+        Some(connector) => (connector.for_later)(address).unwrap_or_else(|_| UNREADABLE.to_owned()),
         None if files::claims(address) => files::absolute(address),
         None if address.contains("://") => UNREADABLE.to_owned(),
         None => sqlite::absolute(address),

@@ -22,12 +22,11 @@ pub fn create_table(
     if !key.is_empty() {
         lines.push(format!("PRIMARY KEY ({})", names(dialect, like, key)?.join(", ")));
     }
-    let table = dialect.table(&Table { name: name.clone(), ..Table::default() });
-    Ok(format!("CREATE TABLE {table} (\n  {}\n)", lines.join(",\n  ")))
+    Ok(format!("CREATE TABLE {} (\n  {}\n)", dialect.table_named(name), lines.join(",\n  ")))
 }
 
-pub fn drop_table(name: &TableName, quote: char) -> String {
-    format!("DROP TABLE {}.{}", crate::enclose(&name.schema, quote), crate::enclose(&name.name, quote))
+pub fn drop_table(dialect: &impl Dialect, name: &TableName) -> String {
+    format!("DROP TABLE {}", dialect.table_named(name))
 }
 
 /// For an engine on which a schema is a database or a user, which is not rowproof's to create.

@@ -10,7 +10,7 @@ const CHILD: &str = "rowproof_child";
 
 /// How one engine spells what it writes. Conditions name columns without their table.
 pub trait WriteDialect: Dialect {
-    /// A constant that stores exactly `value`, which is not NULL. It is an error if `column` cannot hold it.
+    /// A constant that stores exactly `value`, which may be NULL. It is an error if `column` cannot hold it.
     fn stored(&self, column: &Column, value: Value<'_>) -> Result<String>;
 
     /// The condition that `column` holds `value`, which is not NULL, byte for byte. It is safe to join with AND.
@@ -127,11 +127,7 @@ pub fn names(dialect: &impl Dialect, table: &Table, positions: &[usize]) -> Resu
 
 /// What stores each of `fields`.
 pub fn constants(dialect: &impl WriteDialect, table: &Table, fields: &Fields) -> Result<Vec<String>> {
-    let constant = |(position, value): (usize, Value<'_>)| match value {
-        Value::Null => Ok("NULL".to_owned()),
-        _ => dialect.stored(column(table, position)?, value),
-    };
-    fields.iter().map(constant).collect()
+    fields.iter().map(|(position, value)| dialect.stored(column(table, position)?, value)).collect()
 }
 
 /// For a value that `Script::objection` objects to.
@@ -242,7 +238,7 @@ fn unreferenced(dialect: &impl WriteDialect, edited: Edited<'_>, reference: &Ref
         read.dedup();
         dialect.own_rows(table, &read)
     } else {
-        dialect.table(&Table { name: reference.child.clone(), ..Table::default() })
+        dialect.table_named(&reference.child)
     };
     Ok(format!("NOT EXISTS (SELECT 1 FROM {rows} {CHILD} WHERE {})", terms.join(" AND ")))
 }

@@ -13,11 +13,12 @@ pub mod mysql;
 mod pipes;
 pub mod postgres;
 mod question;
+mod script;
 mod select;
 pub mod topology;
 pub mod violations;
 
-use rowproof_model::{Column, Error, Hashing, Result, Table, Value};
+use rowproof_model::{Column, Error, Hashing, Result, Table, TableName, Value};
 
 pub use condition::conditions;
 pub use hex::encode as hex;
@@ -31,8 +32,10 @@ pub trait Dialect {
     /// Whether `(a, b) >= (1, 2)` is answered through an index. If not, it is spelled out.
     const COMPARES_ROWS: bool;
 
-    /// `name` as an identifier.
-    fn quote(&self, name: &str) -> String;
+    /// `name` as an identifier: in double quotes, as standard SQL has it.
+    fn quote(&self, name: &str) -> String {
+        enclose(name, '"')
+    }
 
     /// What stands for the column's value.
     fn operand(&self, column: &Column) -> String {
@@ -42,6 +45,11 @@ pub trait Dialect {
     /// What follows FROM.
     fn table(&self, table: &Table) -> String {
         format!("{}.{}", self.quote(&table.name.schema), self.quote(&table.name.name))
+    }
+
+    /// As `table`, for one of which only the name is known.
+    fn table_named(&self, name: &TableName) -> String {
+        self.table(&Table { name: name.clone(), ..Table::default() })
     }
 
     /// The select-list expression that yields the column in a form that the connector decodes.

@@ -8,10 +8,6 @@ pub(super) struct Sqlite;
 impl Dialect for Sqlite {
     const COMPARES_ROWS: bool = true;
 
-    fn quote(&self, name: &str) -> String {
-        enclose(name, '"')
-    }
-
     fn table(&self, table: &Table) -> String {
         derived::subquery(self, table).unwrap_or_else(|| self.quote(&table.name.name))
     }

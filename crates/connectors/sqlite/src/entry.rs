@@ -8,9 +8,9 @@ pub const CONNECTOR: Connector = Connector {
     schemes: &["sqlite"],
     form: "sqlite:PATH",
     open: |address, _| open(address),
-    without_password: str::to_owned,
-    for_later: absolute,
+    without_password: |address| Ok(address.to_owned()),
+    for_later: |address| Ok(absolute(address)),
     location: |address| Ok(format!("sqlite:{}", plain_path(path_in(address))?)),
     local_identity: |_| Some("sqlite/".to_owned()),
-    unpack_script: super::write::unpack_script,
+    unpack_script: rowproof_entry::unpack_script::<super::write::SqliteScript>,
 };

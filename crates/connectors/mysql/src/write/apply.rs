@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rowproof_model::{Column, Edit, Edited, Fields, Result, Table, Type, Value};
 use rowproof_sql::column;
-use rowproof_sql::edit::{WriteDialect, change, empty_edit, holding, names};
+use rowproof_sql::edit::{WriteDialect, change, constants, empty_edit, holding, names};
 
 use super::dialect::{MySqlWriteDialect, is_simple, unstamped};
 use crate::charset::Charset;
@@ -97,7 +97,7 @@ impl Applier<'_> {
         let written = edit
             .after
             .as_ref()
-            .map(|after| self.dialect.constants(table, after).map(|all| (after, all.join(","))));
+            .map(|after| constants(self.dialect, table, after).map(|all| (after, all.join(","))));
         let item = match (&edit.before, written.transpose()?) {
             (None, None) => return Err(empty_edit()),
             (None, Some((after, values))) => Some((Shape::Insert(&after.columns), format!("({values})"))),

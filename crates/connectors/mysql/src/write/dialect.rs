@@ -3,7 +3,7 @@
 use rowproof_model::{Column, Fields, Result, Table, Type, Value};
 use rowproof_sql::edit::{WriteDialect, unfit};
 use rowproof_sql::mysql::is_geometry;
-use rowproof_sql::{Dialect, column, hex};
+use rowproof_sql::{Dialect, hex};
 use serde::{Deserialize, Serialize};
 
 use super::objection::{objection, vector};
@@ -20,7 +20,8 @@ const UNSTORABLE: &str = "_utf8mb4 x'f48fbfbd'";
 pub(super) struct MySqlWriteDialect {
     /// Whether a subquery may read the table that its statement writes.
     reads_own_table: bool,
-    last_instant: i64,
+    /// The last second since 1970 that a TIMESTAMP holds.
+    pub last_instant: i64,
 }
 
 impl MySqlWriteDialect {
@@ -30,23 +31,6 @@ impl MySqlWriteDialect {
             reads_own_table: facts.is_at_least(Flavour::MariaDb, [10, 3, 2]),
             last_instant: if is_unsigned { u32::MAX.into() } else { i32::MAX.into() },
         }
-    }
-
-    pub fn objection(&self, column: &Column, value: Value<'_>) -> Option<String> {
-        objection(column, value, self.last_instant)
-    }
-
-    /// As `stored`, but also for NULL, in place of which the server may put the time or the next number.
-    pub fn constant(&self, column: &Column, value: Value<'_>) -> Result<String> {
-        match value {
-            Value::Null if column.nullable => Ok("NULL".to_owned()),
-            Value::Null => Err(unfit(column, "cannot be NULL")),
-            _ => self.stored(column, value),
-        }
-    }
-
-    pub fn constants(&self, table: &Table, fields: &Fields) -> Result<Vec<String>> {
-        fields.iter().map(|(position, value)| self.constant(column(table, position)?, value)).collect()
     }
 }
 
@@ -154,10 +138,14 @@ impl Dialect for MySqlWriteDialect {
 
 impl WriteDialect for MySqlWriteDialect {
     fn stored(&self, column: &Column, value: Value<'_>) -> Result<String> {
+        // The server may put the time or the next number in place of a NULL.
+        if value.is_null() {
+            return column.nullable.then(|| "NULL".to_owned()).ok_or_else(|| unfit(column, "cannot be NULL"));
+        }
         if let Some(constant) = ordinary(column, value) {
             return Ok(constant);
         }
-        if let Some(objection) = self.objection(column, value) {
+        if let Some(objection) = objection(column, value, self.last_instant) {
             return Err(unfit(column, &objection));
         }
         let (constant, native) = (spelled(column, value)?, Native::of(column));

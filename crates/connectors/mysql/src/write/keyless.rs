@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use rowproof_model::{Edit, Edited, Fields, Result, RowBuf};
-use rowproof_sql::edit::{WriteDialect, all_of, by_size, is_worth_a_pass};
+use rowproof_sql::edit::{WriteDialect, all_of, by_size, constants, is_worth_a_pass};
 
 use super::apply::Listing;
 use super::dialect::MySqlWriteDialect;
@@ -106,7 +106,7 @@ fn survivors(
         && before.columns.len() == table.columns.iter().filter(|column| !column.generated).count()
         && table.columns.iter().all(|column| Native::of(column).data_type != "json");
     let listed = |row: Fields| {
-        let constants = dialect.constants(table, &row).ok().filter(|_| is_harmless)?;
+        let constants = constants(dialect, table, &row).ok().filter(|_| is_harmless)?;
         Some(format!("({})", constants.join(",")))
     };
     untouched.chain(updated).map(listed).collect()

@@ -5,6 +5,7 @@
 
 use rowproof_model::{Batch, Edited, Error, Fill, Result, Row, Table, TableName};
 use rowproof_sql::column;
+use rowproof_sql::edit::WriteDialect;
 
 use super::apply::Listing;
 use super::dialect::MySqlWriteDialect;
@@ -64,7 +65,7 @@ fn insert(
     let listing = Listing::insert(&dialect, table, columns)?;
     let columns = columns.iter().map(|&position| column(table, position)).collect::<Result<Vec<_>>>()?;
     let item = |row: Row<'_>| {
-        let values = columns.iter().zip(row.values()).map(|(column, value)| dialect.constant(column, value));
+        let values = columns.iter().zip(row.values()).map(|(column, value)| dialect.stored(column, value));
         Ok(format!("({})", values.collect::<Result<Vec<_>>>()?.join(",")))
     };
     let (mut batch, mut fill, budget) = (Batch::default(), Fill::More, budget(connection));

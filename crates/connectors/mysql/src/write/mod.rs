@@ -21,6 +21,7 @@ use rowproof_model::{
 
 use super::connection::MySqlConnection;
 
+pub(super) use script::MySqlScript;
 pub(super) use writer::MySqlWriter;
 
 const TRIGGERS_ALWAYS_FIRE: &str = "MySQL and MariaDB cannot turn triggers off for one session";
@@ -39,7 +40,7 @@ impl Repairable for MySqlConnection {
     }
 
     fn script(&mut self, options: &WriteOptions) -> Result<Box<dyn Script>> {
-        Ok(Box::new(script::MySqlScript::new(self, options)?))
+        Ok(Box::new(MySqlScript::new(self, options)?))
     }
 }
 
@@ -51,8 +52,4 @@ fn check_triggers(options: &WriteOptions, constraints: &Constraints) -> Result<(
         );
     }
     Ok(())
-}
-
-pub(crate) fn unpack_script(bytes: &[u8]) -> Option<Box<dyn Script>> {
-    Some(Box::new(postcard::from_bytes::<script::MySqlScript>(bytes).ok()?))
 }

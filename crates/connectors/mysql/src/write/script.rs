@@ -1,14 +1,13 @@
 //! SQL for the mariadb and mysql clients, which stop at the first error when they read a file.
 
-use rowproof_model::{
-    Column, Edit, Edited, Fields, Result, Script, Sequence, Table, TableName, Value, WriteOptions,
-};
+use rowproof_model::{Column, Edit, Edited, Result, Script, Sequence, Table, TableName, Value, WriteOptions};
 use rowproof_sql::edit::{guarded, terminated};
 use rowproof_sql::guard::{self, Guard};
 use serde::{Deserialize, Serialize};
 
 use super::create::Types;
 use super::dialect::MySqlWriteDialect;
+use super::objection::objection;
 use super::{check_triggers, sequences};
 use crate::charset::quoted;
 use crate::connection::MySqlConnection;
@@ -42,7 +41,7 @@ pub(super) fn settings(facts: &Facts, options: &WriteOptions) -> Vec<String> {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct MySqlScript {
+pub(crate) struct MySqlScript {
     dialect: MySqlWriteDialect,
     types: Types,
     options: WriteOptions,
@@ -52,7 +51,7 @@ pub(super) struct MySqlScript {
 }
 
 impl MySqlScript {
-    pub fn new(connection: &mut MySqlConnection, options: &WriteOptions) -> Result<MySqlScript> {
+    pub(super) fn new(connection: &mut MySqlConnection, options: &WriteOptions) -> Result<MySqlScript> {
         let log = log_setting(connection, options.logging)?;
         let [collations] = ask_all(&mut connection.wire, ["SHOW COLLATION"])?;
         let marks = if connection.facts.flavour == Flavour::MySql { &guard::MYSQL } else { &guard::MARIADB };
@@ -78,20 +77,10 @@ impl MySqlScript {
 }
 
 impl Script for MySqlScript {
+    rowproof_sql::shared_script_methods!(crate::CONNECTOR, |script| &script.dialect);
+
     fn objection(&self, column: &Column, value: Value<'_>) -> Option<String> {
-        self.dialect.objection(column, value)
-    }
-
-    fn packed(&self) -> Result<Vec<u8>> {
-        crate::CONNECTOR.pack_script(self)
-    }
-
-    fn identity(&self) -> Option<&str> {
-        self.guard.identity()
-    }
-
-    fn confine(&mut self, has_twin: bool) -> Result<Vec<String>> {
-        self.guard.arm(has_twin)
+        objection(column, value, self.dialect.last_instant)
     }
 
     fn header(&self) -> String {
@@ -104,9 +93,7 @@ impl Script for MySqlScript {
 
     fn edit(&self, edited: Edited<'_>, edit: &Edit) -> Result<String> {
         check_triggers(&self.options, edited.constraints)?;
-        if let Some(after) = &edit.after {
-            self.dialect.constants(edited.table, after)?;
-        }
+
         Ok(terminated([guarded(&self.dialect, edited, edit, self.guard.condition())?]))
     }
 
@@ -119,16 +106,8 @@ impl Script for MySqlScript {
             + &terminated(sequences::advance(&table.name, sequence, last, self.guard.condition()))
     }
 
-    fn condition(&self, table: &Table, key: &Fields) -> Result<String> {
-        rowproof_sql::key::condition(&self.dialect, table, key)
-    }
-
     fn create_table(&self, name: &TableName, like: &Table, key: &[usize]) -> Result<String> {
         Ok(terminated([self.types.create_table(&self.dialect, name, like, key)?]))
-    }
-
-    fn drop_table(&self, name: &TableName) -> String {
-        terminated([rowproof_sql::create::drop_table(name, '`')])
     }
 
     fn create_schema(&self, name: &str) -> Result<String> {
@@ -137,9 +116,5 @@ impl Script for MySqlScript {
 
     fn folded(&self, name: &str) -> String {
         name.to_owned()
-    }
-
-    fn probes(&self) -> Vec<&'static str> {
-        Vec::new()
     }
 }

@@ -16,10 +16,6 @@ pub struct Postgres<'a>(pub &'a Facts);
 impl Dialect for Postgres<'_> {
     const COMPARES_ROWS: bool = true;
 
-    fn quote(&self, name: &str) -> String {
-        quote(name)
-    }
-
     fn table(&self, table: &Table) -> String {
         dialect::Dialect::new(&self.0.server, table).table(table)
     }

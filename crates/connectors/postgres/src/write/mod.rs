@@ -21,6 +21,7 @@ use rowproof_model::{
 use rowproof_sql::guard::{self, Guard};
 
 pub use self::facts::Traits;
+pub use self::script::PostgresScript;
 pub use self::writer::PostgresWriter;
 use super::catalog::Fields;
 use super::client::garbled;
@@ -47,10 +48,6 @@ impl Repairable for Session {
             let mut fields = Fields::of(results.first().and_then(|rows| rows.first()).ok_or_else(garbled)?);
             Ok(vec![fields.value()?, fields.value()?, fields.value()?])
         })?;
-        Ok(Box::new(script::PostgresScript { facts, options: *options, guard }))
+        Ok(Box::new(PostgresScript { facts, options: *options, guard }))
     }
-}
-
-pub(crate) fn unpack_script(bytes: &[u8]) -> Option<Box<dyn Script>> {
-    Some(Box::new(postcard::from_bytes::<script::PostgresScript>(bytes).ok()?))
 }

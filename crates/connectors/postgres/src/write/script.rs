@@ -1,8 +1,6 @@
 //! SQL for psql.
 
-use rowproof_model::{
-    Column, Edit, Edited, Fields, Result, Script, Sequence, Table, TableName, Value, WriteOptions,
-};
+use rowproof_model::{Column, Edit, Edited, Result, Script, Sequence, Table, TableName, Value, WriteOptions};
 use rowproof_sql::edit::{guarded, terminated};
 use rowproof_sql::guard::Guard;
 use serde::{Deserialize, Serialize};
@@ -22,20 +20,10 @@ pub struct PostgresScript {
 }
 
 impl Script for PostgresScript {
+    rowproof_sql::shared_script_methods!(crate::CONNECTOR, |script| &Postgres(&script.facts));
+
     fn objection(&self, column: &Column, value: Value<'_>) -> Option<String> {
         Input::new(&self.facts, column).spell(value, &mut Vec::new()).err()
-    }
-
-    fn packed(&self) -> Result<Vec<u8>> {
-        crate::CONNECTOR.pack_script(self)
-    }
-
-    fn identity(&self) -> Option<&str> {
-        self.guard.identity()
-    }
-
-    fn confine(&mut self, has_twin: bool) -> Result<Vec<String>> {
-        self.guard.arm(has_twin)
     }
 
     fn header(&self) -> String {
@@ -77,10 +65,6 @@ impl Script for PostgresScript {
         terminated([self.guard.restrict(sequences::advance(sequence, last))])
     }
 
-    fn condition(&self, table: &Table, key: &Fields) -> Result<String> {
-        rowproof_sql::key::condition(&Postgres(&self.facts), table, key)
-    }
-
     fn folded(&self, name: &str) -> String {
         name.to_ascii_lowercase()
     }
@@ -91,13 +75,5 @@ impl Script for PostgresScript {
 
     fn create_table(&self, name: &TableName, like: &Table, key: &[usize]) -> Result<String> {
         Ok(terminated([create::create_table(&self.facts, name, like, key)?]))
-    }
-
-    fn drop_table(&self, name: &TableName) -> String {
-        rowproof_sql::create::drop_table(name, '"')
-    }
-
-    fn probes(&self) -> Vec<&'static str> {
-        Vec::new()
     }
 }

@@ -16,8 +16,7 @@ pub fn foreign_key(
     let quoted = |(theirs, own): &(String, String)| {
         (dialect.quote(theirs), format!("{}.{}", dialect.table(table), dialect.quote(own)))
     };
-    let parent = dialect.table(&Table { name: parent, ..Table::default() });
-    let rows = orphans(&parent, &Vec::from_iter(pairs.iter().map(quoted)));
+    let rows = orphans(&dialect.table_named(&parent), &Vec::from_iter(pairs.iter().map(quoted)));
     violation(table, constraint, rows, |name| pairs.iter().any(|(_, own)| own == name))
 }
 

@@ -18,10 +18,6 @@ pub(super) struct Writing<'a>(pub &'a Facts);
 impl Dialect for Writing<'_> {
     const COMPARES_ROWS: bool = true;
 
-    fn quote(&self, name: &str) -> String {
-        Sqlite.quote(name)
-    }
-
     fn table(&self, table: &Table) -> String {
         Sqlite.table(table)
     }

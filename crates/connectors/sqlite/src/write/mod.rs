@@ -15,6 +15,7 @@ use rowproof_model::{
 use rowproof_sql::enclose;
 use rowproof_sql::guard::Guard;
 
+pub(super) use self::script::SqliteScript;
 pub(super) use self::stored::STRICT;
 pub(super) use self::writer::SqliteWriter;
 use super::connection::SqliteConnection;
@@ -34,15 +35,11 @@ impl Repairable for SqliteConnection {
         let facts = facts::Facts::read(&self.file).map_err(translate)?;
         let path = |sql: &str| self.file.query_row(sql, [], |row| Ok(vec![row.get(0)?])).map_err(translate);
         let guard = Guard::read(&script::IDENTITY_SQL, "", |text| enclose(text, '\''), path)?;
-        Ok(Box::new(script::SqliteScript { facts, options: *options, guard }))
+        Ok(Box::new(SqliteScript { facts, options: *options, guard }))
     }
 
     /// A counter always belongs to a table.
     fn sequence_objects(&mut self) -> Result<Vec<SequenceObject>> {
         Ok(Vec::new())
     }
-}
-
-pub(crate) fn unpack_script(bytes: &[u8]) -> Option<Box<dyn Script>> {
-    Some(Box::new(postcard::from_bytes::<script::SqliteScript>(bytes).ok()?))
 }

@@ -1,12 +1,11 @@
 //! SQL for the sqlite3 shell, and for any library that runs a script. So it has no dot commands.
 
 use rowproof_model::{
-    Column, Edit, Edited, Fields, Result, Script, Sequence, Table, TableName, Triggers, Type, Value,
-    WriteOptions,
+    Column, Edit, Edited, Result, Script, Sequence, Table, TableName, Triggers, Type, Value, WriteOptions,
 };
 use rowproof_sql::edit::{guarded, terminated};
 use rowproof_sql::guard::{Guard, IdentitySql};
-use rowproof_sql::{column, create, enclose};
+use rowproof_sql::{create, enclose};
 use serde::{Deserialize, Serialize};
 
 use super::dialect::Writing;
@@ -27,8 +26,8 @@ pub(super) const IDENTITY_SQL: IdentitySql = IdentitySql {
 };
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct SqliteScript {
-    pub facts: Facts,
+pub(crate) struct SqliteScript {
+    pub(super) facts: Facts,
     pub options: WriteOptions,
     pub guard: Guard,
 }
@@ -42,20 +41,10 @@ impl SqliteScript {
 }
 
 impl Script for SqliteScript {
+    rowproof_sql::shared_script_methods!(crate::CONNECTOR, |script| &Writing(&script.facts));
+
     fn objection(&self, column: &Column, value: Value<'_>) -> Option<String> {
         Store::new(column).convert(value).err()
-    }
-
-    fn packed(&self) -> Result<Vec<u8>> {
-        crate::CONNECTOR.pack_script(self)
-    }
-
-    fn identity(&self) -> Option<&str> {
-        self.guard.identity()
-    }
-
-    fn confine(&mut self, has_twin: bool) -> Result<Vec<String>> {
-        self.guard.arm(has_twin)
     }
 
     fn header(&self) -> String {
@@ -72,11 +61,6 @@ impl Script for SqliteScript {
     }
 
     fn edit(&self, table: Edited<'_>, edit: &Edit) -> Result<String> {
-        for (position, value) in
-            edit.after.iter().flat_map(|after| after.iter()).filter(|(_, value)| value.is_null())
-        {
-            Store::new(column(table.table, position)?).stored(value)?;
-        }
         Ok(terminated([guarded(&Writing(&self.facts), table, edit, self.guard.condition())?]))
     }
 
@@ -98,18 +82,10 @@ impl Script for SqliteScript {
         terminated(statements.map(|statement| self.guard.restrict(statement)))
     }
 
-    fn condition(&self, table: &Table, key: &Fields) -> Result<String> {
-        rowproof_sql::key::condition(&Writing(&self.facts), table, key)
-    }
-
     fn create_table(&self, name: &TableName, like: &Table, key: &[usize]) -> Result<String> {
         let is_sqlite = like.identity.starts_with("sqlite/");
         let type_of = |column: &Column, _| Ok(if is_sqlite { same(column) } else { closest(&column.kind) });
         Ok(terminated([create::create_table(&Writing(&self.facts), name, like, key, type_of)?]))
-    }
-
-    fn drop_table(&self, name: &TableName) -> String {
-        rowproof_sql::create::drop_table(name, '"')
     }
 
     fn create_schema(&self, name: &str) -> Result<String> {
@@ -118,10 +94,6 @@ impl Script for SqliteScript {
 
     fn folded(&self, name: &str) -> String {
         name.to_owned()
-    }
-
-    fn probes(&self) -> Vec<&'static str> {
-        Vec::new()
     }
 }
 

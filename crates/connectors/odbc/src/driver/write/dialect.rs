@@ -106,6 +106,7 @@ impl WriteDialect for OdbcWriteDialect {
             return Err(unfit(column, &objection));
         }
         let literal = match value {
+            Value::Null => Some("NULL".to_owned()),
             Value::Float32(float) => return self.stored(column, Value::Float64(float.into())),
             Value::Float64(float) if float.is_finite() => Some(float_text(float)),
             Value::Float64(_) | Value::Json(_) => None,

@@ -3,10 +3,10 @@
 use rowproof_model::{
     Column, Edit, Edited, Error, Fields, Result, Script, Sequence, Table, TableName, Value, WriteOptions,
 };
+use rowproof_sql as sql;
 use rowproof_sql::edit::guarded;
 use rowproof_sql::guard::Guard;
 use rowproof_sql::topology::standby::Standbys;
-use rowproof_sql::{self as sql, Dialect};
 
 use super::dialect::OdbcWriteDialect;
 use super::{check_triggers, create, indistinct, settings, value};
@@ -117,8 +117,7 @@ impl Script for OdbcScript {
     }
 
     fn drop_table(&self, name: &TableName) -> String {
-        let table = Table { name: name.clone(), ..Table::default() };
-        self.lines([format!("DROP TABLE {}", self.dialect.table(&table))])
+        self.lines([sql::create::drop_table(&self.dialect, name)])
     }
 
     fn create_schema(&self, name: &str) -> Result<String> {
