@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Advisable, Batch, Column, Error, Outlines, Positions, Queries, Read, Repairable, Replication, Result,
-    Row, RowBuf, Table, TableEntry, TableName, WriteMarks, WriteOptions, Writer,
+    Row, RowBuf, RowSource, Table, TableEntry, TableName, WriteMarks, WriteOptions, Writer,
 };
 
 /// A checked address. Making one contacts nothing.
@@ -211,13 +211,22 @@ pub fn read_all(connection: &mut dyn Connection, read: &Read<'_>) -> Result<Vec<
 
 /// Gives `take` each batch of `scan`.
 pub fn each_batch(scan: &mut dyn Scan, take: &mut dyn FnMut(&Batch)) -> Result<()> {
-    let mut batch = Batch::default();
-    loop {
-        let fill = scan.fill(&mut batch)?;
-        take(&batch);
-        if fill == Fill::End {
-            return Ok(());
-        }
+    try_each_batch(&mut |batch| scan.fill(batch), |batch| {
+        take(batch);
+        Ok(())
+    })
+}
+
+/// Gives `take` each batch of `rows`, until either fails.
+pub fn try_each_batch(
+    rows: &mut RowSource<'_>,
+    mut take: impl FnMut(&mut Batch) -> Result<()>,
+) -> Result<()> {
+    let (mut batch, mut fill) = (Batch::default(), Fill::More);
+    while fill == Fill::More {
         batch.clear();
+        fill = rows(&mut batch)?;
+        take(&mut batch)?;
     }
+    Ok(())
 }

@@ -34,7 +34,7 @@ pub use capability::{Advisable, Outlines, Queries, WriteMarks};
 pub use checkpoint::Checkpoints;
 pub use connector::{
     Advice, Cancel, CancelFlag, Connection, Database, Fill, Scan, Server, Sieve, Via, WriteMark, each_batch,
-    read_all,
+    read_all, try_each_batch,
 };
 pub use digest::{Blocks, DigestForm, Hashed, Hashing, LOCAL_SCHEME, Portable};
 pub use error::{Cause, Error, ErrorKind, Result};
@@ -64,6 +64,6 @@ pub use table::{
 pub use topology::{Feed, Followers, Inflow, InflowKind, Logging, Origin, OwnLog, Role};
 pub use value::{Array, Value};
 pub use write::{
-    Constraints, Edit, Edited, Fields, Hazard, Reference, Repairable, Script, Sequence, SequenceObject,
-    Triggers, Violation, WriteOptions, Writer,
+    Constraints, Edit, Edited, Fields, Hazard, Reference, Repairable, RowSource, Script, Sequence,
+    SequenceObject, Triggers, Violation, WriteOptions, Writer,
 };

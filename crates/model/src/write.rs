@@ -238,6 +238,9 @@ pub trait Script: Send + Sync {
     fn drop_table(&self, name: &TableName) -> String;
 }
 
+/// Appends rows to a batch, as `Scan::fill` does.
+pub type RowSource<'a> = dyn FnMut(&mut Batch) -> Result<Fill> + 'a;
+
 /// A session that may write. An error leaves the transaction to be rolled back, and dropping the writer does so.
 pub trait Writer: Send {
     /// As `Script::begin`. Each statement of the transaction sees the latest committed rows.
@@ -265,14 +268,9 @@ pub trait Writer: Send {
     /// come children first, and no other table refers to them.
     fn clear(&mut self, tables: &[Edited<'_>]) -> Result<()>;
 
-    /// Inserts rows of `columns` by the engine's bulk path, in bounded memory. `rows` appends to a batch as
-    /// `Scan::fill` does, and its error is returned as it is. Returns how many rows were stored.
-    fn load(
-        &mut self,
-        table: Edited<'_>,
-        columns: &[usize],
-        rows: &mut dyn FnMut(&mut Batch) -> Result<Fill>,
-    ) -> Result<u64>;
+    /// Inserts rows of `columns` by the engine's bulk path, in bounded memory. An error of `rows` is returned as it
+    /// is. Returns how many rows were stored.
+    fn load(&mut self, table: Edited<'_>, columns: &[usize], rows: &mut RowSource<'_>) -> Result<u64>;
 
     /// Checks the deferred constraints first. After `ErrorKind::Disconnected`, it may or may not have happened.
     fn commit(&mut self) -> Result<()>;

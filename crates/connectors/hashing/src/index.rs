@@ -3,7 +3,7 @@
 
 use std::collections::HashSet;
 
-use rowproof_model::{Batch, Error, Fill, Keying, Result, Row, RowBuf, Scan};
+use rowproof_model::{Error, Keying, Result, Row, RowBuf, Scan, try_each_batch};
 use rusqlite::Connection;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -53,17 +53,14 @@ fn each_hashed(
     keying: Keying<'_>,
     mut take: impl FnMut(i64, Row<'_>) -> Result<()>,
 ) -> Result<()> {
-    let (mut batch, mut key, mut fill) = (Batch::default(), Vec::new(), Fill::More);
-    while fill == Fill::More {
-        batch.clear();
-        fill = scan.fill(&mut batch)?;
-        for row in batch.rows() {
+    let mut key = Vec::new();
+    try_each_batch(&mut |batch| scan.fill(batch), |batch| {
+        batch.rows().try_for_each(|row| {
             key.clear();
             (keying.write)(row, &mut key);
-            take(xxh3_64(&key).cast_signed(), row)?;
-        }
-    }
-    Ok(())
+            take(xxh3_64(&key).cast_signed(), row)
+        })
+    })
 }
 
 fn hashes(keys: &[&[u8]]) -> HashSet<i64> {

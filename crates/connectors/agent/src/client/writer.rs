@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use rowproof_model::{Batch, Cancel, Edit, Edited, Error, ErrorKind, Fill, Read, Result, Writer, each_batch};
+use rowproof_model::{
+    Batch, Cancel, Edit, Edited, Error, ErrorKind, Fill, Read, Result, RowSource, Writer, each_batch,
+};
 
 use super::session::Session;
 use crate::line::Fault;
@@ -16,11 +18,7 @@ fn owned(tables: &[Edited<'_>]) -> Vec<OwnedEdited> {
 }
 
 impl AgentWriter {
-    fn try_load(
-        &self,
-        call: &Write,
-        fill: &mut dyn FnMut(&mut Batch) -> Result<Fill>,
-    ) -> Result<Result<u64>, Fault> {
+    fn try_load(&self, call: &Write, fill: &mut RowSource<'_>) -> Result<Result<u64>, Fault> {
         let channel = &self.0.channel;
         channel.say(call)?;
         let sent = rows::send_all(channel, fill, || !channel.has_message())?;
@@ -51,12 +49,7 @@ impl Writer for AgentWriter {
         self.0.call(&Write::Clear(owned(tables)))
     }
 
-    fn load(
-        &mut self,
-        table: Edited<'_>,
-        columns: &[usize],
-        rows: &mut dyn FnMut(&mut Batch) -> Result<Fill>,
-    ) -> Result<u64> {
+    fn load(&mut self, table: Edited<'_>, columns: &[usize], rows: &mut RowSource<'_>) -> Result<u64> {
         let call = Write::Load(OwnedEdited::of(&table), columns.to_vec());
         self.try_load(&call, rows).map_err(|fault| self.0.failed(fault))?
     }

@@ -3,7 +3,7 @@
 //! The server checks a foreign key after each row, so no single statement could empty or fill a table that
 //! refers to itself. There, the checks are turned off, and made afterwards.
 
-use rowproof_model::{Batch, Edited, Error, Fill, Result, Row, Table, TableName};
+use rowproof_model::{Batch, Edited, Error, Fill, Result, Row, RowSource, Table, TableName};
 use rowproof_sql::column;
 use rowproof_sql::edit::WriteDialect;
 
@@ -30,7 +30,7 @@ pub(super) fn load(
     connection: &mut MySqlConnection,
     edited: Edited<'_>,
     columns: &[usize],
-    rows: &mut dyn FnMut(&mut Batch) -> Result<Fill>,
+    rows: &mut RowSource<'_>,
 ) -> Result<u64> {
     let table = edited.table;
     let refers_to_itself = edited.constraints.referrers.iter().any(|reference| reference.child == table.name);
@@ -59,7 +59,7 @@ fn insert(
     connection: &mut MySqlConnection,
     table: &Table,
     columns: &[usize],
-    rows: &mut dyn FnMut(&mut Batch) -> Result<Fill>,
+    rows: &mut RowSource<'_>,
 ) -> Result<u64> {
     let dialect = MySqlWriteDialect::of(&connection.facts);
     let listing = Listing::insert(&dialect, table, columns)?;

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use rowproof_model::{
-    Batch, Cancel, Column, Edit, Edited, Error, Fields, Fill, Only, Output, Read, Result, RowBuf, Scan,
-    Table, TableName, Value, WriteOptions, Writer, each_batch,
+    Batch, Cancel, Column, Edit, Edited, Error, Fields, Fill, Only, Output, Read, Result, RowBuf, RowSource,
+    Scan, Table, TableName, Value, WriteOptions, Writer, each_batch,
 };
 use rowproof_sql::edit::check_touched;
 use rowproof_sql::select;
@@ -200,12 +200,7 @@ impl Writer for MySqlWriter {
         self.step(|writer| load::clear(&mut writer.connection, tables))
     }
 
-    fn load(
-        &mut self,
-        edited: Edited<'_>,
-        columns: &[usize],
-        rows: &mut dyn FnMut(&mut Batch) -> Result<Fill>,
-    ) -> Result<u64> {
+    fn load(&mut self, edited: Edited<'_>, columns: &[usize], rows: &mut RowSource<'_>) -> Result<u64> {
         self.step(|writer| load::load(&mut writer.connection, edited, columns, rows))
     }
 

@@ -1,6 +1,6 @@
 //! Rows into COPY FROM: in its binary format where every column has one that we write, and otherwise as text.
 
-use rowproof_model::{Batch, Edit, Edited, Fill, Result};
+use rowproof_model::{Batch, Edit, Edited, Fill, Result, RowSource};
 use rowproof_sql::column;
 use rowproof_sql::edit::{check_touched, names, unfit};
 
@@ -21,7 +21,7 @@ pub fn load(
     facts: &Facts,
     edited: Edited<'_>,
     columns: &[usize],
-    rows: &mut dyn FnMut(&mut Batch) -> Result<Fill>,
+    rows: &mut RowSource<'_>,
 ) -> Result<u64> {
     let table = edited.table;
     let inputs = columns.iter().map(|&position| Ok(Input::new(facts, column(table, position)?)));
@@ -76,12 +76,7 @@ pub fn insert(
     check_touched(load(client, facts, edited, columns, &mut fill)?, edits.len())
 }
 
-fn send(
-    client: &mut Client,
-    inputs: &[Input<'_>],
-    rows: &mut dyn FnMut(&mut Batch) -> Result<Fill>,
-    limit: usize,
-) -> Result<Fill> {
+fn send(client: &mut Client, inputs: &[Input<'_>], rows: &mut RowSource<'_>, limit: usize) -> Result<Fill> {
     let (mut batch, mut data, mut sent) = (Batch::default(), Vec::new(), 0usize);
     let binary = is_binary(inputs);
     data.extend(if binary { COPY_HEADER } else { b"" });

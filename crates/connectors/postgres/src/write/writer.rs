@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rowproof_model::{
-    Batch, Cancel, Edit, Edited, Error, Fill, Output, Read, Result, TableName, Triggers, WriteOptions,
+    Batch, Cancel, Edit, Edited, Error, Output, Read, Result, RowSource, TableName, Triggers, WriteOptions,
     Writer, each_batch,
 };
 use rowproof_sql::edit::{check_touched, no_transaction, not_cleared};
@@ -207,12 +207,7 @@ impl Writer for PostgresWriter {
         })
     }
 
-    fn load(
-        &mut self,
-        table: Edited<'_>,
-        columns: &[usize],
-        rows: &mut dyn FnMut(&mut Batch) -> Result<Fill>,
-    ) -> Result<u64> {
+    fn load(&mut self, table: Edited<'_>, columns: &[usize], rows: &mut RowSource<'_>) -> Result<u64> {
         self.within(|writer| load::load(&mut writer.client, &writer.facts, table, columns, rows))
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use rowproof_model::{Batch, Edit, Edited, Fields, Fill, Result, RowBuf, Table, Value};
+use rowproof_model::{Edit, Edited, Fields, Result, RowBuf, RowSource, Table, Value, try_each_batch};
 use rowproof_sql::edit::{WriteDialect, all_of, by_shape, check_touched, empty_edit, names};
 use rowproof_sql::{Dialect, column};
 use rusqlite::{Connection, Statement};
@@ -56,20 +56,17 @@ impl<'a> Editor<'a> {
         Ok(())
     }
 
-    pub fn load(&self, columns: &[usize], rows: &mut dyn FnMut(&mut Batch) -> Result<Fill>) -> Result<u64> {
+    pub fn load(&self, columns: &[usize], rows: &mut RowSource<'_>) -> Result<u64> {
         let (mut statement, stores) = (self.insert(columns)?, self.stores(columns)?);
-        let (mut batch, mut stored) = (Batch::default(), 0);
-        loop {
-            let fill = rows(&mut batch)?;
+        let mut stored = 0;
+        try_each_batch(rows, |batch| {
             for row in batch.rows() {
                 bind(&mut statement, &stores, row.values())?;
                 stored += statement.raw_execute().map_err(explain)? as u64;
             }
-            if fill == Fill::End {
-                return Ok(stored);
-            }
-            batch.clear();
-        }
+            Ok(())
+        })?;
+        Ok(stored)
     }
 
     fn stores(&self, columns: &[usize]) -> Result<Vec<Store<'a>>> {

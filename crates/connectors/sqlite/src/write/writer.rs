@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rowproof_model::{
-    Batch, Cancel, Edit, Edited, Error, Fill, Read, Result, Triggers, WriteOptions, Writer, each_batch,
+    Batch, Cancel, Edit, Edited, Error, Read, Result, RowSource, Triggers, WriteOptions, Writer, each_batch,
 };
 use rowproof_sql::edit::{no_transaction, not_cleared};
 use rowproof_sql::{Dialect, select};
@@ -137,12 +137,7 @@ impl Writer for SqliteWriter {
         })
     }
 
-    fn load(
-        &mut self,
-        table: Edited<'_>,
-        columns: &[usize],
-        rows: &mut dyn FnMut(&mut Batch) -> Result<Fill>,
-    ) -> Result<u64> {
+    fn load(&mut self, table: Edited<'_>, columns: &[usize], rows: &mut RowSource<'_>) -> Result<u64> {
         self.within(|file, facts| {
             file.execute_batch(DEFER).map_err(explain)?;
             Editor::new(file, facts, table.table).load(columns, rows)

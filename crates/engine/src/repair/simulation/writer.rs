@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rowproof_model::{
     Batch, Cancel, Connection, Edit, Edited, Error, Fields, Fill, Journal, JournalEntry, JournalLoad,
-    JournalPart, JournalTable, Output, Read, Result, Side, Value, Writer,
+    JournalPart, JournalTable, Output, Read, Result, RowSource, Side, Value, Writer,
 };
 
 use super::connection::Simulated;
@@ -142,12 +142,7 @@ impl Writer for SimulatedWriter {
         })
     }
 
-    fn load(
-        &mut self,
-        table: Edited<'_>,
-        columns: &[usize],
-        rows: &mut dyn FnMut(&mut Batch) -> Result<Fill>,
-    ) -> Result<u64> {
+    fn load(&mut self, table: Edited<'_>, columns: &[usize], rows: &mut RowSource<'_>) -> Result<u64> {
         let (mut batch, mut all) = (Batch::default(), Vec::new());
         loop {
             let fill = rows(&mut batch)?;

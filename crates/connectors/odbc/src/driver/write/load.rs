@@ -3,7 +3,10 @@
 use std::fmt::Write;
 use std::sync::Arc;
 
-use rowproof_model::{Batch, Column, Error, Fill, Output, Read, Result, Row, Table, Type, Value, each_batch};
+use rowproof_model::{
+    Batch, Column, Error, Output, Read, Result, Row, RowSource, Table, Type, Value, each_batch,
+    try_each_batch,
+};
 use rowproof_sql::column;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -19,7 +22,7 @@ pub(super) fn load(
     connection: &OdbcConnection,
     table: &Table,
     positions: &[usize],
-    rows: &mut dyn FnMut(&mut Batch) -> Result<Fill>,
+    rows: &mut RowSource<'_>,
 ) -> Result<u64> {
     let columns = positions.iter().map(|&at| column(table, at)).collect::<Result<Vec<_>>>()?;
     let before = count(connection, table)?;
@@ -52,22 +55,18 @@ fn send<'a>(
     connection: &OdbcConnection,
     sql: &str,
     columns: &[&'a Column],
-    rows: &mut dyn FnMut(&mut Batch) -> Result<Fill>,
+    rows: &mut RowSource<'_>,
 ) -> Result<Tally<'a>> {
-    let (mut batch, mut tally) = (Batch::default(), Tally::new(columns));
+    let mut tally = Tally::new(columns);
     let shared: Arc<(String, Vec<Column>)> =
         Arc::new((sql.to_owned(), columns.iter().copied().cloned().collect()));
-    loop {
-        let (fill, shared) = (rows(&mut batch)?, Arc::clone(&shared));
+    try_each_batch(rows, |batch| {
         batch.rows().for_each(|row| tally.add(row));
-        batch = connection
-            .worker
-            .run(move |session| insert_all(session, &shared.0, &shared.1, &batch).map(|()| batch))?;
-        if fill == Fill::End {
-            return Ok(tally);
-        }
-        batch.clear();
-    }
+        let (lent, shared) = (std::mem::take(batch), Arc::clone(&shared));
+        let insert = move |session: &Session| insert_all(session, &shared.0, &shared.1, &lent).map(|()| lent);
+        connection.worker.run(insert).map(|returned| *batch = returned)
+    })?;
+    Ok(tally)
 }
 
 fn insert_all(session: &Session, sql: &str, columns: &[Column], batch: &Batch) -> Result<()> {

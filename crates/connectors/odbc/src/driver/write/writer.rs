@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rowproof_model::{
-    Batch, Cancel, Connection, Edit, Edited, Error, ErrorKind, Fill, Output, Read, Result, Table,
+    Batch, Cancel, Connection, Edit, Edited, Error, ErrorKind, Output, Read, Result, RowSource, Table,
     WriteOptions, Writer, each_batch,
 };
 use rowproof_sql::Dialect;
@@ -162,12 +162,7 @@ impl Writer for OdbcWriter {
         })
     }
 
-    fn load(
-        &mut self,
-        table: Edited<'_>,
-        columns: &[usize],
-        rows: &mut dyn FnMut(&mut Batch) -> Result<Fill>,
-    ) -> Result<u64> {
+    fn load(&mut self, table: Edited<'_>, columns: &[usize], rows: &mut RowSource<'_>) -> Result<u64> {
         self.inserting(table.table, |connection| load::load(connection, table.table, columns, rows))
     }
 
