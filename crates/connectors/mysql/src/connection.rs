@@ -197,7 +197,7 @@ impl Queries for MySqlConnection {
 
     fn ask(&mut self, sql: &str) -> Result<Option<String>> {
         sql::only_reads(sql)?;
-        Ok(ask(&mut self.wire, sql)?.first().and_then(|record| record.value(0)).map(str::to_owned))
+        Ok(ask(&mut self.wire, sql)?.first().and_then(|record| record.values.first()?.clone()))
     }
 }
 

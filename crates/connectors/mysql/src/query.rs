@@ -1,9 +1,9 @@
 //! Statements with small results, by the text protocol: settings and the catalog.
 
-use std::str::FromStr;
 use std::sync::Arc;
 
 use rowproof_model::{Error, Result};
+pub(super) use rowproof_sql::Record;
 
 use super::error::{Answer, Refusal, malformed};
 use super::fields::Fields;
@@ -14,42 +14,12 @@ pub(super) const NOTHING: &str = "DO 0";
 
 const NULL: u8 = 0xFB;
 
-/// A row's values, and the names of its columns.
-pub(super) struct Record(Vec<Option<String>>, Arc<Vec<String>>);
-
-impl Record {
-    /// Empty for NULL.
-    pub fn text(&self, position: usize) -> &str {
-        self.value(position).unwrap_or_default()
-    }
-
-    pub fn value(&self, position: usize) -> Option<&str> {
-        self.0.get(position)?.as_deref()
-    }
-
-    pub fn named(&self, name: &str) -> Option<&str> {
-        self.value(self.1.iter().position(|column| column.eq_ignore_ascii_case(name))?)
-    }
-
-    pub fn names(&self) -> &[String] {
-        &self.1
-    }
-
-    pub fn last(&self) -> &str {
-        self.text(self.0.len().saturating_sub(1))
-    }
-
-    pub fn number<T: FromStr>(&self, position: usize) -> Option<T> {
-        self.text(position).parse().ok()
-    }
-
-    fn parse(mut fields: Fields<'_>, width: usize, names: &Arc<Vec<String>>) -> Option<Record> {
-        let values = (0..width).map(|_| match fields.0 {
-            [NULL, ..] => fields.u8().map(|_| None),
-            _ => fields.sized().map(|text| Some(String::from_utf8_lossy(text).into_owned())),
-        });
-        values.collect::<Option<_>>().map(|values| Record(values, Arc::clone(names)))
-    }
+fn parse_record(mut fields: Fields<'_>, width: usize, names: &Arc<Vec<String>>) -> Option<Record> {
+    let values = (0..width).map(|_| match fields.0 {
+        [NULL, ..] => fields.u8().map(|_| None),
+        _ => fields.sized().map(|text| Some(String::from_utf8_lossy(text).into_owned())),
+    });
+    Some(Record { values: values.collect::<Option<_>>()?, names: Arc::clone(names) })
 }
 
 /// One answer for each statement, in few round trips.
@@ -115,7 +85,7 @@ fn read_result(wire: &mut Wire) -> Result<Answer<Vec<Record>>> {
             (true, true) => return Ok(Ok(records)),
             (true, false) => past_columns = true,
             (false, true) => {
-                records.push(Record::parse(Fields(packet), width, &names).ok_or_else(|| malformed("a row"))?)
+                records.push(parse_record(Fields(packet), width, &names).ok_or_else(|| malformed("a row"))?)
             }
             (false, false) => Arc::make_mut(&mut names).push(column_name(Fields(packet))),
         }

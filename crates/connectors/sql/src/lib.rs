@@ -13,6 +13,7 @@ pub mod mysql;
 mod pipes;
 pub mod postgres;
 mod question;
+mod record;
 mod script;
 mod select;
 pub mod topology;
@@ -25,6 +26,7 @@ pub use hex::encode as hex;
 pub use log::{Logged, redact_log};
 pub use pipes::check_pipes;
 pub use question::only_reads;
+pub use record::Record;
 pub use select::{order_by, select};
 
 /// How one engine spells names, values and hashes.

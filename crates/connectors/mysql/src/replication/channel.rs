@@ -4,17 +4,17 @@ use std::cmp::Ordering;
 use std::time::Duration;
 
 use rowproof_model::{Coverage, InflowKind, Result, Table, TableKind, Upstream};
-use rowproof_sql::topology::{self, Row, filters};
+use rowproof_sql::topology::{self, filters};
 
 use super::position::{Coordinates, Position, gtids};
 use super::source::Replica;
-use super::{PREFIX, SEPARATOR, attempt, if_allowed, lacking, row, rows};
+use super::{PREFIX, SEPARATOR, attempt, if_allowed, lacking, rows};
 use crate::connection::MySqlConnection;
 use crate::dialect::qualified;
-use crate::query::only_record;
+use crate::query::{Record, only_record};
 use crate::session::{Facts, Flavour};
 
-pub struct Channel(Row);
+pub struct Channel(Record);
 
 /// `None` if this user may not see them.
 pub fn all(connection: &mut MySqlConnection) -> Result<Option<Vec<Channel>>> {
@@ -23,7 +23,7 @@ pub fn all(connection: &mut MySqlConnection) -> Result<Option<Vec<Channel>>> {
         Flavour::MySql if connection.facts.is_at_least(Flavour::MySql, [8, 0, 22]) => "SHOW REPLICA STATUS",
         Flavour::MySql => "SHOW SLAVE STATUS",
     };
-    Ok(if_allowed(connection, statement)?.map(|records| records.iter().map(row).map(Channel).collect()))
+    Ok(if_allowed(connection, statement)?.map(|records| records.into_iter().map(Channel).collect()))
 }
 
 /// What a user without the privilege can tell.

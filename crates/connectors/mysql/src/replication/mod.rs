@@ -14,7 +14,7 @@ use std::time::Duration;
 use rowproof_model::{
     Error, ErrorKind, Feed, Fence, Inflow, Positions, Replication, Result, Role, Table, Upstream,
 };
-use rowproof_sql::topology::{self, Row};
+use rowproof_sql::topology;
 
 pub(super) use self::logging::{LogSetting, TO_SET_LOG, log_setting};
 use self::position::Position;
@@ -80,16 +80,11 @@ impl Positions for MySqlConnection {
 }
 
 /// As `topology::Ask`.
-pub(crate) fn rows(connection: &mut MySqlConnection, statement: &str) -> Result<Option<Vec<Row>>> {
+pub(crate) fn rows(connection: &mut MySqlConnection, statement: &str) -> Result<Option<Vec<Record>>> {
     match attempt(connection, statement)?.map_err(Error::from) {
         Err(error) if error.kind() == ErrorKind::Other => Ok(None),
-        answer => Ok(Some(answer?.iter().map(row).collect())),
+        answer => answer.map(Some),
     }
-}
-
-fn row(record: &Record) -> Row {
-    let field = |name: &String| (name.clone(), record.named(name).unwrap_or_default().to_owned());
-    Row(record.names().iter().map(field).collect())
 }
 
 /// `None` if this user lacks a privilege.

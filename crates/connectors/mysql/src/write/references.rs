@@ -46,8 +46,7 @@ fn between(
 fn by_constraint(parts: &[Record]) -> Vec<(TableName, &str, Vec<&Record>)> {
     let mut constraints: BTreeMap<(TableName, &str), Vec<&Record>> = BTreeMap::new();
     for part in parts.iter().filter(|part| !part.text(1).is_empty()) {
-        let table = TableName { schema: part.text(0).to_owned(), name: part.text(1).to_owned() };
-        constraints.entry((table, part.text(2))).or_default().push(part);
+        constraints.entry((part.name_at(0), part.text(2))).or_default().push(part);
     }
     constraints.values_mut().for_each(|parts| parts.sort_by_key(|part| part.number::<u32>(3)));
     constraints.into_iter().map(|((table, name), parts)| (table, name, parts)).collect()

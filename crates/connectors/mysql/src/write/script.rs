@@ -57,8 +57,7 @@ impl MySqlScript {
         let marks = if connection.facts.flavour == Flavour::MySql { &guard::MYSQL } else { &guard::MARIADB };
         let guard = Guard::read(marks, "", quoted, |sql| {
             let [answer] = ask_all(&mut connection.wire, [sql])?;
-            let record = only_record(answer)?;
-            Ok(vec![record.text(0).to_owned(), record.text(1).to_owned()])
+            Ok(only_record(answer)?.into_texts())
         })?;
         let facts = &connection.facts;
         let mut settings = settings(facts, options);

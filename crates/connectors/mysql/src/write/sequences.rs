@@ -8,7 +8,7 @@ use crate::charset::quoted;
 use crate::connection::MySqlConnection;
 use crate::dialect::qualified;
 use crate::error::{NO_SUCH_TABLE, TABLE_DENIED};
-use crate::query::{Record, ask, ask_each};
+use crate::query::{ask, ask_each};
 use crate::session::{Facts, Flavour};
 use crate::types::Native;
 
@@ -66,8 +66,8 @@ pub(super) fn objects(connection: &mut MySqlConnection) -> Result<Vec<SequenceOb
         WHERE table_schema = DATABASE() AND table_type = 'SEQUENCE' ORDER BY 2";
     const DEFAULTS: &str = "SELECT column_default FROM information_schema.columns \
         WHERE table_schema = DATABASE() AND column_default LIKE 'nextval(%'";
-    let name = |record: &Record| TableName { schema: record.text(0).into(), name: record.text(1).into() };
-    let names = Vec::from_iter(ask(&mut connection.wire, LISTED)?.iter().map(name));
+
+    let names = Vec::from_iter(ask(&mut connection.wire, LISTED)?.iter().map(|record| record.name_at(0)));
     let defaults = ask(&mut connection.wire, DEFAULTS)?;
     let feeding = Vec::from_iter(defaults.iter().filter_map(|record| drawn_from(record.text(0))));
     let states = states(connection, names.iter().map(qualified).collect())?;

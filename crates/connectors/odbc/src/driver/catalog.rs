@@ -204,8 +204,8 @@ impl Session {
             }
             // The last field of a profile's query is a time, which a restart may change.
             let join = |fields: &[Option<String>]| Vec::from_iter(fields.iter().flatten().cloned()).join("/");
-            let place = join(record.0.split_last().map_or(&[], |(_, lasting)| lasting));
-            rowproof_model::Instance { process: join(&record.0), place, started: None, now: None }
+            let place = join(record.values.split_last().map_or(&[], |(_, lasting)| lasting));
+            rowproof_model::Instance { process: join(&record.values), place, started: None, now: None }
         }))
     }
 

@@ -19,7 +19,7 @@ impl Session {
             return Ok(Masked(Vec::new()));
         };
         let mut rows = self.listed_masks(masks)?;
-        rows.extend((is_elsewhere || self.has_unseen_tables()?).then(|| Record(Vec::new())));
+        rows.extend((is_elsewhere || self.has_unseen_tables()?).then(Record::default));
         Ok(Masked(rows))
     }
 

@@ -12,9 +12,9 @@ impl Session {
     pub fn outline(&self) -> Result<Outline> {
         match self.extras.family {
             Family::Postgres => {
-                let texts = |record: Record| record.0.into_iter().map(Option::unwrap_or_default).collect();
-                let [lineage, extensions, facts] = outline::QUERIES
-                    .map(|sql| self.query(sql).map(|records| records.into_iter().map(texts).collect()));
+                let [lineage, extensions, facts] = outline::QUERIES.map(|sql| {
+                    self.query(sql).map(|records| records.into_iter().map(Record::into_texts).collect())
+                });
                 Ok(outline::assemble([lineage?, extensions?, facts?]))
             }
             Family::MariaDb => Ok(listing::outline()),

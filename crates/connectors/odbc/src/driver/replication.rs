@@ -1,13 +1,15 @@
 //! Replication through ODBC. It is detected as through a native address, but its progress is not read.
 
+use std::sync::Arc;
+
 use odbc_api::ResultSetMetadata;
 use rowproof_model::{ErrorKind, Feed, Inflow, InflowKind, Replication, Result, Role, Table, Upstream};
 use rowproof_sql::topology::standby::Standbys;
-use rowproof_sql::topology::{self, Ask, Row};
+use rowproof_sql::topology::{self, Ask};
 
 use super::connection::OdbcConnection;
 use super::extras::Family;
-use super::session::Session;
+use super::session::{Record, Session};
 
 impl Replication for OdbcConnection {
     fn role(&mut self, tables: &[&Table]) -> Result<Role> {
@@ -55,16 +57,14 @@ impl OdbcConnection {
     }
 }
 
-fn rows(session: &Session, sql: &str) -> Result<Vec<Row>> {
+fn rows(session: &Session, sql: &str) -> Result<Vec<Record>> {
     let failed = |error| session.error(error);
     let (cursor, mut logged) = session.start(sql, None)?;
     logged.done(None);
     let Some(mut cursor) = cursor else {
         return Ok(Vec::new());
     };
-    let names: Vec<String> = cursor.column_names().and_then(Iterator::collect).map_err(failed)?;
-    let row = |values: Vec<Option<String>>| {
-        Row(names.iter().cloned().zip(values.into_iter().map(Option::unwrap_or_default)).collect())
-    };
-    Ok(session.records(cursor)?.into_iter().map(|record| row(record.0)).collect())
+    let names =
+        Arc::new(cursor.column_names().and_then(Iterator::collect::<Result<Vec<_>, _>>).map_err(failed)?);
+    Ok(session.records(cursor)?.into_iter().map(|record| Record { names: names.clone(), ..record }).collect())
 }

@@ -4,6 +4,7 @@ use odbc_api::handles::StatementImpl;
 use odbc_api::{ConnectionOptions, Cursor, Nullable, Prepared};
 use rowproof_model::{Error, Result};
 use rowproof_sql::Logged;
+pub(super) use rowproof_sql::Record;
 
 use super::Odbc;
 use super::dialect::OdbcDialect;
@@ -24,20 +25,6 @@ pub(super) struct Session {
     pub product: String,
     pub trusts_masks: bool,
     secrets: Vec<String>,
-}
-
-/// A row of a small result, as text.
-pub(super) struct Record(pub Vec<Option<String>>);
-
-impl Record {
-    /// Empty for NULL.
-    pub fn text(&self, at: usize) -> &str {
-        self.0.get(at).and_then(Option::as_deref).unwrap_or_default()
-    }
-
-    pub fn number<T: std::str::FromStr>(&self, at: usize) -> Option<T> {
-        self.text(at).trim().parse().ok()
-    }
 }
 
 impl Session {
@@ -153,7 +140,7 @@ impl Session {
 
     /// The first value of a small query, unless it is NULL or there is no row.
     pub fn value(&self, sql: &str) -> Result<Option<String>> {
-        Ok(self.query(sql)?.into_iter().next().and_then(|record| record.0.into_iter().next().flatten()))
+        Ok(self.query(sql)?.into_iter().next().and_then(|record| record.values.into_iter().next().flatten()))
     }
 
     /// Row by row, so that no value is cut short.
@@ -171,7 +158,8 @@ impl Session {
                 };
                 Ok(is_present.then(|| String::from_utf8_lossy(&narrow).into_owned()))
             };
-            records.push(Record((1..=width).map(&mut field).collect::<Result<_, _>>().map_err(failed)?));
+            let values = (1..=width).map(&mut field).collect::<Result<_, _>>();
+            records.push(Record::unnamed(values.map_err(failed)?));
             if records.len() > MOST_RECORDS {
                 return Err(Error::new(format!(
                     "a query gave more than {MOST_RECORDS} rows where few were due"

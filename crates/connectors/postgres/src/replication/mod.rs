@@ -11,7 +11,7 @@ use std::time::Duration;
 use rowproof_model::{
     Error, ErrorKind, Feed, Fence, Inflow, Positions, Replication, Result, Role, Table, Upstream,
 };
-use rowproof_sql::topology::{self, Row};
+use rowproof_sql::topology;
 
 use self::position::Position;
 use super::client::{Client, Failure, Record, garbled};
@@ -90,11 +90,9 @@ pub(crate) fn rows(client: &mut Client, sql: &str) -> Result<Vec<Record>, Failur
 }
 
 /// As `topology::Ask`, without the columns' names.
-pub(crate) fn text_rows(client: &mut Client, sql: &str) -> Result<Option<Vec<Row>>> {
-    let row =
-        |record: Record| Row(record.into_iter().map(|it| (String::new(), it.unwrap_or_default())).collect());
+pub(crate) fn text_rows(client: &mut Client, sql: &str) -> Result<Option<Vec<rowproof_sql::Record>>> {
     match rows(client, sql) {
-        Ok(records) => Ok(Some(records.into_iter().map(row).collect())),
+        Ok(records) => Ok(Some(records.into_iter().map(rowproof_sql::Record::unnamed).collect())),
         Err(Failure::Other(error)) => Err(error),
         Err(refusal) => {
             Some(Error::from(refusal)).filter(|it| it.kind() != ErrorKind::Other).map_or(Ok(None), Err)

@@ -2,19 +2,19 @@
 
 use rowproof_model::TableName;
 
-use super::Row;
+use crate::Record;
 
 /// The source's binary log has the same two lists as a replica.
 pub fn passes_database(folds_names: bool, [only, ignored]: [&str; 2], schema: &str) -> bool {
     if only.is_empty() { !lists(folds_names, ignored, schema) } else { lists(folds_names, only, schema) }
 }
 
-pub fn databases(channel: &Row) -> [&str; 2] {
+pub fn databases(channel: &Record) -> [&str; 2] {
     [channel.field("Replicate_Do_DB"), channel.field("Replicate_Ignore_DB")]
 }
 
 /// In the server's order: the first rule that matches decides.
-pub fn passes_table(folds_names: bool, channel: &Row, TableName { schema, name }: &TableName) -> bool {
+pub fn passes_table(folds_names: bool, channel: &Record, TableName { schema, name }: &TableName) -> bool {
     let name = format!("{schema}.{name}");
     let [only, ignored, only_like, ignored_like] = ["Do", "Ignore", "Wild_Do", "Wild_Ignore"]
         .map(|rule| channel.field(&format!("Replicate_{rule}_Table")));

@@ -13,34 +13,14 @@ use rowproof_model::{Coverage, Error, Feed, Inflow, Result, Table, TableKind, Ta
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::Record;
+
 /// Runs a query. `None` if the server refuses it, as it does for a missing privilege or an unknown name.
-pub type Ask<'a> = dyn FnMut(&str) -> Result<Option<Vec<Row>>> + 'a;
-
-/// Values and the names of their columns. NULL is empty.
-#[derive(Default)]
-pub struct Row(pub Vec<(String, String)>);
-
-impl Row {
-    fn at(&self, position: usize) -> &str {
-        self.0.get(position).map_or("", |(_, value)| value)
-    }
-
-    /// From a schema at `position`, and a table's name after it.
-    fn name_at(&self, position: usize) -> TableName {
-        TableName { schema: self.at(position).to_owned(), name: self.at(position + 1).to_owned() }
-    }
-
-    /// By the name that it had before MySQL renamed masters and slaves. Empty if there is no such column.
-    pub fn field(&self, name: &str) -> &str {
-        let find = |name: &str| self.0.iter().find(|(known, _)| known.eq_ignore_ascii_case(name));
-        let newer = || find(&name.replace("Master", "Source").replace("Slave", "Replica"));
-        find(name).or_else(newer).map_or("", |(_, value)| value)
-    }
-}
+pub type Ask<'a> = dyn FnMut(&str) -> Result<Option<Vec<Record>>> + 'a;
 
 /// The first value of the first row.
 fn value(ask: &mut Ask<'_>, sql: &str) -> Result<Option<String>> {
-    Ok(ask(sql)?.and_then(|rows| Some(rows.first()?.at(0).to_owned())))
+    Ok(ask(sql)?.and_then(|rows| Some(rows.first()?.text(0).to_owned())))
 }
 
 /// Whether there is a row. A query that is refused has none.

@@ -3,7 +3,8 @@
 use rowproof_model::{Feed, Followers, Inflow, InflowKind, OwnLog, Result, Role, Table, TableName};
 use serde::{Deserialize, Serialize};
 
-use super::{Ask, Row, Tables, filters, finds, from_native, is_derived, native, perhaps, value};
+use super::{Ask, Tables, filters, finds, from_native, is_derived, native, perhaps, value};
+use crate::Record;
 
 /// Each server has only some of these.
 const SETTINGS: [&str; 2] = [
@@ -54,15 +55,15 @@ impl Cluster {
     }
 }
 
-pub struct Server(Row);
+pub struct Server(Record);
 
 impl Server {
     pub fn read(ask: &mut Ask<'_>) -> Result<Server> {
-        let mut all = Vec::new();
+        let mut all: (Vec<String>, Vec<Option<String>>) = Default::default();
         for sql in SETTINGS {
-            all.extend(ask(sql)?.iter().flatten().map(|row| (row.at(0).to_owned(), row.at(1).to_owned())));
+            all.extend(ask(sql)?.iter().flatten().map(|row| (row.text(0).into(), Some(row.text(1).into()))));
         }
-        Ok(Server(Row(all)))
+        Ok(Server(Record { names: all.0.into(), values: all.1 }))
     }
 
     fn get(&self, name: &str) -> &str {
@@ -156,28 +157,28 @@ impl Server {
 }
 
 /// The rows of the first statement that the server accepts.
-fn first_accepted(ask: &mut Ask<'_>, statements: &[&str]) -> Result<Option<Vec<Row>>> {
+fn first_accepted(ask: &mut Ask<'_>, statements: &[&str]) -> Result<Option<Vec<Record>>> {
     statements.iter().find_map(|sql| ask(sql).transpose()).transpose()
 }
 
 /// `None` if this user may not see them.
-pub fn channels(ask: &mut Ask<'_>) -> Result<Option<Vec<Row>>> {
+pub fn channels(ask: &mut Ask<'_>) -> Result<Option<Vec<Record>>> {
     first_accepted(ask, &["SHOW ALL SLAVES STATUS", "SHOW REPLICA STATUS", "SHOW SLAVE STATUS"])
 }
 
 /// Those that are connected now. `None` if this user may not see them.
-fn replicas(ask: &mut Ask<'_>) -> Result<Option<Vec<Row>>> {
+fn replicas(ask: &mut Ask<'_>) -> Result<Option<Vec<Record>>> {
     first_accepted(ask, &["SHOW SLAVE HOSTS", "SHOW REPLICAS"])
 }
 
-pub fn channel_name(channel: &Row) -> &str {
+pub fn channel_name(channel: &Record) -> &str {
     match channel.field("Connection_name") {
         "" => channel.field("Channel_Name"),
         name => name,
     }
 }
 
-pub fn description(channel: &Row) -> String {
+pub fn description(channel: &Record) -> String {
     match channel_name(channel) {
         "" => "a replica".to_owned(),
         name => format!("a replica (channel {name})"),
@@ -198,7 +199,7 @@ pub fn role(ask: &mut Ask<'_>, tables: &[&Table]) -> Result<Role> {
     let (server, mut inflows) = (Server::read(ask)?, Vec::new());
     let rows = match channels(ask)? {
         Some(rows) => rows.into_iter().map(|row| (None, row)).collect(),
-        None => Vec::from_iter(server.hidden_channel(ask)?.map(|kind| (Some(kind), Row::default()))),
+        None => Vec::from_iter(server.hidden_channel(ask)?.map(|kind| (Some(kind), Record::default()))),
     };
     for (hidden, row) in rows {
         inflows.push(channel(&server, &row, hidden, server.applied(ask)?, tables)?);
@@ -234,7 +235,7 @@ pub fn role(ask: &mut Ask<'_>, tables: &[&Table]) -> Result<Role> {
 }
 
 fn followers(ask: &mut Ask<'_>, server: &Server) -> Result<Followers> {
-    let name = |row: &Row| format!("{} {}", row.field("Server_id"), row.field("Slave_UUID"));
+    let name = |row: &Record| format!("{} {}", row.field("Server_id"), row.field("Slave_UUID"));
     let seen = match replicas(ask)? {
         Some(rows) => rows.iter().map(name).collect(),
         None => {
@@ -248,7 +249,7 @@ fn followers(ask: &mut Ask<'_>, server: &Server) -> Result<Followers> {
 /// `hidden` is the kind of a channel that this user may not see, and whose `row` is empty.
 fn channel(
     server: &Server,
-    row: &Row,
+    row: &Record,
     hidden: Option<InflowKind>,
     applied: String,
     tables: &[&Table],
@@ -296,7 +297,7 @@ pub fn feeds(ask: &mut Ask<'_>, inflow: &Inflow, tables: &[&Table]) -> Result<Fe
         }
         Native::AuroraReader { id, tables } if arrive(&tables, "") && server.is_on("aurora_server_id") => {
             let members = ask("SELECT server_id FROM information_schema.replica_host_status")?;
-            members.is_none_or(|members| members.iter().any(|member| member.at(0) == id))
+            members.is_none_or(|members| members.iter().any(|member| member.text(0) == id))
         }
         _ => false,
     };
@@ -310,7 +311,8 @@ fn feeds_channel(ask: &mut Ask<'_>, server: &Server, channel: &Channel) -> Resul
     }
     let (may_have_readers, replicas) = (server.has_readers(ask)?.unwrap_or(true), replicas(ask)?);
     let lists = |id: &str, port: Option<&str>| {
-        let is_it = |row: &Row| row.field("Server_id") == id && port.is_none_or(|it| row.field("Port") == it);
+        let is_it =
+            |row: &Record| row.field("Server_id") == id && port.is_none_or(|it| row.field("Port") == it);
         replicas.as_ref().map(|replicas| replicas.iter().any(is_it))
     };
     let has_this_id = channel.sender_uuid.is_empty() && channel.sender_id == server.get("server_id");

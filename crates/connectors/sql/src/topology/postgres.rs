@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use rowproof_model::{Feed, Followers, Inflow, InflowKind, Result, Role, Table, TableName};
 use serde::{Deserialize, Serialize};
 
-use super::{Ask, Row, Tables, finds, from_native, native, perhaps, value};
+use super::{Ask, Tables, finds, from_native, native, perhaps, value};
+use crate::Record;
 
 /// Spock began as a fork of pglogical, and has the same catalogs. Each comes with how its slots' names begin.
 const EXTENSIONS: [(&str, &str); 2] = [("pglogical", "pgl"), ("spock", "spk")];
@@ -71,8 +72,8 @@ struct LogPosition {
     offset: u64,
 }
 
-fn log_position(row: &Row) -> Option<LogPosition> {
-    Some(LogPosition { timeline: row.at(0).parse().ok()?, offset: row.at(1).parse().ok()? })
+fn log_position(row: &Record) -> Option<LogPosition> {
+    Some(LogPosition { timeline: row.text(0).parse().ok()?, offset: row.text(1).parse().ok()? })
 }
 
 /// With the tables above and below them, through which their rows are also read and replicated.
@@ -93,7 +94,7 @@ fn families(ask: &mut Ask<'_>, tables: &[&Table]) -> Result<Tables> {
 /// Those of `EXTENSIONS` that this database has.
 fn extensions(ask: &mut Ask<'_>) -> Result<Vec<(&'static str, &'static str)>> {
     let present = ask("SELECT extname FROM pg_extension")?.unwrap_or_default();
-    Ok(EXTENSIONS.into_iter().filter(|(name, _)| present.iter().any(|row| row.at(0) == *name)).collect())
+    Ok(EXTENSIONS.into_iter().filter(|(name, _)| present.iter().any(|row| row.text(0) == *name)).collect())
 }
 
 pub fn role(ask: &mut Ask<'_>, tables: &[&Table]) -> Result<Role> {
@@ -105,7 +106,7 @@ pub fn role(ask: &mut Ask<'_>, tables: &[&Table]) -> Result<Role> {
     let listed = ask(FOLLOWERS)?;
     let followers = Followers {
         protocol: "write-ahead log".to_owned(),
-        seen: listed.iter().flatten().map(|row| row.at(0).to_owned()).collect(),
+        seen: listed.iter().flatten().map(|row| row.text(0).to_owned()).collect(),
         may_be_more: listed.is_none(),
     };
     if !is_standby && !subscribes && extensions(ask)?.is_empty() {
@@ -131,7 +132,7 @@ fn standby(ask: &mut Ask<'_>, tables: Tables) -> Result<Inflow> {
         database,
         system,
         replay: log_position(&row),
-        streams: row.at(2) == "true",
+        streams: row.text(2) == "true",
     };
     Ok(Inflow {
         description: "a physical standby".to_owned(),
@@ -160,7 +161,7 @@ fn subscriptions(ask: &mut Ask<'_>, family: &Tables) -> Result<Vec<Inflow>> {
     let mut written: BTreeMap<(&str, &str), Tables> = BTreeMap::new();
     for row in &rows {
         let name = Some(row.name_at(0)).filter(|name| family.include(name));
-        written.entry((row.at(2), row.at(3))).or_default().names.extend(name);
+        written.entry((row.text(2), row.text(3))).or_default().names.extend(name);
     }
     (written.into_iter())
         .map(|(found, tables)| subscription("logical", Some(found), &tables, !tables.names.is_empty()))
@@ -182,7 +183,7 @@ fn of_extensions(ask: &mut Ask<'_>, family: &Tables) -> Result<Vec<Inflow>> {
             continue;
         };
         for row in &rows {
-            inflows.push(subscription(extension, Some((row.at(0), row.at(1))), family, true)?);
+            inflows.push(subscription(extension, Some((row.text(0), row.text(1))), family, true)?);
         }
     }
     Ok(inflows)
@@ -261,7 +262,7 @@ fn feeds_subscription(ask: &mut Ask<'_>, slot: Option<String>) -> Result<Feed> {
         return Ok(Feed::No);
     }
     Ok(match slots.zip(slot) {
-        Some((slots, slot)) if slots.iter().any(|row| row.at(0) == slot) => Feed::Yes,
+        Some((slots, slot)) if slots.iter().any(|row| row.text(0) == slot) => Feed::Yes,
         Some(_) => perhaps(
             "the other side publishes the same table, perhaps to this one's publisher",
             "give the address of the source's first publisher in its place",

@@ -185,10 +185,7 @@ fn orphans(session: &Session, table: &Table) -> Result<Vec<Violation>> {
 
 fn about(session: &Session, query: &str, table: &Table) -> Result<Vec<Record>> {
     let rows = session.query(&session.dialect().about(query, &table.name.schema, &table.name.name));
-    let rows = rows.map(|rows| {
-        rows.into_iter().map(|row| row.0.into_iter().map(Option::unwrap_or_default).collect()).collect()
-    });
-    rows.map_err(|error| {
+    rows.map(|rows| rows.into_iter().map(session::Record::into_texts).collect()).map_err(|error| {
         error.context(format!("cannot learn what a write to {} must respect", table.name.name))
     })
 }

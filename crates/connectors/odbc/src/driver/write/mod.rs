@@ -23,6 +23,7 @@ pub(super) use self::writer::OdbcWriter;
 use super::connection::OdbcConnection;
 use super::literal::name;
 use super::profile::{Profile, fill};
+use super::session::Record;
 
 const TRIGGERS_ALWAYS_FIRE: &str = "triggers cannot be turned off through ODBC";
 
@@ -42,15 +43,9 @@ impl Repairable for OdbcConnection {
         let profile = self.profile;
         let guard = match marks::of(profile) {
             Some(marks) => self.worker.run(move |session| {
-                Guard::read(
-                    &marks,
-                    profile.no_table,
-                    |text| name(profile, text),
-                    |sql| {
-                        let values = session.query(sql)?.into_iter().flat_map(|record| record.0);
-                        Ok(values.map(Option::unwrap_or_default).collect())
-                    },
-                )
+                let row =
+                    |sql: &str| Ok(session.query(sql)?.into_iter().flat_map(Record::into_texts).collect());
+                Guard::read(&marks, profile.no_table, |text| name(profile, text), row)
             })?,
             None => Guard::absent("rowproof does not know this engine"),
         };

@@ -27,7 +27,7 @@ pub fn origins(ask: &mut Ask<'_>, tables: &[&Table], texts: &[String]) -> Result
         let sql = format!(
             "SELECT table_schema, table_name, engine FROM information_schema.tables WHERE {FORWARDING}"
         );
-        forwarded.extend(ask(&sql)?.iter().flatten().map(|row| (row.name_at(0), row.at(2).to_owned())));
+        forwarded.extend(ask(&sql)?.iter().flatten().map(|row| (row.name_at(0), row.text(2).to_owned())));
     }
     let elsewhere = |name: &TableName| {
         let engine = forwarded.get(name)?;
@@ -62,11 +62,12 @@ fn follow(
     let Some((listed, functions)) = ask(TABLES)?.zip(ask(FUNCTIONS)?) else {
         return Ok((reached, vec!["the server does not list its tables and functions".to_owned()]));
     };
-    let listed = Vec::from_iter(listed.iter().map(|row| (row.name_at(0), row.at(2) == "1")));
+    let listed = Vec::from_iter(listed.iter().map(|row| (row.name_at(0), row.text(2) == "1")));
     for sql in texts.iter().map(|text| Sql::new(text)) {
         let read = listed.iter().filter(|(name, is_default)| sql.may_read(name, *is_default));
         waiting.extend(read.map(|(name, _)| name.clone()));
-        let called = functions.iter().map(|row| row.at(0)).filter(|it| sql.contains("(") && sql.has_word(it));
+        let called =
+            functions.iter().map(|row| row.text(0)).filter(|it| sql.contains("(") && sql.has_word(it));
         doubts.extend(called.map(|name| format!("the stored function {name} may read any table")));
     }
     while let Some(next) = waiting.pop() {
@@ -99,5 +100,5 @@ fn definition(ask: &mut Ask<'_>, name: &TableName) -> Result<Option<String>> {
     );
     let Some(rows) = ask(&sql)? else { return Ok(Some(String::new())) };
     // The catalog may ignore case, and so give several.
-    Ok(rows.iter().map(|row| row.at(0).to_owned()).reduce(|all, one| format!("{all} {one}")))
+    Ok(rows.iter().map(|row| row.text(0).to_owned()).reduce(|all, one| format!("{all} {one}")))
 }

@@ -6,8 +6,9 @@ use std::collections::{BTreeSet, HashMap};
 use rowproof_model::{Error, Origin, Result, Table, TableKind};
 
 use super::mentions::Sql;
+use crate::Record;
 use crate::postgres::IDENTITY;
-use crate::topology::{Ask, Row, finds, value};
+use crate::topology::{Ask, finds, value};
 
 /// Users' relations, with their kind and whether the name alone finds them. Built-in objects' OIDs are lower.
 const RELATIONS: &str =
@@ -39,8 +40,8 @@ enum Object {
 }
 
 struct Walk {
-    relations: Vec<Row>,
-    functions: Vec<Row>,
+    relations: Vec<Record>,
+    functions: Vec<Record>,
     /// How the identity of every table in this database begins.
     database: String,
     seen: BTreeSet<Object>,
@@ -65,8 +66,8 @@ pub fn origins(ask: &mut Ask<'_>, tables: &[&Table], texts: &[String]) -> Result
     let by_name = HashMap::<_, _>::from_iter(walk.relations.iter().map(|it| (it.name_at(1), it)));
     let leads_on = |table: &&Table| {
         let row = by_name.get(&table.name)?;
-        let leads_on = row.at(3) != "r" || table.inheritance.reads_heirs || table.row_security;
-        row.at(0).parse().ok().filter(|_| leads_on).map(Object::Relation)
+        let leads_on = row.text(3) != "r" || table.inheritance.reads_heirs || table.row_security;
+        row.text(0).parse().ok().filter(|_| leads_on).map(Object::Relation)
     };
     let named: Vec<Object> = tables.iter().filter_map(leads_on).collect();
     walk.step(ask, &named)?;
@@ -87,11 +88,13 @@ impl Walk {
 
     /// A function's body may run under any search path.
     fn search(&mut self, sql: &Sql, is_body: bool) {
-        let read =
-            self.relations.iter().filter(|row| sql.may_read(&row.name_at(1), is_body || row.at(4) == "true"));
-        let called = self.functions.iter().filter(|row| sql.has_word(row.at(1)));
-        let read = read.filter_map(|row| row.at(0).parse().ok()).map(Object::Relation);
-        let called = called.filter_map(|row| row.at(0).parse().ok()).map(Object::Function);
+        let read = self
+            .relations
+            .iter()
+            .filter(|row| sql.may_read(&row.name_at(1), is_body || row.text(4) == "true"));
+        let called = self.functions.iter().filter(|row| sql.has_word(row.text(1)));
+        let read = read.filter_map(|row| row.text(0).parse().ok()).map(Object::Relation);
+        let called = called.filter_map(|row| row.text(0).parse().ok()).map(Object::Function);
         let found: Vec<Object> = read.chain(called).collect();
         self.visit(found);
         if sql.contains("u&\"") {
@@ -108,16 +111,17 @@ impl Walk {
 
     fn may_read_anything(&mut self, reason: String) {
         self.origins.push(Origin::Unknown { within: self.database.clone(), reason });
-        let foreign = self.relations.iter().filter(|row| row.at(3) == "f");
-        let foreign = Vec::from_iter(foreign.filter_map(|row| row.at(0).parse().ok()).map(Object::Relation));
+        let foreign = self.relations.iter().filter(|row| row.text(3) == "f");
+        let foreign =
+            Vec::from_iter(foreign.filter_map(|row| row.text(0).parse().ok()).map(Object::Relation));
         self.visit(foreign);
     }
 
     fn step(&mut self, ask: &mut Ask<'_>, objects: &[Object]) -> Result<()> {
         for row in rows(ask, &step_sql(objects))? {
-            let (subject, detail) = (row.at(1), row.at(2));
+            let (subject, detail) = (row.text(1), row.text(2));
             let function = |what: &str| format!("the function {subject} {what}, and may read any table");
-            match row.at(0) {
+            match row.text(0) {
                 "table" => self.origins.push(Origin::Table(subject.to_owned())),
                 "relation" => self.visit(subject.parse().map(Object::Relation)),
                 "function" => self.visit(subject.parse().map(Object::Function)),
@@ -193,7 +197,7 @@ fn step_sql(objects: &[Object]) -> String {
     )
 }
 
-fn rows(ask: &mut Ask<'_>, sql: &str) -> Result<Vec<Row>> {
+fn rows(ask: &mut Ask<'_>, sql: &str) -> Result<Vec<Record>> {
     ask(sql)?.ok_or_else(|| {
         Error::new("the catalog does not show where the rows come from")
             .with_help("let this user read the tables of pg_catalog")
