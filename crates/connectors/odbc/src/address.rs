@@ -40,8 +40,8 @@ const LOCATION_NAMES: [&str; 16] = [
 pub(super) struct Attributes(Vec<Attribute>);
 
 #[derive(Clone)]
-struct Attribute {
-    name: String,
+pub struct Attribute {
+    pub name: String,
     /// As it was written, with any braces, since drivers differ on whether they take them.
     written: String,
 }
@@ -51,8 +51,9 @@ impl Attribute {
         names.iter().any(|name| self.name.eq_ignore_ascii_case(name))
     }
 
-    fn value(&self) -> String {
-        unbraced(&self.written)
+    pub fn value(&self) -> String {
+        let inner = self.written.strip_prefix('{').and_then(|rest| rest.strip_suffix('}'));
+        inner.map_or_else(|| self.written.trim().to_owned(), |inner| inner.replace("}}", "}"))
     }
 
     /// A value may also hold a login of its own, as `pqopt={password=...}` and `DBQ=user/password@host` do.
@@ -70,24 +71,11 @@ impl Attributes {
     /// No error repeats any of `address`, as a stray piece may be part of a password.
     pub fn parse(address: &str) -> Result<Attributes> {
         let wrong = |what: &str| Error::new(format!("the ODBC connection string {what}")).with_help(HELP);
-        let mut rest = address.split_once(':').map_or("", |(_, rest)| rest);
+        let rest = address.split_once(':').map_or("", |(_, rest)| rest);
         if rest.contains('\0') || rest.len() > i16::MAX as usize / 2 {
             return Err(wrong("is too long, or holds a NUL"));
         }
-        let mut all = Attributes(Vec::new());
-        loop {
-            rest = rest.trim_start_matches(|c: char| c == ';' || c.is_whitespace());
-            if rest.is_empty() {
-                break;
-            }
-            let (name, after) = (rest.split_once('='))
-                .filter(|(name, _)| !name.is_empty() && !name.contains(';'))
-                .ok_or_else(|| wrong("has a part that is not NAME=VALUE"))?;
-            let written;
-            (written, rest) = split_value(after.trim_start())
-                .ok_or_else(|| wrong("has a value in braces that does not end with its closing brace"))?;
-            all.0.push(Attribute { name: name.trim().to_owned(), written: written.to_owned() });
-        }
+        let all = Attributes(attributes(rest).map_err(wrong)?);
         if all.get(&["driver", "dsn", "filedsn"]).is_none() {
             return Err(wrong("names neither a Driver nor a DSN"));
         }
@@ -177,13 +165,23 @@ pub fn in_braces(value: &str) -> String {
     format!("{{{}}}", value.replace('}', "}}"))
 }
 
-pub fn unbraced(written: &str) -> String {
-    let inner = written.strip_prefix('{').and_then(|rest| rest.strip_suffix('}'));
-    inner.map_or_else(|| written.trim().to_owned(), |inner| inner.replace("}}", "}"))
+/// The `NAME=VALUE` pairs between semicolons, or else what is wrong with `text`.
+pub fn attributes(mut text: &str) -> Result<Vec<Attribute>, &'static str> {
+    let mut all = Vec::new();
+    while let Some(start) = text.find(|c: char| c != ';' && !c.is_whitespace()) {
+        let (name, after) = (text[start..].split_once('='))
+            .filter(|(name, _)| !name.is_empty() && !name.contains(';'))
+            .ok_or("has a part that is not NAME=VALUE")?;
+        let written;
+        (written, text) = split_value(after.trim_start())
+            .ok_or("has a value in braces that does not end with its closing brace")?;
+        all.push(Attribute { name: name.trim().to_owned(), written: written.to_owned() });
+    }
+    Ok(all)
 }
 
 /// The value at the start of `text`, as it is written, and what follows it.
-pub fn split_value(text: &str) -> Option<(&str, &str)> {
+fn split_value(text: &str) -> Option<(&str, &str)> {
     if !text.starts_with('{') {
         return Some(text.split_once(';').unwrap_or((text, "")));
     }

@@ -12,8 +12,8 @@ use rowproof_entry::Connector;
 
 #[cfg(not(feature = "odbc"))]
 use absent as driver;
+pub use address::{Attribute, attributes, in_braces};
 use address::{identity_on_this_host, location, without_password};
-pub use address::{in_braces, split_value, unbraced};
 pub use driver::installed_drivers;
 
 pub const CONNECTOR: Connector = Connector {

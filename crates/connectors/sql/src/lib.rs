@@ -16,6 +16,7 @@ mod question;
 mod record;
 mod script;
 mod select;
+mod tokens;
 pub mod topology;
 pub mod violations;
 
@@ -28,6 +29,7 @@ pub use pipes::check_pipes;
 pub use question::only_reads;
 pub use record::Record;
 pub use select::{order_by, select};
+pub use tokens::{Syntax, tokens};
 
 /// How one engine spells names, values and hashes.
 pub trait Dialect {

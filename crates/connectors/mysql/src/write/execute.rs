@@ -1,6 +1,7 @@
 //! Statements that write: how many rows each touched, and its warnings as errors.
 
 use rowproof_model::{Error, Result};
+use rowproof_sql::{Syntax, tokens};
 
 use crate::connection::MySqlConnection;
 use crate::error::{Answer, Refusal, malformed};
@@ -122,17 +123,8 @@ const READ_ONLY_HELP: &str = "the server is read-only: turn super_read_only off,
     or use an account that is exempt from it (READ_ONLY ADMIN on MariaDB, CONNECTION_ADMIN on MySQL)";
 
 /// The statements of a script that rowproof wrote, without their semicolons.
-pub(super) fn statements(script: &str) -> Vec<&str> {
-    let (mut within, mut escaped) = (None, false);
-    let ends = |c: char| {
-        match within {
-            _ if escaped => escaped = false,
-            Some('\'') if c == '\\' => escaped = true,
-            Some(mark) if c == mark => within = None,
-            None if c == '\'' || c == '`' => within = Some(c),
-            _ => {}
-        }
-        c == ';' && within.is_none()
-    };
-    script.split(ends).map(str::trim).filter(|statement| !statement.is_empty()).collect()
+pub(super) fn statements(script: &str) -> Vec<String> {
+    let tokens = tokens(script, Syntax::MYSQL);
+    let each = tokens.split(|token| *token == ";").map(|statement| statement.concat().trim().to_owned());
+    each.filter(|statement| !statement.is_empty()).collect()
 }

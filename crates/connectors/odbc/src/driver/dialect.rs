@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use rowproof_model::{Column, Deletion, Error, Only, Output, Read, Result, Table, Type, Value, Window};
-use rowproof_sql::{self as sql, Dialect, derived, enclose};
+use rowproof_sql::{self as sql, Dialect, Syntax, derived, enclose, tokens};
 
 use super::extras::{self, Family};
 use super::literal::{NoLiteral, literal, name};
@@ -225,26 +225,10 @@ fn holds_number(kind: &Type, value: Value<'_>) -> bool {
 
 /// Drivers run whatever follows a semicolon, and most sessions cannot be made to only read.
 pub(super) fn one_statement(sql: String, profile: &Profile) -> Result<String> {
-    let mut rest = sql.chars();
-    while let Some(character) = rest.next() {
-        let end = match character {
-            ';' => {
-                return Err(Error::new("the SQL holds a semicolon, which would end the statement")
-                    .with_help("give one condition, expression or query"));
-            }
-            '\'' => "'",
-            '"' => "\"",
-            '`' => "`",
-            '-' if rest.as_str().starts_with('-') => "\n",
-            '/' if rest.as_str().starts_with('*') => "*/",
-            _ => continue,
-        };
-        while !rest.as_str().is_empty() && !rest.as_str().starts_with(end) {
-            if rest.next() == Some('\\') && end == "'" && profile.literals.doubles_backslash {
-                rest.next();
-            }
-        }
-        rest.nth(end.len() - 1);
+    let has_escapes = profile.literals.doubles_backslash;
+    if tokens(&sql, Syntax { has_escapes, has_line_comments: true, has_brackets: false }).contains(&";") {
+        return Err(Error::new("the SQL holds a semicolon, which would end the statement")
+            .with_help("give one condition, expression or query"));
     }
     Ok(sql)
 }

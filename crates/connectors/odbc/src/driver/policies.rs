@@ -2,6 +2,7 @@
 //! masking, cannot be known.
 
 use rowproof_model::{Result, TableName};
+use rowproof_sql::{Syntax, tokens};
 
 use super::session::Session;
 
@@ -40,15 +41,8 @@ impl Session {
 fn may_name_another_database(sql: &str) -> bool {
     const OPENERS: [&str; 3] = ["openquery", "openrowset", "opendatasource"];
     let sql = sql.to_lowercase();
-    let (mut bare, mut closer) = (String::new(), None);
-    for letter in sql.chars() {
-        match (closer, letter) {
-            (Some(end), _) => closer = Some(end).filter(|end| *end != letter),
-            (None, '\'' | '"') => closer = Some(letter),
-            (None, '[') => closer = Some(']'),
-            (None, _) => bare.push(letter),
-        }
-    }
+    let is_bare = |token: &&str| !token.starts_with(['\'', '"', '[']);
+    let bare: String = tokens(&sql, Syntax::BRACKETED).into_iter().filter(is_bare).collect();
     let mut words = bare.split(|letter: char| !letter.is_alphanumeric() && !"._@$#".contains(letter));
     words.any(|word| word.matches('.').count() > 1 || word.contains('@') || OPENERS.contains(&word))
 }

@@ -3,7 +3,6 @@
 use percent_encoding::percent_decode_str;
 use rowproof_model::jdbc::Login;
 use rowproof_model::{Error, Result};
-use rowproof_odbc::{split_value, unbraced};
 
 /// A parameter with one of these in its name protects the link, or picks the server or the rows. It is never ignored.
 const WEIGHTY: &[&str] = &[
@@ -59,19 +58,13 @@ impl Parameters {
     }
 
     /// `name=value;name={val;ue}`
-    pub(super) fn of_properties(mut rest: &str) -> Result<Parameters> {
-        let broken = || {
+    pub(super) fn of_properties(rest: &str) -> Result<Parameters> {
+        let broken = |_| {
             Error::new("the JDBC URL's properties cannot be read")
                 .with_help("write ;NAME=VALUE, with a value that holds a semicolon in {braces}")
         };
-        let mut pairs = Vec::new();
-        while let Some(start) = rest.find(|c: char| c != ';' && !c.is_whitespace()) {
-            let pair = rest.split_at(start).1.split_once('=').filter(|(name, _)| !name.contains(';'));
-            let (name, tail) = pair.ok_or_else(broken)?;
-            let (written, tail) = split_value(tail.trim_start()).ok_or_else(broken)?;
-            pairs.push((name.trim().to_owned(), unbraced(written)));
-            rest = tail;
-        }
+        let attributes = rowproof_odbc::attributes(rest).map_err(broken)?;
+        let pairs = attributes.iter().map(|it| (it.name.clone(), it.value())).collect();
         Ok(Parameters { pairs, had_password: false })
     }
 

@@ -4,48 +4,6 @@ use rowproof_model::{Table, Violation};
 
 use super::violation;
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Syntax {
-    /// A backslash escapes within a string. The server writes the statement, so it has no comments by `--`.
-    MySql,
-    /// A name may stand in square brackets.
-    Sqlite,
-}
-
-/// Words, quoted strings and names, and single other characters. A comment becomes a space.
-pub(super) fn tokens(mut sql: &str, syntax: Syntax) -> Vec<&str> {
-    let is_letter = |c: char| c.is_alphanumeric() || "_$".contains(c) || !c.is_ascii();
-    let mut all = Vec::new();
-    while let Some(first) = sql.chars().next() {
-        let through =
-            |end: &str, from: usize| sql[from..].find(end).map_or(sql.len(), |at| from + at + end.len());
-        let (length, is_comment) = match first {
-            '/' if sql.starts_with("/*") => (through("*/", 2), true),
-            '-' if sql.starts_with("--") && syntax == Syntax::Sqlite => (through("\n", 2), true),
-            '[' if syntax == Syntax::Sqlite => (through("]", 1), false),
-            '\'' | '"' | '`' => (quoted_length(sql, first, first == '\'' && syntax == Syntax::MySql), false),
-            _ if is_letter(first) => (sql.find(|c| !is_letter(c)).unwrap_or(sql.len()), false),
-            _ => (first.len_utf8(), false),
-        };
-        let (token, rest) = sql.split_at(length);
-        all.push(if is_comment { " " } else { token });
-        sql = rest;
-    }
-    all
-}
-
-fn quoted_length(sql: &str, mark: char, has_escapes: bool) -> usize {
-    let mut rest = sql.char_indices().skip(1).peekable();
-    while let Some((at, c)) = rest.next() {
-        if c == '\\' && has_escapes {
-            rest.next();
-        } else if c == mark && rest.next_if(|&(_, next)| next == mark).is_none() {
-            return at + 1;
-        }
-    }
-    sql.len()
-}
-
 /// The name that a token stands for.
 pub(super) fn unquoted(token: &str) -> String {
     let within = |open: &str, close: &str| {
@@ -85,6 +43,7 @@ pub(super) fn checks(table: &Table, tokens: &[&str], spell: impl Fn(&str) -> Str
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::{Syntax, tokens};
 
     fn filters(sql: &str, syntax: Syntax) -> Vec<String> {
         let found = checks(&Table::default(), &tokens(sql, syntax), str::to_owned);
@@ -94,8 +53,8 @@ mod tests {
     #[test]
     fn quotes_and_comments_hide_no_check_and_make_none() {
         let sqlite = "t ([check (] DEFAULT 'check (\\' check/* ) */(f(a) <> ')''' -- )\n), \"check\" (b))";
-        assert_eq!(filters(sqlite, Syntax::Sqlite), ["NOT (f(a) <> ')'''  )"]);
+        assert_eq!(filters(sqlite, Syntax::BRACKETED), ["NOT (f(a) <> ')'''  )"]);
         let mysql = "t (`check (` int COMMENT '\\' check (', CHECK (`a\\` --1 <> '\\')'), CHECK (é";
-        assert_eq!(filters(mysql, Syntax::MySql), ["NOT (`a\\` --1 <> '\\')')"]);
+        assert_eq!(filters(mysql, Syntax::MYSQL), ["NOT (`a\\` --1 <> '\\')')"]);
     }
 }

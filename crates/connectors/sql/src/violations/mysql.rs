@@ -2,13 +2,14 @@
 
 use rowproof_model::{Table, Violation};
 
-use super::definition::{Syntax, bracketed, checks, is_same_name, tokens, unquoted};
+use super::definition::{bracketed, checks, is_same_name, unquoted};
 use super::{orphans, violation};
 use crate::mysql::quote;
+use crate::{Syntax, tokens};
 
 /// `version` is what VERSION() gives. `can_waive` says whether the writer can turn the server's checks off.
 pub fn read(table: &Table, definition: &str, version: &str, can_waive: bool) -> Vec<Violation> {
-    let tokens = tokens(definition, Syntax::MySql);
+    let tokens = tokens(definition, Syntax::MYSQL);
     // MySQL lets no row past a check that it enforces.
     let mut all =
         if version.contains("MariaDB") { checks(table, &tokens, str::to_owned) } else { Vec::new() };

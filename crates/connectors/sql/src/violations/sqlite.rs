@@ -2,9 +2,9 @@
 
 use rowproof_model::{Table, Violation};
 
-use super::definition::{Syntax, checks as all_checks, is_same_name, tokens, unquoted};
+use super::definition::{checks as all_checks, is_same_name, unquoted};
 use super::{orphans, violation};
-use crate::enclose;
+use crate::{Syntax, enclose, tokens};
 
 /// `definition` is the table's CREATE TABLE statement.
 pub fn checks(table: &Table, definition: &str) -> Vec<Violation> {
@@ -16,7 +16,7 @@ pub fn checks(table: &Table, definition: &str) -> Vec<Violation> {
         }
         _ => token.to_owned(),
     };
-    let found = all_checks(table, &tokens(definition, Syntax::Sqlite), spell);
+    let found = all_checks(table, &tokens(definition, Syntax::BRACKETED), spell);
     found.into_iter().map(|violation| Violation { can_be_waived: true, ..violation }).collect()
 }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use rowproof_model::{Constraints, Reference, Sequence, Table, TableKind, TableName, Violation};
 use rowproof_sql::enclose;
+use rowproof_sql::topology::origins::mentions::Sql;
 use rowproof_sql::violations::sqlite::{checks, foreign_key};
 use rusqlite::{Connection, Result};
 
@@ -118,22 +119,11 @@ fn unique(file: &Connection, table: &Table) -> Result<Vec<Vec<usize>>> {
     )?;
     for sql in others.query_map([&table.name.name], |row| row.get::<_, String>(0))? {
         // Only its text says what an expression or a condition reads.
-        let sql = sql?.to_ascii_lowercase();
-        let body = sql.split_once('(').map_or("", |(_, body)| body);
-        let read =
-            table.columns.iter().enumerate().filter(|(_, it)| mentions(body, &it.name.to_ascii_lowercase()));
+        let body = Sql::new(sql?.split_once('(').map_or("", |(_, body)| body));
+        let read = table.columns.iter().enumerate().filter(|(_, it)| body.has_word(&it.name));
         all.push(read.map(|(position, _)| position).collect());
     }
     Ok(all)
-}
-
-fn mentions(sql: &str, name: &str) -> bool {
-    let is_letter = |c: char| c.is_alphanumeric() || c == '_';
-    let is_word = |(at, found): (usize, &str)| {
-        !sql.get(..at).is_some_and(|it| it.ends_with(is_letter))
-            && !sql.get(at + found.len()..).is_some_and(|it| it.starts_with(is_letter))
-    };
-    sql.match_indices(name).any(is_word) || sql.contains(&enclose(name, '"'))
 }
 
 /// The table's AUTOINCREMENT counter. SQLite never hands out a number below the largest in the table.

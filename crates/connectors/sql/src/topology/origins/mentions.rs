@@ -8,14 +8,14 @@ const QUOTES: [char; 2] = ['"', '`'];
 /// A server may cut a longer name to one of this many bytes.
 const SHORTEST_CUT_NAME: usize = 60;
 
-pub(super) struct Sql {
+pub struct Sql {
     text: String,
     /// A comment may stand between a schema and its table's name.
     has_comments: bool,
 }
 
 impl Sql {
-    pub(super) fn new(text: &str) -> Sql {
+    pub fn new(text: &str) -> Sql {
         let has_comments = ["--", "/*", "#"].iter().any(|mark| text.contains(mark));
         Sql { text: text.to_lowercase(), has_comments }
     }
@@ -24,7 +24,7 @@ impl Sql {
         self.text.contains(part)
     }
 
-    pub(super) fn has_word(&self, word: &str) -> bool {
+    pub fn has_word(&self, word: &str) -> bool {
         !self.around(word).is_empty()
     }
 

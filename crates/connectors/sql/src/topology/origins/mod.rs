@@ -1,6 +1,6 @@
 //! Which tables a view, a query, an expression or a filter takes its rows from. Every answer errs towards more.
 
-mod mentions;
+pub mod mentions;
 pub mod mysql;
 pub mod other;
 pub mod postgres;
