@@ -9,7 +9,7 @@ mod client;
 mod fuzz;
 mod greeting;
 mod host;
-pub mod in_process;
+
 mod line;
 mod message;
 mod rows;
@@ -24,7 +24,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rowproof_entry::{Connector, Open};
 
-pub use client::open;
+pub use client::{Peer, open, with_launch};
 pub use greeting::abandon_starts;
 pub use server::Agent;
 

@@ -20,7 +20,10 @@ pub(super) const SQLITE: Registry = Registry { connectors: &[CONNECTOR], open: C
 
 pub(super) fn peer(host: &str) -> Peer {
     let host = if host == "here" { *host::THIS_HOST } else { xxh3_64(host.as_bytes()) };
-    crate::in_process::peer(SQLITE, host).unwrap()
+    let ((input, agent_output), (agent_input, output)) = (std::io::pipe().unwrap(), std::io::pipe().unwrap());
+    let pipes = (Box::new(agent_input) as _, Box::new(agent_output) as _);
+    std::thread::spawn(move || Agent::start_on(SQLITE, host, pipes, false)?.wait());
+    Peer::over((Box::new(input), Box::new(output)), Duration::from_secs(60)).unwrap()
 }
 
 fn in_process(address: &str, host: &'static str) -> Arc<dyn Database> {

@@ -15,6 +15,7 @@ pub mod values;
 
 use std::sync::Arc;
 
+use rowproof_agent::{Agent, Peer, Registry, with_launch};
 use rowproof_entry::Connector;
 use rowproof_model::{Connection, Database, Output, Read, RowBuf, Table, TableName, read_all};
 
@@ -66,10 +67,17 @@ macro_rules! suite {
 
 pub type Open = fn(&str) -> Arc<dyn Database>;
 
+/// The agent runs on threads of this process.
 pub fn open_through_agent(connector: &'static Connector, url: &str) -> Arc<dyn Database> {
-    let registry =
-        rowproof_agent::Registry { connectors: std::slice::from_ref(connector), open: connector.open };
-    rowproof_agent::in_process::open(registry, url)
+    let registry = Registry { connectors: std::slice::from_ref(connector), open: connector.open };
+    let launch = move || {
+        let ((input, agent_output), (agent_input, output)) =
+            (std::io::pipe().unwrap(), std::io::pipe().unwrap());
+        let start = move || Agent::start(registry, Box::new(agent_input), Box::new(agent_output), false);
+        std::thread::spawn(move || start()?.wait());
+        Peer::over((Box::new(input), Box::new(output)), std::time::Duration::from_secs(60))
+    };
+    with_launch(registry, url.to_owned(), "agent".to_owned(), None, Box::new(launch))
 }
 
 /// An engine, and the ways to reach it.

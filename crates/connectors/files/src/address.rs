@@ -102,7 +102,7 @@ impl Database for FileDatabase {
 
     fn connect(&self) -> Result<Box<dyn Connection>> {
         self.0.layout()?;
-        Ok(Box::new(FileConnection::new(Arc::clone(&self.0))))
+        Ok(Box::new(FileConnection { files: Arc::clone(&self.0), table: None, cancelled: Arc::default() }))
     }
 
     fn writer(&self, _options: &WriteOptions) -> Result<Box<dyn Writer>> {

@@ -15,16 +15,10 @@ use super::table::FileTable;
 const SCHEMA: &str = "files";
 
 pub(super) struct FileConnection {
-    files: Arc<Files>,
+    pub files: Arc<Files>,
     /// The one that is being scanned.
-    table: Option<Arc<FileTable>>,
-    cancelled: Arc<CancelFlag>,
-}
-
-impl FileConnection {
-    pub(super) fn new(files: Arc<Files>) -> Self {
-        FileConnection { files, table: None, cancelled: Arc::default() }
-    }
+    pub table: Option<Arc<FileTable>>,
+    pub cancelled: Arc<CancelFlag>,
 }
 
 impl Connection for FileConnection {

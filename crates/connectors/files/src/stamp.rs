@@ -26,12 +26,8 @@ impl Stamp {
             ))
             .with_help("save its rows to a file first"));
         }
-        Ok(Stamp {
-            identity: identity(path, &file),
-            bytes: file.len(),
-            modified: file.modified().ok(),
-            touched: touched(&file),
-        })
+        let (identity, touched) = inode(path, &file);
+        Ok(Stamp { identity, bytes: file.len(), modified: file.modified().ok(), touched })
     }
 
     pub(super) fn verify(&self, path: &Path) -> Result<()> {
@@ -45,26 +41,16 @@ impl Stamp {
     }
 }
 
+/// `Stamp::identity` and `Stamp::touched`.
 #[cfg(unix)]
-fn identity(_path: &Path, file: &Metadata) -> String {
+fn inode(_path: &Path, file: &Metadata) -> (String, (i64, i64)) {
     use std::os::unix::fs::MetadataExt;
-    format!("{}/{}", file.dev(), file.ino())
+    (format!("{}/{}", file.dev(), file.ino()), (file.ctime(), file.ctime_nsec()))
 }
 
 #[cfg(not(unix))]
-fn identity(path: &Path, _file: &Metadata) -> String {
-    path.canonicalize().unwrap_or_else(|_| path.to_owned()).display().to_string()
-}
-
-#[cfg(unix)]
-fn touched(file: &Metadata) -> (i64, i64) {
-    use std::os::unix::fs::MetadataExt;
-    (file.ctime(), file.ctime_nsec())
-}
-
-#[cfg(not(unix))]
-fn touched(_file: &Metadata) -> (i64, i64) {
-    (0, 0)
+fn inode(path: &Path, _file: &Metadata) -> (String, (i64, i64)) {
+    (path.canonicalize().unwrap_or_else(|_| path.to_owned()).display().to_string(), (0, 0))
 }
 
 pub(super) fn changed(path: &Path) -> Error {

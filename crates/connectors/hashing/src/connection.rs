@@ -19,16 +19,18 @@ fn with_forms(mut table: Table) -> Table {
 }
 
 impl Connection for HashingConnection {
-    fn server(&mut self) -> Result<Server> {
-        self.0.server()
-    }
-
-    fn schemas(&mut self) -> Result<Vec<String>> {
-        self.0.schemas()
-    }
-
-    fn tables(&mut self, schema: &str) -> Result<Vec<TableEntry>> {
-        self.0.tables(schema)
+    pass_on! {
+        fn server(self: &mut Self) -> Result<Server>;
+        fn schemas(self: &mut Self) -> Result<Vec<String>>;
+        fn tables(self: &mut Self, schema: &str) -> Result<Vec<TableEntry>>;
+        fn download(self: &mut Self, bytes: u32) -> Result<()>;
+        fn canceller(self: &Self) -> Arc<dyn Cancel>;
+        fn is_usable(self: &Self) -> bool;
+        fn as_outlines(self: &mut Self) -> Option<&mut dyn Outlines>;
+        fn as_write_marks(self: &mut Self) -> Option<&mut dyn WriteMarks>;
+        fn as_repairable(self: &mut Self) -> Result<&mut dyn Repairable>;
+        fn as_replication(self: &mut Self) -> Option<&mut dyn Replication>;
+        fn as_positions(self: &mut Self) -> Option<&mut dyn Positions>;
     }
 
     fn describe(&mut self, names: &[TableName]) -> Result<Vec<Result<Table>>> {
@@ -58,44 +60,12 @@ impl Connection for HashingConnection {
         Ok(Box::new(HashingScan::new(inner, request)))
     }
 
-    fn download(&mut self, bytes: u32) -> Result<()> {
-        self.0.download(bytes)
-    }
-
-    fn canceller(&self) -> Arc<dyn Cancel> {
-        self.0.canceller()
-    }
-
-    fn is_usable(&self) -> bool {
-        self.0.is_usable()
-    }
-
     fn as_advisable(&mut self) -> Option<&mut dyn Advisable> {
         self.0.as_advisable().is_some().then_some(self)
     }
 
     fn as_queries(&mut self) -> Option<&mut dyn Queries> {
         self.0.as_queries().is_some().then_some(self)
-    }
-
-    fn as_outlines(&mut self) -> Option<&mut dyn Outlines> {
-        self.0.as_outlines()
-    }
-
-    fn as_write_marks(&mut self) -> Option<&mut dyn WriteMarks> {
-        self.0.as_write_marks()
-    }
-
-    fn as_repairable(&mut self) -> Result<&mut dyn Repairable> {
-        self.0.as_repairable()
-    }
-
-    fn as_replication(&mut self) -> Option<&mut dyn Replication> {
-        self.0.as_replication()
-    }
-
-    fn as_positions(&mut self) -> Option<&mut dyn Positions> {
-        self.0.as_positions()
     }
 }
 
@@ -116,15 +86,9 @@ impl Queries for HashingConnection {
         Ok(column)
     }
 
-    fn undeleted(&mut self, table: &Table, column: &Column, deletion: &Deletion) -> Result<String> {
-        self.0.undeleted(table, column, deletion)
-    }
-
-    fn origins(&mut self, reads: &[Read<'_>]) -> Result<Vec<Origin>> {
-        self.0.origins(reads)
-    }
-
-    fn ask(&mut self, sql: &str) -> Result<Option<String>> {
-        self.0.ask(sql)
+    pass_on! {
+        fn undeleted(self: &mut Self, table: &Table, column: &Column, deletion: &Deletion) -> Result<String>;
+        fn origins(self: &mut Self, reads: &[Read<'_>]) -> Result<Vec<Origin>>;
+        fn ask(self: &mut Self, sql: &str) -> Result<Option<String>>;
     }
 }

@@ -4,6 +4,15 @@
 //! spelling and marks its own end, and its hash is XXH3 with the salt as the seed. Reads under any other
 //! scheme go to the inner connection as they are.
 
+/// Writes methods that only hand their call to the inner database or connection.
+macro_rules! pass_on {
+    ($(fn $name:ident($self:ident: $receiver:ty $(, $argument:ident: $type:ty)*) -> $answer:ty;)*) => {
+        $(fn $name($self: $receiver $(, $argument: $type)*) -> $answer {
+            $self.0.$name($($argument),*)
+        })*
+    };
+}
+
 mod connection;
 mod forms;
 mod hasher;
@@ -28,23 +37,14 @@ struct HashingDatabase(Arc<dyn Database>);
 
 #[deny(clippy::missing_trait_methods)]
 impl Database for HashingDatabase {
-    fn address(&self) -> String {
-        self.0.address()
+    pass_on! {
+        fn address(self: &Self) -> String;
+        fn one_server(self: &Self) -> Option<&OneServer>;
+        fn writer(self: &Self, options: &WriteOptions) -> Result<Box<dyn Writer>>;
+        fn instance(self: &Self) -> Option<Instance>;
     }
 
     fn connect(&self) -> Result<Box<dyn Connection>> {
         Ok(Box::new(HashingConnection(self.0.connect()?)))
-    }
-
-    fn one_server(&self) -> Option<&OneServer> {
-        self.0.one_server()
-    }
-
-    fn writer(&self, options: &WriteOptions) -> Result<Box<dyn Writer>> {
-        self.0.writer(options)
-    }
-
-    fn instance(&self) -> Option<Instance> {
-        self.0.instance()
     }
 }

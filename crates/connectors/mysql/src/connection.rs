@@ -3,26 +3,24 @@
 use std::sync::Arc;
 
 use rowproof_model::{
-    Cancel, Column, Connection, Deletion, Error, Origin, Outline, Outlines, Queries, Read, Result, Scan,
-    Server, Table, TableEntry, TableName, WriteMark, WriteMarks, capabilities,
+    Cancel, Connection, Error, Outline, Outlines, Read, Result, Scan, Server, Table, TableEntry, TableName,
+    capabilities,
 };
 use rowproof_net::{Address, Reached};
 use rowproof_sql as sql;
 use rowproof_sql::mysql::listing;
-use rowproof_sql::topology::origins;
 
 use super::address::Settings;
 use super::cancel::Canceller;
 use super::dialect::MySql;
 use super::error::Answer;
 use super::login::log_in;
-use super::query::{ask, ask_each};
-use super::replication::rows;
+use super::query::ask_each;
 use super::scan::{Expected, MySqlScan};
 use super::session::{Facts, set_up};
 use super::statement::{Prepared, queue_close, read_prepared};
 use super::wire::{Command, Wire};
-use super::{catalog, derived, filter};
+use super::{catalog, filter};
 
 const MAX_FILLER: u64 = 1 << 20;
 
@@ -171,39 +169,6 @@ impl Outlines for MySqlConnection {
         let answers = ask_each(&mut self.wire, &[listing::listing_probe(schema)])?;
         let refusal = answers.into_iter().find_map(Answer::err);
         Ok(listing::doubt(schema, refusal.map(|refusal| refusal.code)))
-    }
-}
-
-impl Queries for MySqlConnection {
-    fn describe_query(&mut self, name: &TableName, query: &str) -> Result<Table> {
-        derived::describe_query(self, name, query)
-    }
-
-    fn describe_expression(&mut self, table: &Table, name: &str, expression: &str) -> Result<Column> {
-        derived::describe_expression(self, table, name, expression)
-    }
-
-    fn undeleted(&mut self, table: &Table, column: &Column, deletion: &Deletion) -> Result<String> {
-        sql::derived::undeleted(&derived::dialect(table), column, deletion)
-    }
-
-    fn origins(&mut self, reads: &[Read<'_>]) -> Result<Vec<Origin>> {
-        origins::mysql::origins(
-            &mut |sql| rows(self, sql),
-            &origins::named(reads),
-            &origins::users_sql(reads),
-        )
-    }
-
-    fn ask(&mut self, sql: &str) -> Result<Option<String>> {
-        sql::only_reads(sql)?;
-        Ok(ask(&mut self.wire, sql)?.first().and_then(|record| record.values.first()?.clone()))
-    }
-}
-
-impl WriteMarks for MySqlConnection {
-    fn write_mark(&mut self, table: &Table) -> Result<Option<WriteMark>> {
-        super::write_mark::take(&mut self.wire, table)
     }
 }
 

@@ -1,13 +1,17 @@
-//! The columns of a user's query or expression, as the server describes them.
+//! The user's own SQL. The columns of a query or an expression are as the server describes them.
 
-use rowproof_model::{Column, Error, Output, Read, Result, Table, TableName, Type};
+use rowproof_model::{
+    Column, Deletion, Error, Origin, Output, Queries, Read, Result, Table, TableName, Type,
+};
 use rowproof_sql::mysql::notation;
-use rowproof_sql::{Dialect, derived};
+use rowproof_sql::topology::origins;
+use rowproof_sql::{Dialect, derived, only_reads};
 
 use super::connection::MySqlConnection;
 use super::dialect::{MySql, operand};
 use super::error::malformed;
 use super::query::ask;
+use super::replication::rows;
 use super::statement::{Layout, queue_close, read_prepared};
 use super::types::Native;
 use super::wire::Command;
@@ -15,30 +19,40 @@ use super::wire::Command;
 /// The most decimal places of a second. An expression whose own are not known claims more.
 const MOST_DIGITS: u8 = 6;
 
-pub(super) fn describe_query(
-    connection: &mut MySqlConnection,
-    name: &TableName,
-    text: &str,
-) -> Result<Table> {
-    let table = derived::query_table(name, text);
-    let mut columns = outputs(connection, &format!("SELECT * FROM {}", dialect(&table).table(&table)))?;
-    add_character_sets(connection, &table, &mut columns)?;
-    Ok(Table { columns, ..table })
+impl Queries for MySqlConnection {
+    fn describe_query(&mut self, name: &TableName, query: &str) -> Result<Table> {
+        let table = derived::query_table(name, query);
+        let mut columns = outputs(self, &format!("SELECT * FROM {}", dialect(&table).table(&table)))?;
+        add_character_sets(self, &table, &mut columns)?;
+        Ok(Table { columns, ..table })
+    }
+
+    fn describe_expression(&mut self, table: &Table, name: &str, expression: &str) -> Result<Column> {
+        let described = outputs(self, &derived::expression_probe(&dialect(table), table, expression))?;
+        let mut column = derived::expression_column(described, name, expression)?;
+        add_character_sets(self, table, std::slice::from_mut(&mut column))?;
+        Ok(column)
+    }
+
+    fn undeleted(&mut self, table: &Table, column: &Column, deletion: &Deletion) -> Result<String> {
+        derived::undeleted(&dialect(table), column, deletion)
+    }
+
+    fn origins(&mut self, reads: &[Read<'_>]) -> Result<Vec<Origin>> {
+        origins::mysql::origins(
+            &mut |sql| rows(self, sql),
+            &origins::named(reads),
+            &origins::users_sql(reads),
+        )
+    }
+
+    fn ask(&mut self, sql: &str) -> Result<Option<String>> {
+        only_reads(sql)?;
+        Ok(ask(&mut self.wire, sql)?.first().and_then(|record| record.values.first()?.clone()))
+    }
 }
 
-pub(super) fn describe_expression(
-    connection: &mut MySqlConnection,
-    table: &Table,
-    name: &str,
-    text: &str,
-) -> Result<Column> {
-    let described = outputs(connection, &derived::expression_probe(&dialect(table), table, text))?;
-    let mut column = derived::expression_column(described, name, text)?;
-    add_character_sets(connection, table, std::slice::from_mut(&mut column))?;
-    Ok(column)
-}
-
-pub(super) fn dialect(table: &Table) -> MySql<'_> {
+fn dialect(table: &Table) -> MySql<'_> {
     MySql::for_read(&Read::new(table, Output::Count))
 }
 

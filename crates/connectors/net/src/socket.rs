@@ -7,7 +7,7 @@ use rowproof_model::{Error, ErrorKind, Result};
 use rustls::ClientConnection;
 
 use super::link::Link;
-use super::stall::{Stalled, Watchdog};
+use super::stall::Watchdog;
 use super::{Address, Closer, Inquiry, Tls, certificate, tls};
 
 const BUFFER_SIZE: usize = 256 * 1024;
@@ -204,9 +204,8 @@ fn failure(address: &Address, logged_in: bool, error: &io::Error) -> Error {
         _ => (error.to_string(), None),
     };
     let error = if logged_in {
-        let is_stalled = error.get_ref().is_some_and(|inner| inner.is::<Stalled>());
-        let help =
-            if is_stalled { Stalled::HELP } else { "check the network and the server's log, then run again" };
+        let own = error.get_ref().and_then(|inner| inner.downcast_ref::<Error>()?.help());
+        let help = own.unwrap_or("check the network and the server's log, then run again");
         Error::new(format!("lost the connection to {address}: {cause}")).with_help(help)
     } else {
         Error::new(format!("cannot connect to {address}: {cause}"))

@@ -12,6 +12,9 @@ const DEFAULT_LIMIT: Duration = Duration::from_secs(300);
 /// A socket's timeout that rounds to zero would mean none.
 const SHORTEST_LIMIT: Duration = Duration::from_millis(2);
 
+const HELP: &str = "check the network, and whether another session has a table locked; stall_timeout \
+    (PostgreSQL) or stall-timeout (MySQL) in the URL allows more seconds";
+
 /// The limit that the parameter `name` sets with `text`, or the default.
 pub fn stall_limit(name: &str, text: Option<&str>) -> Result<Option<Duration>> {
     let Some(text) = text else { return Ok(Some(DEFAULT_LIMIT)) };
@@ -42,25 +45,13 @@ impl Watchdog {
     /// Called after each silent period of one wait, with `is_suspect` false at first.
     pub fn judge(&self, is_suspect: &mut bool) -> io::Result<()> {
         if *is_suspect {
-            return Err(io::Error::other(Stalled(self.limit)));
+            let limit = self.limit;
+            let cause = format!(
+                "it has stalled for {limit:?}, with no sign that the server is working on the request"
+            );
+            return Err(io::Error::other(Error::new(cause).with_help(HELP)));
         }
         *is_suspect = !self.inquiry.as_ref().is_some_and(|is_working| is_working());
         Ok(())
     }
 }
-
-#[derive(Debug)]
-pub(super) struct Stalled(Duration);
-
-impl Stalled {
-    pub const HELP: &str = "check the network, and whether another session has a table locked; stall_timeout \
-        (PostgreSQL) or stall-timeout (MySQL) in the URL allows more seconds";
-}
-
-impl std::fmt::Display for Stalled {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "it has stalled for {:?}, with no sign that the server is working on the request", self.0)
-    }
-}
-
-impl std::error::Error for Stalled {}

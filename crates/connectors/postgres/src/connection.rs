@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use rowproof_model::{
     Cancel, Column, Connection, Deletion, Error, Origin, Outline, Outlines, Queries, Read, Result, Scan,
-    Server, Table, TableEntry, TableName, WriteMark, WriteMarks, capabilities,
+    Server, Table, TableEntry, TableName, capabilities,
 };
 use rowproof_sql as sql;
 use rowproof_sql::topology::origins;
@@ -116,11 +116,5 @@ impl Queries for Session {
         sql::only_reads(sql)?;
         let first = rows(&mut self.client, sql)?.into_iter().next();
         Ok(first.and_then(|record| record.into_iter().next().flatten()))
-    }
-}
-
-impl WriteMarks for Session {
-    fn write_mark(&mut self, table: &Table) -> Result<Option<WriteMark>> {
-        super::write_mark::take(&mut self.client, table)
     }
 }

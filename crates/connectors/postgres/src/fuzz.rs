@@ -41,7 +41,7 @@ fn a_servers_messages() {
     let (server, folder) = (scratch.endpoint(), replay.folder().display());
     let login = format!("user={}&password={}", server.user, server.password);
     let url = format!("postgres:///{}?host={folder}&{login}&sslmode=disable", scratch.name());
-    let talk = || converse(&mut *super::open_in(&url, &|_| None)?.connect()?);
+    let talk = || converse(&mut *super::tests::open_in(&url, &|_| None)?.connect()?);
     let messages = messages(&replay.record(server, || assert_eq!(talk(), Ok(1))));
     drop(scratch);
     let words =

@@ -40,11 +40,6 @@ pub(crate) fn open(address: &str, password_command: Option<PasswordCommand>) -> 
     Ok(database(Config { password_command, ..config }))
 }
 
-#[cfg(test)]
-fn open_in(address: &str, environment: config::Environment<'_>) -> Result<Arc<dyn Database>> {
-    Config::resolve(address, environment).map(database)
-}
-
 fn database(config: Config) -> Arc<dyn Database> {
     Arc::new(Postgres { config: Arc::new(config), chosen: OnceLock::new(), route: Route::default() })
 }

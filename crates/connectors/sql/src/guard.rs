@@ -13,7 +13,7 @@ const SWITCH: [&str; 2] = ["rowproof_target_only", "rowproof_anywhere"];
 const ELSEWHERE: &str = "this is not the database that the script was made for: see its first lines";
 
 /// How one engine's SQL tells which database it runs in. Each expression gives text, and needs no privilege.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct IdentitySql {
     /// Names the server and the database, and outlasts a restart. A copy of the server may give the same.
     pub name: &'static str,
@@ -30,6 +30,10 @@ pub struct IdentitySql {
 impl IdentitySql {
     pub const fn new(name: &'static str) -> IdentitySql {
         IdentitySql { name, start: None, host: None, memory: None, check: None }
+    }
+
+    pub const fn started(self, start: &'static str) -> IdentitySql {
+        IdentitySql { start: Some(start), ..self }
     }
 }
 

@@ -66,7 +66,7 @@ impl Database for SqliteFile {
     }
 
     fn connect(&self) -> Result<Box<dyn Connection>> {
-        Ok(Box::new(SqliteConnection::open(&self.path)?))
+        Ok(Box::new(SqliteConnection::open(&self.path, rusqlite::OpenFlags::SQLITE_OPEN_READ_ONLY)?))
     }
 
     fn writer(&self, options: &WriteOptions) -> Result<Box<dyn Writer>> {

@@ -29,11 +29,7 @@ pub(super) struct SqliteConnection {
 }
 
 impl SqliteConnection {
-    pub(super) fn open(path: &Path) -> Result<Self> {
-        Self::open_as(path, OpenFlags::SQLITE_OPEN_READ_ONLY)
-    }
-
-    pub(super) fn open_as(path: &Path, access: OpenFlags) -> Result<Self> {
+    pub(super) fn open(path: &Path, access: OpenFlags) -> Result<Self> {
         let unreadable = |error: std::io::Error| {
             Error::new(error.to_string()).with_help("check the path: rowproof never creates a database")
         };

@@ -16,7 +16,7 @@ const POLL: Duration = Duration::from_millis(1);
 /// How long standard error may stay open after the exit, as it does while ssh keeps a master connection.
 const LAST_WORDS: Duration = Duration::from_millis(300);
 
-pub(super) type Pipes = (Box<dyn Read + Send>, Box<dyn Write + Send>);
+pub type Pipes = (Box<dyn Read + Send>, Box<dyn Write + Send>);
 
 pub(super) struct Child {
     process: process::Child,

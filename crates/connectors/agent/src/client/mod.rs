@@ -23,7 +23,7 @@ use super::message::{Call, Opening};
 use super::{Registry, lock, via};
 use connection::AgentConnection;
 use keys::Spellings;
-pub(super) use peer::Peer;
+pub use peer::Peer;
 use session::Session;
 use writer::AgentWriter;
 
@@ -46,7 +46,8 @@ pub fn open(
     Ok(with_launch(registry, address, shown, password_command.map(PasswordCommand::new), launch))
 }
 
-pub(super) fn with_launch(
+/// As `open`, for an agent that `launch` starts.
+pub fn with_launch(
     registry: Registry,
     address: String,
     shown: String,

@@ -22,8 +22,8 @@ const BY_HAND: &str = "run the command by hand: it must start `rowproof agent`, 
 const ONLY_THE_AGENT: &str = "nothing but the agent may write to standard output: silence the login scripts on \
                               that host, or have them write to standard error";
 
-pub(crate) struct Peer {
-    pub line: Arc<Line>,
+pub struct Peer {
+    pub(crate) line: Arc<Line>,
     /// Absent where the agent is a thread of a test.
     child: Mutex<Option<Child>>,
     failure: OnceLock<Error>,
@@ -38,7 +38,7 @@ impl Peer {
         Peer::greet(pipes, Some(child), timeout, wait)
     }
 
-    pub(crate) fn over(pipes: Pipes, timeout: Duration) -> Result<Peer> {
+    pub fn over(pipes: Pipes, timeout: Duration) -> Result<Peer> {
         Peer::greet(pipes, None, timeout, Wait::from_now(timeout * STARTING))
     }
 

@@ -49,10 +49,6 @@ impl Hints {
         }
         Ok(self.0.get(&table.name).map_or(&[], Vec::as_slice))
     }
-
-    pub fn forget(&mut self) {
-        self.0.clear();
-    }
 }
 
 fn force((name, _): &(String, Index)) -> String {

@@ -10,7 +10,7 @@ use rowproof_sql::edit::WriteDialect;
 use super::apply::Listing;
 use super::dialect::MySqlWriteDialect;
 use super::execute::{budget, explain, write, write_during};
-use super::references::{orphan_queries, unchecked_if};
+use super::references::{FOREIGN_KEYS, orphan_queries, without};
 use crate::connection::MySqlConnection;
 use crate::dialect::qualified;
 use crate::query::ask_all;
@@ -21,7 +21,7 @@ pub(super) fn clear(connection: &mut MySqlConnection, tables: &[Edited<'_>]) -> 
         let is_pending = |child: &TableName| tables.iter().skip(at).any(|later| later.table.name == *child);
         let is_in_cycle = edited.constraints.referrers.iter().any(|reference| is_pending(&reference.child));
         let delete = vec![format!("DELETE FROM {}", qualified(&edited.table.name))];
-        unchecked_if(is_in_cycle, connection, |connection| write(connection, delete))?;
+        without(is_in_cycle.then_some(FOREIGN_KEYS), connection, |connection| write(connection, delete))?;
     }
     Ok(())
 }
@@ -34,8 +34,8 @@ pub(super) fn load(
 ) -> Result<u64> {
     let table = edited.table;
     let refers_to_itself = edited.constraints.referrers.iter().any(|reference| reference.child == table.name);
-    let stored =
-        unchecked_if(refers_to_itself, connection, |connection| insert(connection, table, columns, rows))?;
+    let switch = refers_to_itself.then_some(FOREIGN_KEYS);
+    let stored = without(switch, connection, |connection| insert(connection, table, columns, rows))?;
     if refers_to_itself {
         check_references(connection, table)?;
     }

@@ -92,9 +92,8 @@ fn to_bytes(native: Native<'_>, length: u64) -> Option<String> {
 
 fn to_text(column: &Column, native: Native<'_>, text: &[u8]) -> Option<String> {
     let Ok(text) = str::from_utf8(text) else { return to_raw_text(native, text) };
-    if let Some(lacking) = text.chars().find(|&c| lacks(native.charset, c)) {
-        let code = u32::from(lacking);
-        return Some(format!("is in {}, which lacks the character U+{code:04X}", native.charset));
+    if let Some(objection) = to_charset(native.charset, text) {
+        return Some(objection);
     }
     let (limit, chars) = (native.length, text.chars().count() as u64);
     match native.data_type {
@@ -130,6 +129,11 @@ fn is_utf8_with_surrogates(mut text: &[u8]) -> bool {
         text = rest;
     }
     true
+}
+
+fn to_charset(charset: &str, text: &str) -> Option<String> {
+    let lacking = text.chars().find(|&c| lacks(charset, c))?;
+    Some(format!("is in {charset}, which lacks the character U+{:04X}", u32::from(lacking)))
 }
 
 /// False where only the server knows.
@@ -187,12 +191,7 @@ fn label_position(labels: &[String], text: &str) -> Option<usize> {
 fn to_json(native: Native<'_>, text: &[u8]) -> Option<String> {
     let Ok(text) = str::from_utf8(text) else { return to_raw_text(native, text) };
     if native.data_type != "json" {
-        let lacking = text.chars().find(|&c| lacks(native.charset, c))?;
-        return Some(format!(
-            "is in {}, which lacks the character U+{:04X}",
-            native.charset,
-            u32::from(lacking)
-        ));
+        return to_charset(native.charset, text);
     }
     let (mut in_string, mut escaped) = (false, false);
     let ends_number = |c: char| {

@@ -5,37 +5,27 @@ use std::collections::{BTreeMap, BTreeSet};
 use rowproof_model::{Error, Reference, Result, Table, TableName};
 
 use super::constraints::{OWN, catalog_rows};
-use super::execute::write;
 use crate::connection::MySqlConnection;
 use crate::dialect::{qualified, quote};
 use crate::query::{Record, ask, ask_each};
 
 const VIEW: &str = "key_column_usage";
-const CHECKS_OFF: &str = "SET foreign_key_checks = 0";
-const CHECKS_ON: &str = "SET foreign_key_checks = 1";
-/// MySQL passes over the comments, and has no such setting.
-const ALL_OFF: &str = "SET foreign_key_checks = 0 /*M!100201 , check_constraint_checks = 0 */";
-const ALL_ON: &str = "SET foreign_key_checks = 1 /*M!100201 , check_constraint_checks = 1 */";
+/// The statements that turn some checks off, and on again.
+type Switch = [&'static str; 2];
+pub(super) const FOREIGN_KEYS: Switch = ["SET foreign_key_checks = 0", "SET foreign_key_checks = 1"];
+/// For `Constraints::are_waived`. MySQL passes over the comments, and has no such setting.
+pub(super) const ALL_CHECKS: Switch = [
+    "SET foreign_key_checks = 0 /*M!100201 , check_constraint_checks = 0 */",
+    "SET foreign_key_checks = 1 /*M!100201 , check_constraint_checks = 1 */",
+];
 
-/// Does `work` with foreign keys off.
-pub(super) fn unchecked_if(
-    is_needed: bool,
+/// Does `work` with the checks off that `switch` names, if any.
+pub(super) fn without(
+    switch: Option<Switch>,
     connection: &mut MySqlConnection,
     work: impl FnOnce(&mut MySqlConnection) -> Result<u64>,
 ) -> Result<u64> {
-    if is_needed { between([CHECKS_OFF, CHECKS_ON], connection, work) } else { work(connection) }
-}
-
-/// As `write`, for `Constraints::are_waived`.
-pub(super) fn write_unchecked(connection: &mut MySqlConnection, statements: Vec<String>) -> Result<u64> {
-    between([ALL_OFF, ALL_ON], connection, |connection| write(connection, statements))
-}
-
-fn between(
-    [off, on]: [&str; 2],
-    connection: &mut MySqlConnection,
-    work: impl FnOnce(&mut MySqlConnection) -> Result<u64>,
-) -> Result<u64> {
+    let Some([off, on]) = switch else { return work(connection) };
     ask(&mut connection.wire, off)?;
     let outcome = work(connection);
     let restored = ask(&mut connection.wire, on);

@@ -14,8 +14,9 @@ use super::apply::Applier;
 use super::dialect::MySqlWriteDialect;
 use super::execute::{budget, explain, statements, write};
 use super::hints::Hints;
+use super::references::{ALL_CHECKS, without};
 use super::script::{BEGIN, COMMIT, settings};
-use super::{check_triggers, keyless, load, references};
+use super::{check_triggers, keyless, load};
 use crate::address::Settings;
 use crate::connection::MySqlConnection;
 use crate::dialect::MySql;
@@ -191,8 +192,8 @@ impl Writer for MySqlWriter {
             let statements = statements
                 .collect::<Result<_>>()
                 .map_err(|error| blame_longest(error, edited.table, edits))?;
-            let run = if edited.constraints.are_waived { references::write_unchecked } else { write };
-            check_touched(run(connection, statements)?, rows)
+            let switch = edited.constraints.are_waived.then_some(ALL_CHECKS);
+            check_touched(without(switch, connection, |connection| write(connection, statements))?, rows)
         })
     }
 
@@ -215,7 +216,7 @@ impl Writer for MySqlWriter {
     }
 
     fn execute(&mut self, sql: &str) -> Result<()> {
-        self.hints.forget();
+        self.hints = Hints::default();
         // A definition would commit whatever is open, and what it reads would stay locked.
         self.rollback()?;
         let outcome = statements(sql).into_iter().try_for_each(|statement| self.run(&[statement]));

@@ -7,14 +7,6 @@ use super::parse;
 /// PostgreSQL's own limit.
 const MOST_DIMENSIONS: usize = 6;
 
-pub(super) fn push_double(kind: &Type, double: f64, cells: &mut RowBuf) {
-    cells.push(if matches!(kind, Type::Float32) {
-        Value::Float32(double as f32)
-    } else {
-        Value::Float64(double)
-    });
-}
-
 /// `None` if `text` is no value of that kind.
 #[inline]
 pub(super) fn push(kind: &Type, text: &[u8], cells: &mut RowBuf) -> Option<()> {

@@ -3,23 +3,16 @@
 
 use odbc_api::buffers::{BinColumnSlice, BufferDesc, ColumnarDynBuffer, NullableSlice, TextColumnSlice};
 use odbc_api::{Cursor, CursorRow, Nullable};
-use rowproof_model::{Batch, Column, Error, Result, RowBuf, Value};
+use rowproof_model::{Column, Error, Result, RowBuf, Type, Value};
 use rowproof_sql::mysql::vector;
 
+use super::scan::Outbox;
 use super::session::Session;
 use super::types::{self, Form, Native};
 use super::{decode, parse};
 
 const BLOCK_BYTES: usize = 1 << 20;
 const MOST_BLOCK_ROWS: usize = 1024;
-
-/// Where the rows go.
-pub(super) trait Sink {
-    fn batch(&mut self) -> &mut Batch;
-
-    /// Ends the row whose values were pushed. Returns whether more are wanted.
-    fn end_row(&mut self) -> Result<bool>;
-}
 
 pub(super) struct Fetch<'a> {
     pub session: &'a Session,
@@ -44,7 +37,7 @@ struct Spare {
 }
 
 impl Fetch<'_> {
-    pub fn run(&self, mut cursor: impl Cursor, sink: &mut impl Sink) -> Result<()> {
+    pub fn run(&self, mut cursor: impl Cursor, outbox: &mut Outbox<'_>) -> Result<()> {
         for (column, at) in self.columns.iter().zip(1..) {
             let mut description = odbc_api::ColumnDescription::default();
             description.name.reserve(1024);
@@ -55,13 +48,13 @@ impl Fetch<'_> {
             }
         }
         if self.in_blocks && self.columns.iter().all(|column| Native::of(column).width > 0) {
-            self.by_block(cursor, sink)
+            self.by_block(cursor, outbox)
         } else {
-            self.by_value(cursor, sink)
+            self.by_value(cursor, outbox)
         }
     }
 
-    fn by_block(&self, cursor: impl Cursor, sink: &mut impl Sink) -> Result<()> {
+    fn by_block(&self, cursor: impl Cursor, outbox: &mut Outbox<'_>) -> Result<()> {
         let failed = |error| self.session.error(error);
         let buffers = Vec::from_iter(self.columns.iter().map(|column| buffer(Native::of(column))));
         let row_bytes = buffers.iter().map(BufferDesc::bytes_per_row).sum::<usize>().max(1);
@@ -73,7 +66,7 @@ impl Fetch<'_> {
             let values = self.columns.iter().enumerate().map(|(at, column)| whole_values(block, at, column));
             let values = values.collect::<Result<Vec<_>>>()?;
             for row in 0..block.num_rows() {
-                let cells = sink.batch().cells();
+                let cells = outbox.batch.cells();
                 for (column, values) in self.columns.iter().zip(&values) {
                     match values {
                         Values::Narrow(values) => push(column, values.get(row), cells)?,
@@ -82,7 +75,7 @@ impl Fetch<'_> {
                         Values::Double(values) => push_double(column, values.get(row).copied(), cells),
                     }
                 }
-                if !sink.end_row()? {
+                if !outbox.end_row()? {
                     return Ok(());
                 }
             }
@@ -90,18 +83,18 @@ impl Fetch<'_> {
         Ok(())
     }
 
-    fn by_value(&self, mut cursor: impl Cursor, sink: &mut impl Sink) -> Result<()> {
+    fn by_value(&self, mut cursor: impl Cursor, outbox: &mut Outbox<'_>) -> Result<()> {
         let mut each =
             Vec::from_iter(self.columns.iter().map(|it| (it, Native::of(it).form, Spare::default())));
         while let Some(mut row) = cursor.next_row().map_err(|error| self.session.error(error))? {
             for ((column, form, spare), at) in each.iter_mut().zip(1..) {
-                self.push_value(&mut row, at, (column, *form), spare, sink.batch().cells())?;
+                self.push_value(&mut row, at, (column, *form), spare, outbox.batch.cells())?;
                 // The whole of a buffer is cleared for each value, so a large one is not kept.
                 if spare.bytes.capacity() + spare.units.capacity() > 8 << 10 {
                     *spare = Spare::default();
                 }
             }
-            if !sink.end_row()? {
+            if !outbox.end_row()? {
                 break;
             }
         }
@@ -185,10 +178,11 @@ fn push(column: &Column, value: Option<&[u8]>, cells: &mut RowBuf) -> Result<()>
 }
 
 fn push_double(column: &Column, value: Option<f64>, cells: &mut RowBuf) {
-    match value {
-        Some(double) => decode::push_double(&column.kind, double, cells),
-        None => cells.push(Value::Null),
-    }
+    cells.push(match value {
+        Some(double) if column.kind == Type::Float32 => Value::Float32(double as f32),
+        Some(double) => Value::Float64(double),
+        None => Value::Null,
+    });
 }
 
 #[cold]

@@ -29,13 +29,15 @@ impl Session {
         {
             return Ok(Vec::new());
         }
-        for sql in masks.columns {
-            if let Some(rows) = self.if_accepted(sql)? {
-                return Ok(rows);
-            }
-        }
-        Err(Error::new("this user may not see which columns are masked, so masks could pass for values")
-            .with_help(format!("{}; or, if no mask applies to this user, {TRUST}", masks.to_list)))
+        self.first_accepted(masks.columns)?.ok_or_else(|| {
+            Error::new("this user may not see which columns are masked, so masks could pass for values")
+                .with_help(format!("{}; or, if no mask applies to this user, {TRUST}", masks.to_list))
+        })
+    }
+
+    /// The rows of the first of `queries` that the server accepts.
+    pub fn first_accepted(&self, queries: &[impl AsRef<str>]) -> Result<Option<Vec<Record>>> {
+        queries.iter().find_map(|sql| self.if_accepted(sql.as_ref()).transpose()).transpose()
     }
 
     /// `None` if the server refuses the query, as it does for a view that this user cannot read.

@@ -28,12 +28,7 @@ impl Session {
 
     /// The first of `queries` that the server accepts decides. If it refuses them all, the row may be there.
     fn may_have_row(&self, queries: &[impl AsRef<str>]) -> Result<bool> {
-        for sql in queries {
-            if let Some(rows) = self.if_accepted(sql.as_ref())? {
-                return Ok(!rows.is_empty());
-            }
-        }
-        Ok(!queries.is_empty())
+        Ok(self.first_accepted(queries)?.map_or(!queries.is_empty(), |rows| !rows.is_empty()))
     }
 }
 

@@ -3,11 +3,13 @@
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::time::Duration;
 
-use rowproof_model::{Batch, Column, Error, ErrorKind, Fill, Output, Read, Result, Scan, Type, Value};
+use rowproof_model::{
+    Batch, Cancel, Column, Error, ErrorKind, Fill, Output, Read, Result, Scan, Type, Value,
+};
 use rowproof_sql as sql;
 
 use super::dialect::OdbcDialect;
-use super::fetch::{Fetch, Sink};
+use super::fetch::Fetch;
 use super::profile::fill;
 use super::session::Session;
 use super::worker::Worker;
@@ -126,20 +128,17 @@ fn too_few(given: u64, due: u64) -> Error {
 type Delivery = Result<(Batch, Fill)>;
 
 /// The worker's end of a scan.
-struct Outbox<'a> {
+pub(super) struct Outbox<'a> {
     query: &'a Query,
-    batch: Batch,
+    pub batch: Batch,
     rows: u64,
     full: SyncSender<Delivery>,
     emptied: Receiver<Batch>,
 }
 
-impl Sink for Outbox<'_> {
-    fn batch(&mut self) -> &mut Batch {
-        &mut self.batch
-    }
-
-    fn end_row(&mut self) -> Result<bool> {
+impl Outbox<'_> {
+    /// Ends the row whose values were pushed. Returns whether more are wanted.
+    pub fn end_row(&mut self) -> Result<bool> {
         if self.query.is_versioned {
             self.batch.cells().push(Value::Null);
         }
@@ -206,7 +205,7 @@ impl Drop for OdbcScan<'_> {
         let has_ended = |delivery: Delivery| !matches!(delivery, Ok((_, Fill::More)));
         if self.then == Ok(Fill::More) && !self.full.try_iter().take(3).any(has_ended) {
             self.full = sync_channel(0).1;
-            self.worker.abandon();
+            self.worker.canceller.cancel();
         }
     }
 }

@@ -98,10 +98,6 @@ impl Worker {
         })
     }
 
-    pub fn abandon(&self) {
-        self.canceller.cancel();
-    }
-
     pub fn is_usable(&self) -> bool {
         !self.canceller.is_cancelled.load(Ordering::SeqCst) && !self.canceller.is_lost.load(Ordering::SeqCst)
     }

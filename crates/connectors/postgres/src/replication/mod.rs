@@ -14,6 +14,7 @@ use rowproof_model::{
 use rowproof_sql::topology;
 
 use self::position::Position;
+use super::catalog::Fields;
 use super::client::{Client, Failure, Record, garbled};
 use super::connection::Session;
 use super::transaction::{BEGIN, NO_JIT};
@@ -113,4 +114,19 @@ fn if_allowed<T>(outcome: Result<T, Failure>) -> Result<Result<T, String>> {
         }
         Err(failure) => Err(failure.into()),
     }
+}
+
+/// `reasons` are for the flags that `fields` has next. Returns that of the first which is false.
+fn first_unmet(fields: &mut Fields<'_>, reasons: &[&str]) -> Result<Option<String>> {
+    let unmet = |&reason: &&str| fields.flag().map(|met| (!met).then(|| reason.to_owned())).transpose();
+    reasons.iter().find_map(unmet).transpose()
+}
+
+/// From the flags that `fields` has next: whether a subscription is enabled, and whether it has a worker.
+fn why_stopped(fields: &mut Fields<'_>) -> Result<Option<String>> {
+    Ok(match (fields.flag()?, fields.flag()?) {
+        (false, _) => Some("the subscription is disabled".to_owned()),
+        (true, false) => Some("the subscription has no worker running; the target's log says why".to_owned()),
+        (true, true) => None,
+    })
 }

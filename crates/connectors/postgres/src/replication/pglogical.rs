@@ -6,7 +6,7 @@ use rowproof_model::{Coverage, Fence, Result, Side, Table, Upstream};
 use rowproof_sql::topology;
 
 use super::position::Position;
-use super::{ANOTHER_SERVER, Fences, if_allowed, rows, text_rows};
+use super::{ANOTHER_SERVER, Fences, first_unmet, if_allowed, rows, text_rows, why_stopped};
 use crate::catalog::Fields;
 use crate::client::{Client, Record, garbled};
 use crate::literal::string;
@@ -51,11 +51,7 @@ pub fn upstreams(client: &mut Client, tables: &[&Table]) -> Result<Vec<Upstream>
 fn upstream(record: &Record, tables: &[&Table]) -> Result<Upstream> {
     let mut fields = Fields::of(record);
     let description = format!("a pglogical subscriber (subscription {})", fields.value::<String>()?);
-    let stopped = match (fields.flag()?, fields.flag()?) {
-        (false, _) => Some("the subscription is disabled"),
-        (true, false) => Some("the subscription has no worker running; the target's log says why"),
-        (true, true) => None,
-    };
+    let stopped = why_stopped(&mut fields)?;
     let coverage = match fields.flag()? {
         true => Coverage::Unfenced("its first copy is not done".to_owned()),
         false => Coverage::Fenced,
@@ -63,7 +59,7 @@ fn upstream(record: &Record, tables: &[&Table]) -> Result<Upstream> {
     Ok(Upstream {
         description,
         read_only: false,
-        stopped: stopped.map(str::to_owned),
+        stopped,
         tables: vec![coverage; tables.len()],
         native: format!("{PREFIX}{}", fields.value::<String>()?),
     })
@@ -100,17 +96,14 @@ pub fn fences(client: &mut Client, facts: &str, tables: &[&Table]) -> Result<Fen
 fn fence(record: &Record) -> Result<Result<Fence, String>> {
     let mut fields = Fields::of(record);
     let slot: String = fields.value()?;
-    for reason in [
+    let reasons = [
         ANOTHER_SERVER,
         "the subscription leaves out changes that the source itself received",
         "it carries the source's table to a table of another name",
         "none of its replication sets carries the whole of the source's table",
-    ] {
-        if !fields.flag()? {
-            return Ok(Err(reason.to_owned()));
-        }
-    }
-    Ok(Ok(Fence { witness: Side::Source, native: format!("{PREFIX}{slot}") }))
+    ];
+    let fence = Fence { witness: Side::Source, native: format!("{PREFIX}{slot}") };
+    Ok(first_unmet(&mut fields, &reasons)?.map_or(Ok(fence), Err))
 }
 
 /// Gives a row, on the provider, once the position is applied.

@@ -3,7 +3,7 @@
 use rowproof_model::{Coverage, Fence, Result, Side, Table, Upstream};
 
 use super::position::{self, Position};
-use super::{ANOTHER_SERVER, if_allowed, rows};
+use super::{ANOTHER_SERVER, first_unmet, if_allowed, rows};
 use crate::catalog::Fields;
 use crate::client::{Client, garbled};
 use crate::literal::string;
@@ -76,19 +76,16 @@ pub fn fence(client: &mut Client, facts: &str) -> Result<Result<Fence, String>> 
         Err(reason) => return Ok(Err(reason)),
     };
     let mut fields = Fields::of(records.first().ok_or_else(garbled)?);
-    for reason in [
+    let reasons = [
         ANOTHER_SERVER,
         "it is a copy of another database on this server",
         // Even a cascading standby passes on log that it has not replayed.
         "the source is itself a standby, so the target may be ahead of it",
         "it is not known to be on the source's timeline (soon after a failover, that takes pg_read_all_stats)",
         "it follows another copy of this server",
-    ] {
-        if !fields.flag()? {
-            return Ok(Err(reason.to_owned()));
-        }
-    }
-    Ok(Ok(Fence { witness: Side::Target, native: PREFIX.to_owned() }))
+    ];
+    let fence = Fence { witness: Side::Target, native: PREFIX.to_owned() };
+    Ok(first_unmet(&mut fields, &reasons)?.map_or(Ok(fence), Err))
 }
 
 /// Gives a row once the position is applied.

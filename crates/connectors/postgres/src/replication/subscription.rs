@@ -6,7 +6,7 @@
 use rowproof_model::{Coverage, Fence, Result, Side, Table, TableKind, Upstream};
 
 use super::position::{self, Position};
-use super::{Fences, if_allowed, rows};
+use super::{Fences, first_unmet, if_allowed, rows, why_stopped};
 use crate::catalog::Fields;
 use crate::client::{Client, Record, garbled};
 use crate::dialect::{name_arrays, with_heirs};
@@ -102,11 +102,7 @@ fn upstream(record: &Record, tables: &[&Table]) -> Result<Upstream> {
     let (name, has_slot, takes_all) = (fields.value::<String>()?, fields.flag()?, fields.flag()?);
     let (mut written, copying) = (fields.list::<usize>()?, fields.list::<usize>()?);
     written.sort_unstable();
-    let stopped = match (fields.flag()?, fields.flag()?) {
-        (false, _) => Some("the subscription is disabled"),
-        (true, false) => Some("the subscription has no worker running; the target's log says why"),
-        (true, true) => None,
-    };
+    let stopped = why_stopped(&mut fields)?;
     let coverage = |(number, table): (usize, &&Table)| {
         let reason = match () {
             () if table.kind == TableKind::View => "it is a view",
@@ -121,7 +117,7 @@ fn upstream(record: &Record, tables: &[&Table]) -> Result<Upstream> {
     Ok(Upstream {
         description: format!("a logical subscriber (subscription {name})"),
         read_only: false,
-        stopped: stopped.map(str::to_owned),
+        stopped,
         tables: (1..).zip(tables).map(coverage).collect(),
         native: format!("{PREFIX}{}", fields.value::<String>()?),
     })
@@ -195,18 +191,13 @@ pub fn fences(client: &mut Client, facts: &str, tables: &[&Table]) -> Result<Fen
 }
 
 fn gap(record: &Record) -> Result<Option<String>> {
-    let mut fields = Fields::of(record);
-    for reason in [
+    let reasons = [
         "the source's table, or a partition of it, is not published to it",
         "its publication leaves out some operations",
         "its publication leaves out some rows",
         "its publication leaves out some columns",
-    ] {
-        if !fields.flag()? {
-            return Ok(Some(reason.to_owned()));
-        }
-    }
-    Ok(None)
+    ];
+    first_unmet(&mut Fields::of(record), &reasons)
 }
 
 /// Gives a row once the position is applied. The worker takes messages in order, and commits come in the log's

@@ -9,7 +9,7 @@ use rowproof_model::ErrorKind;
 use rowproof_testkit::{Authority, Identity, Server, programs};
 
 use super::*;
-use crate::open_in;
+use crate::tests::open_in;
 
 const PASSWORD: &str = "p@ss:w/rd\\\u{e9}";
 const RULES: &str = "
@@ -305,6 +305,10 @@ fn what_suits_psql_or_sqlalchemy_connects() {
         format!("service=shop servicefile='{}' user=scram dbname=postgres", services.display()),
     ] {
         assert_eq!(is_encrypted(&address), Ok(Some(true)), "{address}");
-        assert_eq!(is_encrypted(&(crate::CONNECTOR.for_later)(&address)), Ok(Some(true)), "{address}");
+        assert_eq!(
+            is_encrypted(&(crate::CONNECTOR.for_later)(&address).unwrap()),
+            Ok(Some(true)),
+            "{address}"
+        );
     }
 }

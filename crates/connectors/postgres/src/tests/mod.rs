@@ -6,10 +6,14 @@ mod login;
 mod reads;
 mod values;
 
+use std::sync::Arc;
+
 use rowproof_conformance::engines::POSTGRES;
 use rowproof_conformance::engines::postgres::{samples, scratch_in};
-use rowproof_model::{Connection, Output, Read, Result, Table, TableName, read_all};
+use rowproof_model::{Connection, Database, Output, Read, Result, Table, TableName, read_all};
 use rowproof_testkit::{Engine, Scratch};
+
+use crate::config::{Config, Environment};
 
 rowproof_conformance::suite!(conformance, crate::CONNECTOR, POSTGRES);
 
@@ -23,7 +27,7 @@ fn scratch(sql: &str) -> Scratch {
 fn connect_in(url: &str, variables: &[(&str, &str)]) -> Result<Box<dyn Connection>> {
     let environment =
         |name: &str| variables.iter().find(|(key, _)| *key == name).map(|(_, value)| value.to_string());
-    super::open_in(url, &environment)?.connect()
+    open_in(url, &environment)?.connect()
 }
 
 fn connect(url: &str) -> Box<dyn Connection> {
@@ -62,4 +66,8 @@ fn assert_fails<T>(result: Result<T>, words: &str) -> rowproof_model::Error {
     let shown = format!("{error}\n{}", error.help().expect("every error has a remedy"));
     assert!(shown.contains(words), "expected `{words}` in: {shown}");
     error
+}
+
+pub(crate) fn open_in(address: &str, environment: Environment<'_>) -> Result<Arc<dyn Database>> {
+    Config::resolve(address, environment).map(crate::database)
 }

@@ -5,12 +5,13 @@ use std::collections::{BTreeMap, HashMap};
 use rowproof_model::{Edit, Edited, Fields, Result, RowBuf, RowSource, Table, Value, try_each_batch};
 use rowproof_sql::edit::{WriteDialect, all_of, by_shape, check_touched, empty_edit, names};
 use rowproof_sql::{Dialect, column};
+use rusqlite::types::{ToSqlOutput, ValueRef};
 use rusqlite::{Connection, Statement};
 
 use super::dialect::{Writing, locator};
 use super::error::explain;
 use super::facts::Facts;
-use super::stored::{Store, Stored};
+use super::stored::{Store, borrowed};
 use crate::scan::stored as scanned;
 
 /// SQLITE_MAX_COLUMN, which bounds a table and a result alike.
@@ -100,7 +101,7 @@ impl<'a> Editor<'a> {
         for &position in columns {
             let value =
                 edit.before.as_ref().and_then(|before| before.get(position)).ok_or_else(empty_edit)?;
-            row.push(scanned(Store::new(column(self.table, position)?).stored(value)?.borrowed()));
+            row.push(scanned(borrowed(&Store::new(column(self.table, position)?).stored(value)?)));
         }
         Ok(row)
     }
@@ -168,12 +169,12 @@ fn bind<'v>(
 }
 
 /// For a value that a scan gave.
-fn unconverted(value: Value<'_>) -> Stored<'_> {
-    match value {
-        Value::Number(number) => number.as_i64().map_or(Stored::Null, Stored::Integer),
-        Value::Float64(float) => Stored::Real(float),
-        Value::Text(text) => Stored::Text(text.into()),
-        Value::Bytes(bytes) => Stored::Blob(bytes.into()),
-        _ => Stored::Null,
-    }
+fn unconverted(value: Value<'_>) -> ToSqlOutput<'_> {
+    ToSqlOutput::Borrowed(match value {
+        Value::Number(number) => number.as_i64().map_or(ValueRef::Null, ValueRef::Integer),
+        Value::Float64(float) => ValueRef::Real(float),
+        Value::Text(text) => ValueRef::Text(text),
+        Value::Bytes(bytes) => ValueRef::Blob(bytes),
+        _ => ValueRef::Null,
+    })
 }

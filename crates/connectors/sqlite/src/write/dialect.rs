@@ -3,9 +3,10 @@
 use rowproof_model::{Column, Fields, Number, Result, Table, Value};
 use rowproof_sql::edit::WriteDialect;
 use rowproof_sql::{Dialect, enclose, hex};
+use rusqlite::types::ValueRef;
 
 use super::facts::Facts;
-use super::stored::{Affinity, Store, Stored};
+use super::stored::{Affinity, Store, borrowed};
 use crate::dialect::Sqlite;
 
 /// Beyond this, joining the pieces of a text would come near the limit on an expression's depth.
@@ -29,17 +30,17 @@ impl Dialect for Writing<'_> {
 
 impl WriteDialect for Writing<'_> {
     fn stored(&self, column: &Column, value: Value<'_>) -> Result<String> {
-        Ok(self.constant(&Store::new(column).stored(value)?))
+        Ok(self.constant(borrowed(&Store::new(column).stored(value)?)))
     }
 
     fn holds(&self, column: &Column, value: Value<'_>) -> Result<String> {
         let (name, stored) = (self.quote(&column.name), Store::new(column).stored(value)?);
-        let equal = format!("{name} = {}", self.constant(&stored));
+        let equal = format!("{name} = {}", self.constant(borrowed(&stored)));
         // Without an affinity, a column keeps 1 and 1.0 apart, although they are equal.
-        Ok(match (stored, Affinity::of(column)) {
-            (Stored::Text(_), _) => format!("{equal} COLLATE BINARY"),
-            (Stored::Integer(_), Affinity::None) => format!("{equal} AND typeof({name}) = 'integer'"),
-            (Stored::Real(_), Affinity::None) => format!("{equal} AND typeof({name}) = 'real'"),
+        Ok(match (borrowed(&stored), Affinity::of(column)) {
+            (ValueRef::Text(_), _) => format!("{equal} COLLATE BINARY"),
+            (ValueRef::Integer(_), Affinity::None) => format!("{equal} AND typeof({name}) = 'integer'"),
+            (ValueRef::Real(_), Affinity::None) => format!("{equal} AND typeof({name}) = 'real'"),
             _ => equal,
         })
     }
@@ -62,13 +63,13 @@ impl WriteDialect for Writing<'_> {
 }
 
 impl Writing<'_> {
-    fn constant(&self, stored: &Stored<'_>) -> String {
+    fn constant(&self, stored: ValueRef<'_>) -> String {
         match stored {
-            Stored::Null => "NULL".to_owned(),
-            Stored::Integer(integer) => integer.to_string(),
-            Stored::Real(float) => real(*float),
-            Stored::Text(text) => self.text(text),
-            Stored::Blob(bytes) => format!("x'{}'", hex(bytes)),
+            ValueRef::Null => "NULL".to_owned(),
+            ValueRef::Integer(integer) => integer.to_string(),
+            ValueRef::Real(float) => real(float),
+            ValueRef::Text(text) => self.text(text),
+            ValueRef::Blob(bytes) => format!("x'{}'", hex(bytes)),
         }
     }
 

@@ -1,10 +1,7 @@
 //! What a column would store for a value. A column's affinity converts some values, and must lose nothing.
 
-use std::borrow::Cow;
-
 use rowproof_model::{Column, Number, Result, Type, Value};
 use rowproof_sql::edit::unfit;
-use rusqlite::ToSql;
 use rusqlite::types::{ToSqlOutput, ValueRef};
 
 /// In `Column::native`: its table is STRICT.
@@ -35,29 +32,12 @@ impl Affinity {
     }
 }
 
-pub(super) enum Stored<'a> {
-    Null,
-    Integer(i64),
-    Real(f64),
-    Text(Cow<'a, [u8]>),
-    Blob(Cow<'a, [u8]>),
-}
-
-impl Stored<'_> {
-    pub fn borrowed(&self) -> ValueRef<'_> {
-        match self {
-            Stored::Null => ValueRef::Null,
-            Stored::Integer(integer) => ValueRef::Integer(*integer),
-            Stored::Real(float) => ValueRef::Real(*float),
-            Stored::Text(text) => ValueRef::Text(text),
-            Stored::Blob(bytes) => ValueRef::Blob(bytes),
-        }
-    }
-}
-
-impl ToSql for Stored<'_> {
-    fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
-        Ok(ToSqlOutput::Borrowed(self.borrowed()))
+pub(super) fn borrowed<'a>(stored: &'a ToSqlOutput<'_>) -> ValueRef<'a> {
+    match stored {
+        ToSqlOutput::Borrowed(value) => *value,
+        ToSqlOutput::Owned(value) => value.into(),
+        // `Store` makes no other.
+        _ => ValueRef::Null,
     }
 }
 
@@ -72,32 +52,32 @@ impl<'a> Store<'a> {
         Store { column, affinity: Affinity::of(column) }
     }
 
-    pub fn stored<'v>(&self, value: Value<'v>) -> Result<Stored<'v>> {
+    pub fn stored<'v>(&self, value: Value<'v>) -> Result<ToSqlOutput<'v>> {
         self.convert(value).map_err(|objection| unfit(self.column, &objection))
     }
 
     /// The error is an objection, to follow the column's name.
-    pub fn convert<'v>(&self, value: Value<'v>) -> Result<Stored<'v>, String> {
+    pub fn convert<'v>(&self, value: Value<'v>) -> Result<ToSqlOutput<'v>, String> {
         Ok(match value {
             // A rowid would take NULL as a request for the next number.
             Value::Null if !self.column.nullable => return Err("cannot be NULL".to_owned()),
-            Value::Null => Stored::Null,
+            Value::Null => ToSqlOutput::Borrowed(ValueRef::Null),
             Value::Bool(truth) => return self.number(Number::integer(truth.into())),
             Value::Number(number) => return self.number(number),
             Value::Float32(float) => return self.float(float.into()),
             Value::Float64(float) => return self.float(float),
             Value::Text(text) => return self.text(text, false),
             Value::Json(text) => return self.text(text, true),
-            Value::Bytes(bytes) => Stored::Blob(bytes.into()),
-            Value::Uuid(bytes) if self.column.kind == Type::Bytes => Stored::Blob(bytes.to_vec().into()),
+            Value::Bytes(bytes) => bytes.into(),
+            Value::Uuid(bytes) if self.column.kind == Type::Bytes => bytes.to_vec().into(),
             other => spelled(other),
         })
     }
 
-    fn number(&self, number: Number<'_>) -> Result<Stored<'static>, String> {
+    fn number(&self, number: Number<'_>) -> Result<ToSqlOutput<'static>, String> {
         match (self.affinity, number.as_i64()) {
             (Affinity::Text, _) => return Ok(spelled(Value::Number(number))),
-            (Affinity::Numeric | Affinity::None, Some(integer)) => return Ok(Stored::Integer(integer)),
+            (Affinity::Numeric | Affinity::None, Some(integer)) => return Ok(integer.into()),
             _ => {}
         }
         let float = number.to_f64();
@@ -112,23 +92,23 @@ impl<'a> Store<'a> {
         }
     }
 
-    fn float(&self, float: f64) -> Result<Stored<'static>, String> {
+    fn float(&self, float: f64) -> Result<ToSqlOutput<'static>, String> {
         let whole = float as i64;
         let is_whole = whole as f64 == float && whole != i64::MIN && whole != i64::MAX;
         Ok(match self.affinity {
             // SQLite itself would keep only 15 digits.
             Affinity::Text => spelled(Value::Float64(float)),
             _ if float.is_nan() => return Err("cannot hold NaN, which SQLite stores as NULL".to_owned()),
-            Affinity::Numeric if is_whole => Stored::Integer(whole),
+            Affinity::Numeric if is_whole => whole.into(),
             // It is stored as an integer, which has no negative zero.
-            Affinity::Real if is_whole => Stored::Real(whole as f64),
-            _ => Stored::Real(float),
+            Affinity::Real if is_whole => (whole as f64).into(),
+            _ => float.into(),
         })
     }
 
-    fn text<'v>(&self, text: &'v [u8], is_json: bool) -> Result<Stored<'v>, String> {
+    fn text<'v>(&self, text: &'v [u8], is_json: bool) -> Result<ToSqlOutput<'v>, String> {
         if matches!(self.affinity, Affinity::Text | Affinity::None) || !is_numeral(text) {
-            return Ok(Stored::Text(text.into()));
+            return Ok(ToSqlOutput::Borrowed(ValueRef::Text(text)));
         }
         match Number::parse(text.trim_ascii(), &mut String::new()) {
             Some(number) if is_json || number.to_string().as_bytes() == text => self.number(number),
@@ -140,8 +120,8 @@ impl<'a> Store<'a> {
     }
 }
 
-fn spelled(value: Value<'_>) -> Stored<'static> {
-    Stored::Text(value.to_string().into_bytes().into())
+fn spelled(value: Value<'_>) -> ToSqlOutput<'static> {
+    value.to_string().into()
 }
 
 /// Whether SQLite would take the text for a number.

@@ -34,7 +34,7 @@ pub(crate) struct SqliteWriter {
 
 impl SqliteWriter {
     pub fn open(path: &Path, options: &WriteOptions) -> Result<Self> {
-        let connection = SqliteConnection::open_as(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+        let connection = SqliteConnection::open(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
         let facts = configure(&connection.file, options).map_err(explain)?;
         Ok(SqliteWriter { connection, facts, is_sound: false, involved: Vec::new() })
     }

@@ -2,7 +2,7 @@
 
 use rowproof_model::Type;
 
-use super::{Created, Literals, Profile, RowLimit, STANDARD, ScriptWords, Sized, TypeRule};
+use super::{Created, IdentitySql, Literals, Profile, RowLimit, STANDARD, ScriptWords, Sized, TypeRule};
 
 const MOMENT: &str = "TO_DATE('{}', 'YYYY-MM-DD HH24:MI:SS.FF6')";
 
@@ -16,6 +16,10 @@ pub(super) const ALTIBASE: Profile = Profile {
          WHERE T.USER_ID = U.USER_ID AND U.USER_NAME = {schema} AND T.TABLE_NAME = {table}",
     ),
     server_identity: Some("SELECT D.DB_SIGNATURE, I.STARTUP_TIME_SEC FROM V$DATABASE D, V$INSTANCE I"),
+    script_identity: Some(
+        IdentitySql::new("(SELECT DB_SIGNATURE FROM V$DATABASE)")
+            .started("(SELECT TO_CHAR(STARTUP_TIME_SEC) FROM V$INSTANCE)"),
+    ),
     triggers: Some(
         "SELECT R.TRIGGER_NAME FROM SYSTEM_.SYS_TRIGGERS_ R, SYSTEM_.SYS_TABLES_ T, SYSTEM_.SYS_USERS_ U \
          WHERE R.TABLE_ID = T.TABLE_ID AND T.USER_ID = U.USER_ID AND R.IS_ENABLE = 1 \

@@ -3,8 +3,8 @@
 use rowproof_model::Type;
 
 use super::{
-    Case, Clause, Created, IdentityInsert, Literals, Masks, Profile, RowLimit, STANDARD, ScriptWords, Sized,
-    TypeRule,
+    Case, Clause, Created, IdentityInsert, IdentitySql, Literals, Masks, Profile, RowLimit, STANDARD,
+    ScriptWords, Sized, TypeRule,
 };
 
 pub(super) const ASE: Profile = Profile {
@@ -17,6 +17,9 @@ pub(super) const ASE: Profile = Profile {
         "SELECT id, convert(varchar(30), crdate, 109) FROM sysobjects WHERE id = object_id({schema} + '.' + {table})",
     ),
     server_identity: Some("SELECT @@servername, db_name(), convert(varchar(30), @@boottime, 109)"),
+    script_identity: Some(
+        IdentitySql::new("@@servername + '/' + db_name()").started("convert(varchar(30), @@boottime, 109)"),
+    ),
     row_estimate: Some("SELECT row_count(db_id(), object_id({schema} + '.' + {table}))"),
     // An access rule is bound to a column or to its type, and a predicate to a grant.
     row_security: &["SELECT 1 FROM syscolumns c, systypes t WHERE t.usertype = c.usertype \

@@ -3,7 +3,8 @@
 use rowproof_model::Type;
 
 use super::{
-    Clause, Created, Escape, Literals, Masks, Profile, RowLimit, STANDARD, ScriptWords, Sized, TypeRule,
+    Clause, Created, Escape, IdentitySql, Literals, Masks, Profile, RowLimit, STANDARD, ScriptWords, Sized,
+    TypeRule,
 };
 
 /// A mask's own rule says whom it spares, so there is no privilege to ask about.
@@ -41,6 +42,10 @@ const LUW: Profile = Profile {
         "SELECT (SELECT MIN(HOME_HOST) FROM SYSIBMADM.DB2_MEMBER), SYSPROC.AUTH_GET_INSTANCE_AUTHID(), \
          CURRENT SERVER, CHAR(CREATE_TIME) FROM SYSCAT.SCHEMATA WHERE SCHEMANAME = 'SYSIBM'",
     ),
+    script_identity: Some(IdentitySql::new(
+        "(SELECT MIN(HOME_HOST) FROM SYSIBMADM.DB2_MEMBER) || '/' || RTRIM(SYSPROC.AUTH_GET_INSTANCE_AUTHID()) \
+         || '/' || RTRIM(CURRENT SERVER)",
+    )),
     row_estimate: Some(
         "SELECT CARD FROM SYSCAT.TABLES WHERE TABSCHEMA = {schema} AND TABNAME = {table} AND CARD >= 0",
     ),
@@ -70,6 +75,7 @@ pub(super) const OTHER_DB2: Profile = Profile {
     name: "Db2 for z/OS or i",
     products: &["db2", "dsn", "as/400"],
     default_schema: Some("SELECT RTRIM(CURRENT SCHEMA) FROM SYSIBM.SYSDUMMY1"),
+    script_identity: Some(IdentitySql::new("RTRIM(CURRENT SERVER)")),
     system_schemas: &["QSYS2", "SYSCAT", "SYSIBM", "SYSIBMADM", "SYSPUBLIC", "SYSSTAT", "SYSTOOLS"],
     // Turning row access control on makes a permission that hides every row, to which the others are exceptions.
     row_security: &[

@@ -2,7 +2,9 @@
 
 use rowproof_model::Type;
 
-use super::{Created, Literals, Masks, Profile, RowLimit, STANDARD, ScriptWords, Sized, TypeRule};
+use super::{
+    Created, IdentitySql, Literals, Masks, Profile, RowLimit, STANDARD, ScriptWords, Sized, TypeRule,
+};
 
 pub(super) const HANA: Profile = Profile {
     name: "SAP HANA",
@@ -13,6 +15,10 @@ pub(super) const HANA: Profile = Profile {
         "SELECT TABLE_OID FROM SYS.TABLES WHERE SCHEMA_NAME = {schema} AND TABLE_NAME = {table}",
     ),
     server_identity: Some("SELECT HOST, DATABASE_NAME, TO_VARCHAR(START_TIME) FROM SYS.M_DATABASE"),
+    script_identity: Some(
+        IdentitySql::new("(SELECT HOST || '/' || SYSTEM_ID || '/' || DATABASE_NAME FROM SYS.M_DATABASE)")
+            .started("(SELECT TO_VARCHAR(START_TIME, 'YYYY-MM-DD HH24:MI:SS.FF3') FROM SYS.M_DATABASE)"),
+    ),
     row_estimate: Some(
         "SELECT RECORD_COUNT FROM SYS.M_TABLES WHERE SCHEMA_NAME = {schema} AND TABLE_NAME = {table}",
     ),

@@ -1,6 +1,7 @@
 //! MariaDB and MySQL, through MariaDB Connector/ODBC.
 
 use rowproof_model::Type;
+use rowproof_sql::guard;
 
 use super::{Case, Created, Literals, Profile, RowLimit, STANDARD, ScriptWords, Sized, TypeRule};
 
@@ -19,6 +20,7 @@ pub(super) const MARIADB: Profile = Profile {
          WHERE table_schema = {schema} AND table_name = {table}",
     ),
     server_identity: Some("SELECT @@hostname, @@port, @@datadir"),
+    script_identity: Some(guard::MARIADB),
     row_estimate: Some(
         "SELECT table_rows FROM information_schema.tables WHERE table_schema = {schema} AND table_name = {table}",
     ),
@@ -39,7 +41,6 @@ pub(super) const MARIADB: Profile = Profile {
         TypeRule::read_as("datetime", Type::Timestamp { digits: 6 }, AS_TEXT),
         TypeRule::read_as("timestamp", Type::Instant { digits: 6 }, AS_TEXT),
         TypeRule::read_as("uuid", Type::Uuid, AS_TEXT),
-        TypeRule::is("json", Type::Json),
     ],
     literals: Literals {
         date: "'{}'",

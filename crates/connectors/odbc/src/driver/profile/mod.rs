@@ -17,6 +17,7 @@ mod virtuoso;
 mod writing;
 
 use rowproof_model::Type;
+use rowproof_sql::guard::IdentitySql;
 
 pub(crate) use standard::STANDARD;
 
@@ -54,6 +55,8 @@ pub(crate) struct Profile {
     pub system_schemas: &'static [&'static str],
     /// A query for one row that differs between any two running servers, and between their databases.
     pub server_identity: Option<&'static str>,
+    /// How a script tells which database it runs in.
+    pub script_identity: Option<IdentitySql>,
     /// A query for a table's estimated rows. Here and below, `{schema}` and `{table}` are text literals.
     pub row_estimate: Option<&'static str>,
     /// A query whose rows are the ids of `Table::incarnation`.

@@ -4,8 +4,8 @@ use rowproof_model::Type;
 
 use super::writing::{self, Writing};
 use super::{
-    Binding, Clause, Created, Escape, HiddenKeys, Literals, Masks, Profile, RowLimit, STANDARD, ScriptWords,
-    Sized, TypeRule,
+    Binding, Clause, Created, Escape, HiddenKeys, IdentitySql, Literals, Masks, Profile, RowLimit, STANDARD,
+    ScriptWords, Sized, TypeRule,
 };
 
 const NUMBER: Type = Type::Decimal { limits: None };
@@ -31,6 +31,12 @@ pub(super) const ORACLE: Profile = Profile {
          THEN SYS_CONTEXT('USERENV', 'SERVER_HOST') END, \
          (SELECT TO_CHAR(MIN(CREATED), 'YYYYMMDDHH24MISS') FROM ALL_USERS) FROM DUAL",
     ),
+    script_identity: Some(IdentitySql::new(
+        "SYS_CONTEXT('USERENV', 'DB_UNIQUE_NAME') || '/' || SYS_CONTEXT('USERENV', 'DB_NAME') || '/' || \
+         SYS_CONTEXT('USERENV', 'DBID') || '/' || \
+         CASE WHEN UPPER(SYS_CONTEXT('USERENV', 'INSTANCE_NAME')) = UPPER(SYS_CONTEXT('USERENV', 'DB_UNIQUE_NAME')) \
+         THEN SYS_CONTEXT('USERENV', 'SERVER_HOST') END || '/' || SYS_CONTEXT('USERENV', 'CON_NAME')",
+    )),
     row_estimate: Some("SELECT NUM_ROWS FROM ALL_TABLES WHERE OWNER = {schema} AND TABLE_NAME = {table}"),
     row_security: &["SELECT 1 FROM ALL_POLICIES WHERE OBJECT_OWNER = {schema} AND OBJECT_NAME = {table} \
          AND ENABLE = 'YES' AND SEL = 'YES'"],

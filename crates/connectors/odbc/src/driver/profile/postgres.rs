@@ -1,6 +1,7 @@
 //! PostgreSQL, through psqlODBC.
 
 use rowproof_model::Type;
+use rowproof_sql::guard;
 
 use super::{
     Case, Created, IdentityInsert, Literals, Profile, RowLimit, STANDARD, ScriptWords, Sized, TypeRule,
@@ -19,6 +20,7 @@ pub(super) const POSTGRES: Profile = Profile {
          AND relkind IN ('r', 'p', 'm')",
     ),
     server_identity: Some("SELECT extract(epoch FROM pg_postmaster_start_time())::text, current_database()"),
+    script_identity: Some(guard::POSTGRES),
     row_estimate: Some(
         "SELECT reltuples::bigint FROM pg_class WHERE oid = format('%I.%I', {schema}, {table})::regclass \
          AND reltuples >= 0",
@@ -37,11 +39,6 @@ pub(super) const POSTGRES: Profile = Profile {
          AND table_name = {table} AND is_generated = 'ALWAYS'",
     ),
     types: &[
-        TypeRule::is("bool", Type::Boolean),
-        TypeRule::is("uuid", Type::Uuid),
-        TypeRule::is("json", Type::Json),
-        TypeRule::is("jsonb", Type::Json),
-        TypeRule::is("text", Type::TEXT),
         // The driver turns infinities and years BC into ordinary dates.
         TypeRule::read_as("date", Type::Date, AS_TEXT),
         TypeRule::read_as("time", Type::Time { digits: 6 }, AS_TEXT),

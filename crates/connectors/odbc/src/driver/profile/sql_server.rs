@@ -3,8 +3,8 @@
 use rowproof_model::Type;
 
 use super::{
-    Binding, Case, Clause, Created, Escape, IdentityInsert, Literals, Masks, Profile, RowLimit, STANDARD,
-    ScriptWords, Sized, TypeRule,
+    Binding, Case, Clause, Created, Escape, IdentityInsert, IdentitySql, Literals, Masks, Profile, RowLimit,
+    STANDARD, ScriptWords, Sized, TypeRule,
 };
 
 const TO_UTC: &str = "CONVERT(varchar(27), CAST(SWITCHOFFSET({}, '+00:00') AS datetime2(7)), 121)";
@@ -33,6 +33,11 @@ const WITH_SNAPSHOTS: Profile = Profile {
     server_identity: Some(
         "SELECT @@SERVERNAME, DB_NAME(), \
          (SELECT CONVERT(varchar(27), create_date, 121) FROM sys.databases WHERE name = 'tempdb')",
+    ),
+    script_identity: Some(
+        IdentitySql::new("CAST(SERVERPROPERTY('ServerName') AS nvarchar(128)) + '/' + DB_NAME()").started(
+            "(SELECT CONVERT(varchar(27), create_date, 121) FROM sys.databases WHERE name = 'tempdb')",
+        ),
     ),
     row_estimate: Some(
         "SELECT SUM(rows) FROM sys.partitions WHERE index_id < 2 \

@@ -14,6 +14,7 @@ pub(crate) const STANDARD: Profile = Profile {
     default_schema: None,
     system_schemas: &["INFORMATION_SCHEMA", "information_schema"],
     server_identity: None,
+    script_identity: None,
     row_estimate: None,
     incarnation: None,
     row_security: &[],

@@ -1,11 +1,14 @@
 //! OpenLink Virtuoso.
 
-use super::{Created, Literals, Profile, RowLimit, STANDARD, ScriptWords, Sized};
+use super::{Created, IdentitySql, Literals, Profile, RowLimit, STANDARD, ScriptWords, Sized};
 
 pub(super) const VIRTUOSO: Profile = Profile {
     name: "Virtuoso",
     products: &["openlink virtuoso", "virtuoso"],
     default_schema: Some("SELECT USER"),
+    script_identity: Some(IdentitySql::new(
+        "concat(sys_stat('st_host_name'), '/', server_root(), '/', dbname())",
+    )),
     literals: Literals { text: "N{}", doubles_backslash: true, bytes: "0x{}", ..STANDARD.literals },
     created: Created {
         // Its INTEGER refuses -2147483648.

@@ -66,13 +66,11 @@ pub(super) fn refusal(session: &Session) -> Result<Option<String>> {
         Err(error) => return Err(error),
     }
     let queries = session.profile.writing.replica;
-    for query in queries {
-        if let Some(rows) = session.if_accepted(query)? {
-            return Ok((!rows.is_empty()).then(|| format!("its server is a replica, {NATIVE}")));
-        }
-    }
-    Ok((!queries.is_empty())
-        .then(|| format!("this user may not see whether its server is a replica, {NATIVE}")))
+    Ok(match session.first_accepted(queries)? {
+        Some(rows) => (!rows.is_empty()).then(|| format!("its server is a replica, {NATIVE}")),
+        None if queries.is_empty() => None,
+        None => Some(format!("this user may not see whether its server is a replica, {NATIVE}")),
+    })
 }
 
 fn unwritable(session: &Session, table: &Table) -> Result<Option<String>> {

@@ -5,7 +5,7 @@ mod constraints;
 mod create;
 mod dialect;
 mod load;
-mod marks;
+
 mod parameters;
 mod script;
 #[cfg(test)]
@@ -41,11 +41,11 @@ impl Repairable for OdbcConnection {
 
     fn script(&mut self, options: &WriteOptions) -> Result<Box<dyn Script>> {
         let profile = self.profile;
-        let guard = match marks::of(profile) {
-            Some(marks) => self.worker.run(move |session| {
+        let guard = match profile.script_identity {
+            Some(identity) => self.worker.run(move |session| {
                 let row =
                     |sql: &str| Ok(session.query(sql)?.into_iter().flat_map(Record::into_texts).collect());
-                Guard::read(&marks, profile.no_table, |text| name(profile, text), row)
+                Guard::read(&identity, profile.no_table, |text| name(profile, text), row)
             })?,
             None => Guard::absent("rowproof does not know this engine"),
         };

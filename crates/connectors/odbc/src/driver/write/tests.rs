@@ -86,7 +86,7 @@ fn every_known_engine_can_confine_a_script_and_be_asked_its_probes() {
     let lock_timeout = std::time::Duration::ZERO;
     let options = WriteOptions { triggers: Triggers::Fire, lock_timeout, logging: Logging::Usual };
     for profile in crate::driver::profile::KNOWN {
-        assert!(super::marks::of(profile).is_some(), "{}", profile.name);
+        assert!(profile.script_identity.is_some(), "{}", profile.name);
         let mut script =
             OdbcScript { dialect: OdbcWriteDialect(profile), options, guard: Guard::absent("unknown") };
         assert!(script.confine(false).is_err());
