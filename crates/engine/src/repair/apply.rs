@@ -73,23 +73,17 @@ struct Written {
 
 impl Applier<'_, '_> {
     pub(super) fn apply(&mut self, mut ordered: SortedChanges) -> Result<()> {
-        loop {
-            match self.next_batch(&mut ordered)?.as_slice() {
-                [] => return Ok(()),
-                units => self.apply_some(units)?,
-            }
+        while let Some(units) = self.next_batch(&mut ordered)? {
+            self.apply_some(&units)?;
         }
+        Ok(())
     }
 
     /// Writes everything in one transaction, which any failure ends.
     pub(super) fn apply_at_once(&mut self, mut ordered: SortedChanges) -> Result<()> {
         let all: Vec<_> = self.session.targets.all.iter().map(|target| target.edited()).collect();
         self.writer.begin(&all).map_err(|error| error.on(Side::Target))?;
-        loop {
-            let units = self.next_batch(&mut ordered)?;
-            if units.is_empty() {
-                return commit(self.writer).map_err(|error| error.on(Side::Target));
-            }
+        while let Some(units) = self.next_batch(&mut ordered)? {
             let written = self
                 .write(&units, &[])
                 .map_err(|(BatchError::Refused(error) | BatchError::Fatal(error))| error.on(Side::Target))?;
@@ -99,9 +93,10 @@ impl Applier<'_, '_> {
             }
             written.done.iter().for_each(|change| self.session.tally.done(change));
         }
+        commit(self.writer).map_err(|error| error.on(Side::Target))
     }
 
-    fn next_batch(&self, ordered: &mut SortedChanges) -> Result<Vec<Unit>> {
+    fn next_batch(&self, ordered: &mut SortedChanges) -> Result<Option<Vec<Unit>>> {
         let Session { repair, strategy, targets, .. } = self.session;
         let budget = BatchBudget::of(repair.batch_size);
         ordered.batch(targets, if repair.long_batches { budget.with_scans(strategy) } else { budget })

@@ -54,6 +54,7 @@ use crate::throttle::Throttle;
 use crate::{Context, Live, Request, Strategy, Topology};
 pub use reach::OpenSource;
 pub use refresh::refresh;
+use rounds::Commit;
 use tally::Tally;
 use target::Targets;
 pub use undo::{Replay, undo};
@@ -161,7 +162,9 @@ pub fn repair(task: RepairTask<'_>, request: &Request) -> RepairResult {
     task.run(|task, result| {
         let plan = task.plan(request, result)?;
         let prepared = task.prepare(plan, &request.strategy, &mut result.tables)?;
-        task.repair_tables(&prepared, rounds::Commit::EachBatch, &mut result.tables)?;
+        task.in_session(&prepared, |session, to| {
+            session.repair_tables(to, Commit::EachBatch, &mut result.tables)
+        })?;
         task.move_other_sequences(request, &prepared, result)
     })
 }
@@ -295,14 +298,5 @@ impl RepairTask<'_> {
             tally: Tally::new(context, &targets, &strategy.temp_dir, &mut *self.reporter),
         };
         work(&session, &mut self.destination).map_err(Vec::from)
-    }
-
-    fn repair_tables(
-        &mut self,
-        prepared: &Prepared,
-        commit: rounds::Commit,
-        tables: &mut Vec<RepairedTable>,
-    ) -> Result<(), Vec<Error>> {
-        self.in_session(prepared, |session, destination| session.repair_tables(destination, commit, tables))
     }
 }

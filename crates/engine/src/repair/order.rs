@@ -164,8 +164,12 @@ impl<'a> ChangeSorter<'a> {
 pub(super) type Unit = Vec<Change>;
 
 impl SortedChanges {
-    /// The next whole units, as many as fit the budget.
-    pub(super) fn batch(&mut self, targets: &Targets<'_>, mut budget: BatchBudget) -> Result<Vec<Unit>> {
+    /// The next whole units, as many as fit the budget. `None` once there are no more.
+    pub(super) fn batch(
+        &mut self,
+        targets: &Targets<'_>,
+        mut budget: BatchBudget,
+    ) -> Result<Option<Vec<Unit>>> {
         let (mut units, mut last_cycle) = (Vec::<Unit>::new(), 0);
         while let Some((cycle, stored)) =
             self.next.take().map_or_else(|| self.sorted.next_item(), |next| Ok(Some(next)))?
@@ -183,7 +187,7 @@ impl SortedChanges {
                 None => units.push(vec![change]),
             }
         }
-        Ok(units)
+        Ok((!units.is_empty()).then_some(units))
     }
 }
 

@@ -41,7 +41,8 @@ impl RepairTask<'_> {
         tables: &mut Vec<RepairedTable>,
     ) -> Result<(), Vec<Error>> {
         if prepared.strategy.live.is_some() {
-            return self.repair_tables(prepared, Commit::EachBatch, tables);
+            return self
+                .in_session(prepared, |session, to| session.repair_tables(to, Commit::EachBatch, tables));
         }
         let (groups, mut errors) = (self.connected_groups(prepared)?, Vec::new());
         if groups.len() > 1 && matches!(self.destination, Destination::Apply(_)) {

@@ -207,12 +207,9 @@ impl Session<'_> {
     fn abandon(&self, mut ordered: SortedChanges) -> Result<()> {
         let reason = Error::new("it was written or tried, and differs again")
             .with_help("look for what else writes the row, and use --live if that is replication");
-        loop {
-            let units = ordered.batch(self.targets, BatchBudget::of(self.repair.batch_size))?;
-            if units.is_empty() {
-                return Ok(());
-            }
+        while let Some(units) = ordered.batch(self.targets, BatchBudget::of(self.repair.batch_size))? {
             units.iter().flatten().try_for_each(|change| self.tally.failed(change, &reason))?;
         }
+        Ok(())
     }
 }

@@ -26,10 +26,8 @@ impl Session<'_> {
         let mut backwards = Sorter::new(&self.strategy.temp_dir, SORT_BYTES);
         for number in (0..u64::MAX).rev() {
             self.context.stop.check()?;
-            let units = ordered.batch(self.targets, BatchBudget::of(self.repair.batch_size))?;
-            if units.is_empty() {
-                break;
-            }
+            let budget = BatchBudget::of(self.repair.batch_size);
+            let Some(units) = ordered.batch(self.targets, budget)? else { break };
             let tables: Vec<_> = by_table(units.iter().flatten())
                 .into_keys()
                 .map(|table| self.targets.all[table].edited())
