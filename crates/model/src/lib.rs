@@ -1,5 +1,6 @@
 //! Internal to rowproof: values, tables and the connector traits. Nothing here does I/O.
 
+pub mod array_literal;
 mod batch;
 mod calendar;
 mod capability;

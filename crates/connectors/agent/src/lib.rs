@@ -9,7 +9,6 @@ mod client;
 mod fuzz;
 mod greeting;
 mod host;
-
 mod line;
 mod message;
 mod rows;

@@ -92,7 +92,6 @@ impl Script for MySqlScript {
 
     fn edit(&self, edited: Edited<'_>, edit: &Edit) -> Result<String> {
         check_triggers(&self.options, edited.constraints)?;
-
         Ok(terminated([guarded(&self.dialect, edited, edit, self.guard.condition())?]))
     }
 

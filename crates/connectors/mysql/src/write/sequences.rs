@@ -66,7 +66,6 @@ pub(super) fn objects(connection: &mut MySqlConnection) -> Result<Vec<SequenceOb
         WHERE table_schema = DATABASE() AND table_type = 'SEQUENCE' ORDER BY 2";
     const DEFAULTS: &str = "SELECT column_default FROM information_schema.columns \
         WHERE table_schema = DATABASE() AND column_default LIKE 'nextval(%'";
-
     let names = Vec::from_iter(ask(&mut connection.wire, LISTED)?.iter().map(|record| record.name_at(0)));
     let defaults = ask(&mut connection.wire, DEFAULTS)?;
     let feeding = Vec::from_iter(defaults.iter().filter_map(|record| drawn_from(record.text(0))));

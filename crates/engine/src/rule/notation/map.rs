@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use rowproof_model::array_literal::quoted;
 use rowproof_model::{Column, Notation, RowBuf, Type, Value};
 
 use super::with_text;
-use crate::rule::array_text::quoted;
 use crate::rule::fit::one;
 
 pub(super) type Pairs = BTreeMap<String, Option<String>>;

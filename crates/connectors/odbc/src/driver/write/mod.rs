@@ -5,7 +5,6 @@ mod constraints;
 mod create;
 mod dialect;
 mod load;
-
 mod parameters;
 mod script;
 #[cfg(test)]
