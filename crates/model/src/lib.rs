@@ -63,7 +63,7 @@ pub use table::{
     Type,
 };
 pub use topology::{Feed, Followers, Inflow, InflowKind, Logging, Origin, OwnLog, Role};
-pub use value::{Array, Value};
+pub use value::{Array, Value, unpadded};
 pub use write::{
     Constraints, Edit, Edited, Fields, Hazard, Reference, Repairable, RowSource, Script, Sequence,
     SequenceObject, Triggers, Violation, WriteOptions, Writer,

@@ -154,3 +154,19 @@ impl fmt::Display for Array<'_> {
         self.write_elements(f)
     }
 }
+
+/// `text` without the spaces that end it, as those that pad a CHAR.
+#[inline(always)]
+pub fn unpadded(mut text: &[u8]) -> &[u8] {
+    while let Some((rest, last)) = text.split_last_chunk() {
+        // Counting a word's spaces at once spares a loop whose length cannot be predicted.
+        match u64::from_be_bytes(*last) ^ u64::from_be_bytes([b' '; 8]) {
+            0 => text = rest,
+            others => return &text[..text.len() - others.trailing_zeros() as usize / 8],
+        }
+    }
+    while let [rest @ .., b' '] = text {
+        text = rest;
+    }
+    text
+}

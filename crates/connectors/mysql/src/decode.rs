@@ -2,6 +2,7 @@
 
 use rowproof_model::{
     Column, Date, DateTime, Error, NANOS_PER_DAY, NANOS_PER_SECOND, Result, RowBuf, Time, Type, Value,
+    unpadded,
 };
 use rowproof_sql::mysql::vector;
 
@@ -127,7 +128,7 @@ impl Decoder {
             Decoder::Timestamp => out.push(Value::Timestamp(moment(fields.sized()?)?)),
             Decoder::Instant => out.push(Value::Instant(moment(fields.sized()?)?)),
             Decoder::Text => out.push(Value::Text(fields.sized()?)),
-            Decoder::PaddedText => out.push(Value::Text(without_trailing(b' ', fields.sized()?))),
+            Decoder::PaddedText => out.push(Value::Text(unpadded(fields.sized()?))),
             Decoder::Bytes => out.push(Value::Bytes(fields.sized()?)),
             Decoder::Json => out.push(Value::Json(fields.sized()?)),
             Decoder::Uuid => out.push(Value::Uuid(uuid(fields.sized()?)?)),
@@ -197,15 +198,11 @@ fn without_padding_zeros(mut digits: &[u8]) -> &[u8] {
     while let [b'0', b'0'..=b'9', ..] = digits {
         digits = &digits[1..];
     }
-    if digits.contains(&b'.') { without_trailing(b'0', digits) } else { digits }
-}
-
-#[inline(always)]
-fn without_trailing(byte: u8, mut text: &[u8]) -> &[u8] {
-    while let Some(rest) = text.strip_suffix(&[byte]) {
-        text = rest;
+    let has_point = digits.contains(&b'.');
+    while has_point && let [rest @ .., b'0'] = digits {
+        digits = rest;
     }
-    text
+    digits
 }
 
 /// The server leaves out the trailing parts that are zero.

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use rowproof_model::{Date, DateTime, Interval, Number, RowBuf, Time, Value};
+use rowproof_model::{Date, DateTime, Interval, Number, RowBuf, Time, Value, unpadded};
 
 use super::client::Cursor;
 use super::types::{Base, Native};
@@ -70,21 +70,6 @@ fn scalar(base: Base, bytes: &[u8], out: &mut RowBuf, spare: &mut Vec<u8>) -> Op
         Base::Jsonb => out.push(Value::Json(bytes.strip_prefix(&[1])?)),
     }
     Some(())
-}
-
-#[inline(always)]
-fn unpadded(mut text: &[u8]) -> &[u8] {
-    while let Some((rest, last)) = text.split_last_chunk() {
-        // Counting a word's spaces at once spares a loop whose length cannot be predicted.
-        match u64::from_be_bytes(*last) ^ u64::from_be_bytes([b' '; 8]) {
-            0 => text = rest,
-            others => return &text[..text.len() - others.trailing_zeros() as usize / 8],
-        }
-    }
-    while let [rest @ .., b' '] = text {
-        text = rest;
-    }
-    text
 }
 
 #[inline(always)]

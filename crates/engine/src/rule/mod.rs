@@ -27,7 +27,7 @@ mod tests;
 
 use bigdecimal::BigDecimal;
 use jiff::tz::TimeZone;
-use rowproof_model::{Date, DateTime, RowBuf, Side, Sides, Value};
+use rowproof_model::{Date, DateTime, RowBuf, Side, Sides, Value, unpadded};
 
 pub(crate) use cause::{Cause, epoch_advice, unseen_rounding};
 pub(crate) use choose::Allowances;
@@ -183,12 +183,7 @@ impl Rule {
     #[inline]
     fn trim<'a>(&self, side: Side, value: Value<'a>) -> Value<'a> {
         match value {
-            Value::Text(mut text) if self.trims[side] => {
-                while let [rest @ .., b' '] = text {
-                    text = rest;
-                }
-                Value::Text(text)
-            }
+            Value::Text(text) if self.trims[side] => Value::Text(unpadded(text)),
             other => other,
         }
     }

@@ -1,6 +1,6 @@
 //! A fetched value as a `Value`.
 
-use rowproof_model::{RowBuf, Type, Value, array_literal};
+use rowproof_model::{RowBuf, Type, Value, array_literal, unpadded};
 
 use super::parse;
 
@@ -19,9 +19,7 @@ pub(super) fn push(kind: &Type, text: &[u8], cells: &mut RowBuf) -> Option<()> {
             b"0" | b"f" | b"false" | b"FALSE" => false,
             _ => return None,
         }),
-        Type::Text { padded: true, .. } => {
-            Value::Text(text.get(..text.iter().rposition(|byte| *byte != b' ').map_or(0, |last| last + 1))?)
-        }
+        Type::Text { padded: true, .. } => Value::Text(unpadded(text)),
         Type::Text { .. } | Type::Bits | Type::Enum | Type::Other => Value::Text(text),
         Type::Json => Value::Json(text),
         Type::Bytes => Value::Bytes(text),

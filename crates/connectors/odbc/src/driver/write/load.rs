@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rowproof_model::{
     Batch, Column, Error, Output, Read, Result, Row, RowSource, Table, Type, Value, each_batch,
-    try_each_batch,
+    try_each_batch, unpadded,
 };
 use rowproof_sql::column;
 use xxhash_rust::xxh3::xxh3_64;
@@ -112,10 +112,7 @@ impl<'a> Tally<'a> {
                 (_, Value::Null) => 0,
                 // A server may respell a document, and refuses one that is cut short.
                 (Type::Json, _) => 1,
-                (Type::Text { padded: true, .. }, Value::Text(text)) => {
-                    let padding = text.iter().rev().take_while(|&&byte| byte == b' ').count();
-                    xxh3_64(text.split_at(text.len() - padding).0)
-                }
+                (Type::Text { padded: true, .. }, Value::Text(text)) => xxh3_64(unpadded(text)),
                 (_, Value::Text(bytes) | Value::Bytes(bytes)) => xxh3_64(bytes),
                 (_, Value::Float32(0.0) | Value::Float64(0.0)) => xxh3_64(b"0"),
                 _ => {
