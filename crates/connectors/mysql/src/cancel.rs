@@ -10,7 +10,7 @@ use rowproof_net::{Address, Closer};
 use super::address::Settings;
 use super::catalog::TOUCH;
 use super::login::{log_in, log_in_to_cancel};
-use super::query::{Record, ask, ask_all, only_record};
+use super::query::{Record, ask, ask_one};
 use super::session::{Facts, INSTANCE};
 use super::wire::{Activity, Wire};
 
@@ -55,9 +55,8 @@ impl Canceller {
     }
 
     fn ask_same_server(&self, mut wire: Wire, statement: &str) -> Result<Vec<Record>> {
-        let [instance] = ask_all(&mut wire, [INSTANCE])?;
         // After a restart, or behind a load balancer, the number may be someone else's.
-        let is_same_server = only_record(instance)?.text(0) == self.instance;
+        let is_same_server = ask_one(&mut wire, INSTANCE)?.text(0) == self.instance;
         let answer = if is_same_server { ask(&mut wire, statement) } else { Ok(Vec::new()) };
         wire.quit();
         answer

@@ -72,6 +72,15 @@ impl MySqlConnection {
         Ok(statement)
     }
 
+    /// Has the server describe the statements, and then forget them.
+    pub fn prepare_each(&mut self, statements: &[impl AsRef<str>]) -> Result<Vec<Answer<Prepared>>> {
+        let answers = self.wire.pipeline(Command::Prepare, statements, |wire| {
+            Ok(read_prepared(wire)?.inspect(|prepared| queue_close(wire, prepared.id)))
+        })?;
+        answers.iter().for_each(|answer| self.count_statement(answer));
+        Ok(answers)
+    }
+
     pub fn count_statement(&mut self, answer: &Answer<Prepared>) {
         self.last_statement =
             answer.as_ref().map_or(self.last_statement.wrapping_add(1), |prepared| prepared.id);
@@ -124,11 +133,7 @@ impl Connection for MySqlConnection {
         let statements: Vec<Result<String>> =
             reads.iter().map(|read| filter::check(read).and_then(|()| self.statement(read))).collect();
         let sound: Vec<&String> = statements.iter().flatten().collect();
-        let answers = self.wire.pipeline(Command::Prepare, &sound, |wire| {
-            Ok(read_prepared(wire)?.inspect(|prepared| queue_close(wire, prepared.id)))
-        })?;
-        answers.iter().for_each(|answer| self.count_statement(answer));
-        let mut answers = answers.into_iter();
+        let mut answers = self.prepare_each(&sound)?.into_iter();
         let verdicts = reads.iter().zip(statements).filter_map(|(read, statement)| match statement {
             Ok(_) => answers.next().map(|answer| Expected::of(read)?.accept(&answer?)),
             Err(error) => Some(Err(error)),

@@ -12,9 +12,8 @@ use super::dialect::{MySql, operand};
 use super::error::malformed;
 use super::query::ask;
 use super::replication::rows;
-use super::statement::{Layout, queue_close, read_prepared};
+use super::statement::Layout;
 use super::types::Native;
-use super::wire::Command;
 
 /// The most decimal places of a second. An expression whose own are not known claims more.
 const MOST_DIGITS: u8 = 6;
@@ -58,12 +57,8 @@ fn dialect(table: &Table) -> MySql<'_> {
 
 fn outputs(connection: &mut MySqlConnection, select: &str) -> Result<Vec<Column>> {
     let select = connection.within_packet(select.to_owned())?;
-    let mut answers = connection.wire.pipeline(Command::Prepare, &[select], |wire| {
-        Ok(read_prepared(wire)?.inspect(|prepared| queue_close(wire, prepared.id)))
-    })?;
-    let answer = answers.pop().ok_or_else(|| malformed("a prepared statement"))?;
-    connection.count_statement(&answer);
-    let prepared = answer?;
+    let prepared =
+        connection.prepare_each(&[select])?.pop().ok_or_else(|| malformed("a prepared statement"))??;
     if prepared.parameters > 0 {
         return Err(Error::new("it holds a `?`, which the server takes as a parameter")
             .with_help("write the value itself, and put text in single quotes"));

@@ -34,9 +34,16 @@ pub(super) fn ask_all<const N: usize>(
     ask_each(wire, &statements)?.try_into().map_err(|_| malformed("a result"))
 }
 
+pub(super) fn attempt(wire: &mut Wire, statement: &str) -> Result<Answer<Vec<Record>>> {
+    ask_all(wire, [statement]).map(|[answer]| answer)
+}
+
 pub(super) fn ask(wire: &mut Wire, statement: &str) -> Result<Vec<Record>> {
-    let [answer] = ask_all(wire, [statement])?;
-    Ok(answer?)
+    Ok(attempt(wire, statement)??)
+}
+
+pub(super) fn ask_one(wire: &mut Wire, statement: &str) -> Result<Record> {
+    only_record(attempt(wire, statement)?)
 }
 
 pub(super) fn only_record(answer: Answer<Vec<Record>>) -> Result<Record> {

@@ -53,6 +53,26 @@ struct Typed<T: DataType> {
     decoded: Vec<T::T>,
 }
 
+/// Does `$work` with the `Typed` that `$values` holds, of whichever type it is.
+macro_rules! with_typed {
+    ($values:expr, |$typed:ident| $work:expr) => {
+        match $values {
+            Values::Bool($typed) => $work,
+            Values::Int32($typed) => $work,
+            Values::Int64($typed) => $work,
+            Values::Int96($typed) => $work,
+            Values::Float($typed) => $work,
+            Values::Double($typed) => $work,
+            Values::Bytes($typed) => $work,
+            Values::Fixed($typed) => $work,
+            Values::Entries(entries) => {
+                let $typed = &mut entries.positions;
+                $work
+            }
+        }
+    };
+}
+
 impl<T: DataType> Typed<T> {
     fn new(reader: ColumnReaderImpl<T>) -> Self {
         Typed { reader: Box::new(reader), decoded: Vec::new() }
@@ -124,42 +144,15 @@ impl Leaf {
 
     /// Moves on to the next `rows` rows, and says how many there were.
     pub(super) fn decode(&mut self, rows: usize) -> Result<usize> {
-        self.step(|leaf| leaf.decode_values(rows))
-    }
-
-    fn decode_values(&mut self, rows: usize) -> Result<usize> {
-        (self.next_level, self.next_value) = (0, 0);
-        let levels = &mut self.levels;
-        match &mut self.values {
-            Values::Bool(typed) => typed.decode(rows, levels),
-            Values::Int32(typed) => typed.decode(rows, levels),
-            Values::Int64(typed) => typed.decode(rows, levels),
-            Values::Int96(typed) => typed.decode(rows, levels),
-            Values::Float(typed) => typed.decode(rows, levels),
-            Values::Double(typed) => typed.decode(rows, levels),
-            Values::Bytes(typed) => typed.decode(rows, levels),
-            Values::Fixed(typed) => typed.decode(rows, levels),
-            Values::Entries(entries) => entries.positions.decode(rows, levels),
-        }
+        self.step(|leaf| {
+            (leaf.next_level, leaf.next_value) = (0, 0);
+            with_typed!(&mut leaf.values, |typed| typed.decode(rows, &mut leaf.levels))
+        })
     }
 
     /// Passes over `rows` rows without making values of them, and says how many there were.
     pub(super) fn skip(&mut self, rows: usize) -> Result<usize> {
-        self.step(|leaf| leaf.skip_values(rows))
-    }
-
-    fn skip_values(&mut self, rows: usize) -> Result<usize> {
-        match &mut self.values {
-            Values::Bool(typed) => typed.reader.skip_records(rows),
-            Values::Int32(typed) => typed.reader.skip_records(rows),
-            Values::Int64(typed) => typed.reader.skip_records(rows),
-            Values::Int96(typed) => typed.reader.skip_records(rows),
-            Values::Float(typed) => typed.reader.skip_records(rows),
-            Values::Double(typed) => typed.reader.skip_records(rows),
-            Values::Bytes(typed) => typed.reader.skip_records(rows),
-            Values::Fixed(typed) => typed.reader.skip_records(rows),
-            Values::Entries(entries) => entries.positions.reader.skip_records(rows),
-        }
+        self.step(|leaf| with_typed!(&mut leaf.values, |typed| typed.reader.skip_records(rows)))
     }
 
     /// Whether the rows took all that was decoded, as they do unless the levels contradict each other.

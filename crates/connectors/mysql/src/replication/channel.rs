@@ -8,10 +8,10 @@ use rowproof_sql::topology::{self, filters};
 
 use super::position::{Coordinates, Position, gtids};
 use super::source::Replica;
-use super::{PREFIX, SEPARATOR, attempt, if_allowed, lacking, rows};
+use super::{PREFIX, SEPARATOR, if_allowed, lacking, rows};
 use crate::connection::MySqlConnection;
 use crate::dialect::qualified;
-use crate::query::{Record, only_record};
+use crate::query::{Record, ask_one};
 use crate::session::{Facts, Flavour};
 
 pub struct Channel(Record);
@@ -122,7 +122,7 @@ impl Channel {
         if connection.facts.flavour == Flavour::MySql {
             return Ok(true);
         }
-        let state = only_record(attempt(connection, "SELECT @@slave_parallel_threads, @@gtid_slave_pos")?)?;
+        let state = ask_one(&mut connection.wire, "SELECT @@slave_parallel_threads, @@gtid_slave_pos")?;
         let (wanted, applied) = (gtids(&position.gtids)?, gtids(state.text(1))?);
         let mut domains = wanted.iter().chain(&applied).map(|gtid| gtid.domain);
         let has_one_domain = domains.next().is_none_or(|first| domains.all(|domain| domain == first));

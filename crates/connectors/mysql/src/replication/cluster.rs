@@ -3,12 +3,12 @@
 use rowproof_model::{Coverage, Fence, Result, Side, Table, Upstream};
 use rowproof_sql::topology::mysql::{Cluster, Server};
 
-use super::{ANOTHER_SERVER, SEPARATOR, attempt, rows};
+use super::{ANOTHER_SERVER, SEPARATOR, rows};
 use crate::charset::quoted;
 use crate::connection::MySqlConnection;
 use crate::dialect::qualified;
 use crate::error::malformed;
-use crate::query::{ask_all, only_record};
+use crate::query::{ask_all, ask_one};
 
 const GALERA: &str = "galera ";
 const GROUP: &str = "group ";
@@ -53,12 +53,12 @@ pub fn fences(
 }
 
 fn last_committed(connection: &mut MySqlConnection) -> Result<Option<u64>> {
-    Ok(only_record(attempt(connection, "SHOW GLOBAL STATUS LIKE 'wsrep_last_committed'")?)?.number(1))
+    Ok(ask_one(&mut connection.wire, "SHOW GLOBAL STATUS LIKE 'wsrep_last_committed'")?.number(1))
 }
 
 pub fn position(connection: &mut MySqlConnection, native: &str) -> Result<String> {
     if let Some(group) = native.strip_prefix(GROUP) {
-        let executed = only_record(attempt(connection, "SELECT @@global.gtid_executed")?)?;
+        let executed = ask_one(&mut connection.wire, "SELECT @@global.gtid_executed")?;
         // What a member wrote before it joined, or outside the group, never arrives.
         let mut sets = executed.text(0).split(',').map(str::trim);
         return Ok(sets.find(|set| set.starts_with(group)).unwrap_or_default().to_owned());
@@ -77,7 +77,7 @@ pub fn has_applied(connection: &mut MySqlConnection, native: &str, position: &st
     if native.starts_with(GROUP) {
         let set = quoted(position);
         let sql = format!("SELECT GTID_SUBSET({set}, @@global.gtid_executed)");
-        return Ok(only_record(attempt(connection, &sql)?)?.text(0) == "1");
+        return Ok(ask_one(&mut connection.wire, &sql)?.text(0) == "1");
     }
     let wanted: u64 = position.parse().map_err(|_| malformed("a position"))?;
     Ok(last_committed(connection)?.is_some_and(|last| last >= wanted))

@@ -2,10 +2,10 @@
 
 use rowproof_model::{Logging, Result};
 
+use super::if_allowed;
 use super::position::gtids;
-use super::{attempt, if_allowed};
 use crate::connection::MySqlConnection;
-use crate::query::only_record;
+use crate::query::{ask_one, attempt};
 use crate::session::Flavour;
 
 /// A statement, and what to say if the server refuses it for want of a privilege.
@@ -23,7 +23,7 @@ const HAS_PROCEDURE: &str = "SELECT 1 FROM information_schema.routines
     WHERE routine_schema = 'mysql' AND routine_name = 'rds_disable_session_binlog'";
 
 pub fn log_setting(connection: &mut MySqlConnection, logging: Logging) -> Result<Option<LogSetting>> {
-    if logging == Logging::Usual || only_record(attempt(connection, "SELECT @@log_bin")?)?.text(0) == "0" {
+    if logging == Logging::Usual || ask_one(&mut connection.wire, "SELECT @@log_bin")?.text(0) == "0" {
         return Ok(None);
     }
     if logging == Logging::Apart {
@@ -35,7 +35,7 @@ pub fn log_setting(connection: &mut MySqlConnection, logging: Logging) -> Result
         }));
     }
     let is_managed = if_allowed(connection, "SET sql_log_bin = @@sql_log_bin")?.is_none()
-        && attempt(connection, HAS_PROCEDURE)?.is_ok_and(|found| !found.is_empty());
+        && attempt(&mut connection.wire, HAS_PROCEDURE)?.is_ok_and(|found| !found.is_empty());
     Ok(Some(LogSetting {
         statement: if is_managed { "CALL mysql.rds_disable_session_binlog()" } else { "SET sql_log_bin = 0" },
         purpose: "keep the writes out of the replica's binary log",
@@ -50,7 +50,7 @@ fn needs_own_domain(connection: &mut MySqlConnection) -> Result<bool> {
         return Ok(false);
     }
     let sql = "SELECT @@gtid_domain_id, @@gtid_slave_pos, @@gtid_binlog_pos, @@gtid_strict_mode";
-    let state = only_record(attempt(connection, sql)?)?;
+    let state = ask_one(&mut connection.wire, sql)?;
     let last = |list: &str| -> Result<Option<u64>> {
         Ok(gtids(list)?.iter().find(|gtid| Some(gtid.domain) == state.number(0)).map(|gtid| gtid.sequence))
     };

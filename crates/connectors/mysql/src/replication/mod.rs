@@ -19,8 +19,8 @@ use rowproof_sql::topology;
 pub(super) use self::logging::{LogSetting, TO_SET_LOG, log_setting};
 use self::position::Position;
 use super::connection::MySqlConnection;
-use super::error::{Answer, PRIVILEGE_NEEDED, malformed};
-use super::query::{Record, ask_all};
+use super::error::{PRIVILEGE_NEEDED, malformed};
+use super::query::{Record, attempt};
 use super::session::{Facts, Flavour};
 
 const PREFIX: &str = "mysql";
@@ -81,7 +81,7 @@ impl Positions for MySqlConnection {
 
 /// As `topology::Ask`.
 pub(crate) fn rows(connection: &mut MySqlConnection, statement: &str) -> Result<Option<Vec<Record>>> {
-    match attempt(connection, statement)?.map_err(Error::from) {
+    match attempt(&mut connection.wire, statement)?.map_err(Error::from) {
         Err(error) if error.kind() == ErrorKind::Other => Ok(None),
         answer => answer.map(Some),
     }
@@ -89,14 +89,10 @@ pub(crate) fn rows(connection: &mut MySqlConnection, statement: &str) -> Result<
 
 /// `None` if this user lacks a privilege.
 fn if_allowed(connection: &mut MySqlConnection, statement: &str) -> Result<Option<Vec<Record>>> {
-    match attempt(connection, statement)? {
+    match attempt(&mut connection.wire, statement)? {
         Err(refusal) if refusal.code == PRIVILEGE_NEEDED => Ok(None),
         answer => Ok(Some(answer?)),
     }
-}
-
-fn attempt(connection: &mut MySqlConnection, statement: &str) -> Result<Answer<Vec<Record>>> {
-    ask_all(&mut connection.wire, [statement]).map(|[answer]| answer)
 }
 
 /// The reason to give when a privilege is missing. MariaDB 10.5 split REPLICATION CLIENT in two.

@@ -7,11 +7,11 @@ use rowproof_sql::topology::{filters, from_native};
 use serde::{Deserialize, Serialize};
 
 use super::position::{Coordinates, Position, gtids};
-use super::{ANOTHER_SERVER, PREFIX, attempt, if_allowed, lacking};
+use super::{ANOTHER_SERVER, PREFIX, if_allowed, lacking};
 use crate::charset::quoted;
 use crate::connection::MySqlConnection;
 use crate::dialect::qualified;
-use crate::query::{Record, only_record};
+use crate::query::{Record, ask_one, attempt};
 use crate::session::Flavour;
 
 /// SHOW BINLOG EVENTS found no event at the offset, or no such file.
@@ -127,16 +127,18 @@ fn reads_this_log(connection: &mut MySqlConnection, replica: &Replica, end: &Coo
     if connection.facts.flavour == Flavour::MySql {
         return Ok(order.is_some_and(Ordering::is_le));
     }
-    let feeds = attempt(connection, "SHOW GLOBAL STATUS LIKE 'Slaves_connected'")?;
-    if only_record(feeds)?.text(1) == "0" || order != Some(Ordering::Less) {
+    let feeds = ask_one(&mut connection.wire, "SHOW GLOBAL STATUS LIKE 'Slaves_connected'")?;
+    if feeds.text(1) == "0" || order != Some(Ordering::Less) {
         return Ok(order == Some(Ordering::Equal));
     }
     let file = quoted(&replica.read.file);
-    let event =
-        attempt(connection, &format!("SHOW BINLOG EVENTS IN {file} FROM {} LIMIT 1", replica.read.offset))?;
+    let event = attempt(
+        &mut connection.wire,
+        &format!("SHOW BINLOG EVENTS IN {file} FROM {} LIMIT 1", replica.read.offset),
+    )?;
     Ok(!event.is_err_and(|refusal| refusal.code == NO_EVENT))
 }
 
 fn value(connection: &mut MySqlConnection, sql: &str) -> Result<String> {
-    Ok(only_record(attempt(connection, sql)?)?.text(0).to_owned())
+    Ok(ask_one(&mut connection.wire, sql)?.text(0).to_owned())
 }

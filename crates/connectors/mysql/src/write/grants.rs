@@ -4,14 +4,14 @@ use rowproof_model::{Result, TableName};
 use rowproof_sql::topology::filters::is_like;
 
 use crate::dialect::{qualified, quote};
-use crate::query::ask_all;
+use crate::query::attempt;
 use crate::wire::Wire;
 
 pub(super) struct Grants(Vec<String>);
 
 impl Grants {
     pub fn read(wire: &mut Wire) -> Result<Grants> {
-        let [answer] = ask_all(wire, ["SHOW GRANTS"])?;
+        let answer = attempt(wire, "SHOW GRANTS")?;
         // What follows the scope names the account, and may hold the hash of its password.
         let lines = answer.iter().flatten().filter_map(|record| {
             let line = record.text(0);

@@ -13,7 +13,7 @@ use super::execute::{budget, explain, write, write_during};
 use super::references::{FOREIGN_KEYS, orphan_queries, without};
 use crate::connection::MySqlConnection;
 use crate::dialect::qualified;
-use crate::query::ask_all;
+use crate::query::attempt;
 
 /// TRUNCATE would commit.
 pub(super) fn clear(connection: &mut MySqlConnection, tables: &[Edited<'_>]) -> Result<()> {
@@ -44,8 +44,7 @@ pub(super) fn load(
 
 fn check_references(connection: &mut MySqlConnection, table: &Table) -> Result<()> {
     for (constraint, query) in orphan_queries(connection, table)? {
-        let [orphans] = ask_all(&mut connection.wire, [&query])?;
-        if !orphans.map_err(explain)?.is_empty() {
+        if !attempt(&mut connection.wire, &query)?.map_err(explain)?.is_empty() {
             return Err(Error::new(format!("a row breaks the foreign key `{constraint}`")).with_help(
                 "refresh the table that it points to as well, with filters that keep every row's parent",
             ));

@@ -11,7 +11,7 @@ use super::objection::objection;
 use super::{check_triggers, sequences};
 use crate::charset::quoted;
 use crate::connection::MySqlConnection;
-use crate::query::{ask_all, only_record};
+use crate::query::{ask, ask_one};
 use crate::replication::log_setting;
 use crate::session::{Facts, Flavour};
 
@@ -53,12 +53,10 @@ pub(crate) struct MySqlScript {
 impl MySqlScript {
     pub(super) fn new(connection: &mut MySqlConnection, options: &WriteOptions) -> Result<MySqlScript> {
         let log = log_setting(connection, options.logging)?;
-        let [collations] = ask_all(&mut connection.wire, ["SHOW COLLATION"])?;
+        let collations = ask(&mut connection.wire, "SHOW COLLATION")?;
         let marks = if connection.facts.flavour == Flavour::MySql { &guard::MYSQL } else { &guard::MARIADB };
-        let guard = Guard::read(marks, "", quoted, |sql| {
-            let [answer] = ask_all(&mut connection.wire, [sql])?;
-            Ok(only_record(answer)?.into_texts())
-        })?;
+        let guard =
+            Guard::read(marks, "", quoted, |sql| Ok(ask_one(&mut connection.wire, sql)?.into_texts()))?;
         let facts = &connection.facts;
         let mut settings = settings(facts, options);
         if let Some(log) = log {
@@ -66,7 +64,7 @@ impl MySqlScript {
         }
         Ok(MySqlScript {
             dialect: MySqlWriteDialect::of(facts),
-            types: Types::new(facts, collations?.iter().map(|record| record.text(0).to_owned()).collect()),
+            types: Types::new(facts, collations.iter().map(|record| record.text(0).to_owned()).collect()),
             options: *options,
             settings,
             fresh_statistics: sequences::fresh_statistics(facts).map(str::to_owned),

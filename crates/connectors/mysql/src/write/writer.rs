@@ -22,7 +22,7 @@ use crate::connection::MySqlConnection;
 use crate::dialect::MySql;
 use crate::error::PRIVILEGE_NEEDED;
 use crate::login::log_in_to_write;
-use crate::query::{ask, ask_all, ask_each, only_record};
+use crate::query::{ask, ask_each, ask_one, attempt};
 use crate::replication::{LogSetting, TO_SET_LOG, log_setting};
 use crate::scan::MySqlScan;
 
@@ -55,8 +55,7 @@ impl MySqlWriter {
         }
         // READ COMMITTED cannot be logged as statements.
         let sql = "SELECT @@log_bin AND @@sql_log_bin AND @@binlog_format = 'STATEMENT'";
-        let [logs_statements] = ask_all(&mut self.connection.wire, [sql])?;
-        if only_record(logs_statements)?.text(0) == "0" {
+        if ask_one(&mut self.connection.wire, sql)?.text(0) == "0" {
             return Ok(());
         }
         let (statement, purpose) = ("SET binlog_format = 'ROW'", "log the writes as rows");
@@ -64,8 +63,7 @@ impl MySqlWriter {
     }
 
     fn set(&mut self, LogSetting { statement, purpose, privilege }: &LogSetting) -> Result<()> {
-        let [answer] = ask_all(&mut self.connection.wire, [statement])?;
-        answer.map(drop).map_err(|refusal| match refusal.code {
+        attempt(&mut self.connection.wire, statement)?.map(drop).map_err(|refusal| match refusal.code {
             PRIVILEGE_NEEDED => (Error::from(refusal).context(format!("cannot {purpose}")))
                 .with_help(format!("GRANT this user {privilege}")),
             _ => explain(refusal),
