@@ -4,7 +4,6 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
-use anstream::StripStream;
 use rowproof_engine::{Clock, SystemClock};
 use rowproof_formats::text;
 use rowproof_model::audit::Part;
@@ -15,7 +14,7 @@ use rowproof_model::{
 use rowproof_store::Command;
 use tempfile::NamedTempFile;
 
-use crate::{Format, Options, ReportOptions, address};
+use crate::{Format, ReportOptions, address};
 
 const SQLITE_HEADER: &[u8; 16] = b"SQLite format 3\0";
 const SQLITE_SUFFIXES: [&str; 4] = ["", "-wal", "-shm", "-journal"];
@@ -32,10 +31,7 @@ impl ReportFile {
     pub fn create(path: &Path, options: ReportOptions) -> Result<ReportFile> {
         let (draft, format) = (draft(path)?, options.format);
         let file = draft.as_file().try_clone().map_err(|error| unwritable(path, &error))?;
-        let report = match format {
-            Format::Text => options.writing_to(StripStream::new(file))?,
-            _ => options.writing_to(file)?,
-        };
+        let report = options.writing_to_file(file)?;
         Ok(ReportFile { path: path.to_owned(), format, draft: Some(draft), report })
     }
 
@@ -117,8 +113,7 @@ pub fn of_failure(
             .map_or("-".to_owned(), |found| found.address())
     });
     let (id, started) = ("-".to_owned(), SystemClock::default().now());
-    let mut report =
-        ReportFile::create(path, ReportOptions::new(Command::Compare, &Options::default()).for_file(format))?;
+    let mut report = ReportFile::create(path, ReportOptions::new(Command::Compare, format))?;
     report.start(&RunStart { id: id.clone(), started, addresses, mode, from: None })?;
     let (verdict, errors) = (Verdict::Failed, errors.to_vec());
     let part = Part { ended: Some(started), ..Part::new(env!("CARGO_PKG_VERSION"), started) };

@@ -1,6 +1,7 @@
 //! Internal to rowproof: one module for each format that it writes.
 
 pub mod audit;
+mod format;
 pub mod history;
 pub mod input;
 pub mod jsonl;
@@ -10,6 +11,7 @@ pub mod text;
 
 use std::io;
 
+pub use format::{Format, ReportOptions};
 use rowproof_model::Error;
 
 /// A report that did not reach its reader must not pass for a verdict.

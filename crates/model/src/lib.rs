@@ -1,5 +1,6 @@
 //! Internal to rowproof: values, tables and the connector traits. Nothing here does I/O.
 
+pub mod array_literal;
 pub mod audit;
 mod batch;
 mod calendar;
@@ -39,12 +40,12 @@ pub use capability::{Advisable, Outlines, Queries, WriteMarks};
 pub use checkpoint::Checkpoints;
 pub use connector::{
     Advice, Cancel, CancelFlag, Connection, Database, Fill, Scan, Server, Sieve, Via, WriteMark, each_batch,
-    read_all,
+    read_all, try_each_batch,
 };
 pub use digest::{Blocks, DigestForm, Hashed, Hashing, LOCAL_SCHEME, Portable};
 pub use error::{Cause, Error, ErrorKind, Result};
 pub use explanation::{Explanation, Reason, Sample};
-pub use history::{Choices, PastRun, Reading, TableChoices, Trend};
+pub use history::{Choices, Command, PastRun, Reading, TableChoices, Trend};
 pub use mismatch::{Ignore, Mismatch, TableStructure};
 pub use notation::{Axes, GeometryEncoding, GeometryKind, Notation, Spatial};
 pub use number::Number;
@@ -70,8 +71,8 @@ pub use table::{
     Type,
 };
 pub use topology::{Feed, Followers, Inflow, InflowKind, Logging, Origin, OwnLog, Role};
-pub use value::{Array, Value};
+pub use value::{Array, Value, unpadded};
 pub use write::{
-    Constraints, Edit, Edited, Fields, Hazard, Reference, Repairable, Script, Sequence, SequenceObject,
-    Triggers, Violation, WriteOptions, Writer,
+    Constraints, Edit, Edited, Fields, Hazard, Reference, Repairable, RowSource, Script, Sequence,
+    SequenceObject, Triggers, Violation, WriteOptions, Writer,
 };

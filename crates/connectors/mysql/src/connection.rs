@@ -3,12 +3,11 @@
 use std::sync::Arc;
 
 use rowproof_model::{
-    Cancel, Column, Connection, Deletion, Error, Origin, Outline, Outlines, Queries, Read, Result, Scan,
-    Server, Table, TableEntry, TableName, WriteMark, WriteMarks, capabilities,
+    Cancel, Connection, Error, Outline, Outlines, Read, Result, Scan, Server, Table, TableEntry, TableName,
+    capabilities,
 };
 use rowproof_net::{Address, Reached};
 use rowproof_sql::mysql::listing;
-use rowproof_sql::topology::origins;
 use rowproof_sql::{self as sql, audit};
 
 use super::address::Settings;
@@ -16,13 +15,12 @@ use super::cancel::Canceller;
 use super::dialect::MySql;
 use super::error::Answer;
 use super::login::log_in;
-use super::query::{ask, ask_all, ask_each};
-use super::replication::{row, rows};
+use super::query::{ask_all, ask_each};
 use super::scan::{Expected, MySqlScan};
 use super::session::{Facts, Flavour, set_up};
 use super::statement::{Prepared, queue_close, read_prepared};
 use super::wire::{Command, Wire};
-use super::{catalog, derived, filter};
+use super::{catalog, filter};
 
 const MAX_FILLER: u64 = 1 << 20;
 
@@ -74,6 +72,15 @@ impl MySqlConnection {
         Ok(statement)
     }
 
+    /// Has the server describe the statements, and then forget them.
+    pub fn prepare_each(&mut self, statements: &[impl AsRef<str>]) -> Result<Vec<Answer<Prepared>>> {
+        let answers = self.wire.pipeline(Command::Prepare, statements, |wire| {
+            Ok(read_prepared(wire)?.inspect(|prepared| queue_close(wire, prepared.id)))
+        })?;
+        answers.iter().for_each(|answer| self.count_statement(answer));
+        Ok(answers)
+    }
+
     pub fn count_statement(&mut self, answer: &Answer<Prepared>) {
         self.last_statement =
             answer.as_ref().map_or(self.last_statement.wrapping_add(1), |prepared| prepared.id);
@@ -112,7 +119,7 @@ impl Connection for MySqlConnection {
             default_schema: self.facts.database.clone(),
             shows_default_schema: false,
             statement_timeout: self.facts.time_limit,
-            position: audit::mysql_position(said.position, &Vec::from_iter(logs.iter().map(row))),
+            position: audit::mysql_position(said.position, &logs),
             ..said
         })
     }
@@ -133,11 +140,7 @@ impl Connection for MySqlConnection {
         let statements: Vec<Result<String>> =
             reads.iter().map(|read| filter::check(read).and_then(|()| self.statement(read))).collect();
         let sound: Vec<&String> = statements.iter().flatten().collect();
-        let answers = self.wire.pipeline(Command::Prepare, &sound, |wire| {
-            Ok(read_prepared(wire)?.inspect(|prepared| queue_close(wire, prepared.id)))
-        })?;
-        answers.iter().for_each(|answer| self.count_statement(answer));
-        let mut answers = answers.into_iter();
+        let mut answers = self.prepare_each(&sound)?.into_iter();
         let verdicts = reads.iter().zip(statements).filter_map(|(read, statement)| match statement {
             Ok(_) => answers.next().map(|answer| Expected::of(read)?.accept(&answer?)),
             Err(error) => Some(Err(error)),
@@ -178,39 +181,6 @@ impl Outlines for MySqlConnection {
         let answers = ask_each(&mut self.wire, &[listing::listing_probe(schema)])?;
         let refusal = answers.into_iter().find_map(Answer::err);
         Ok(listing::doubt(schema, refusal.map(|refusal| refusal.code)))
-    }
-}
-
-impl Queries for MySqlConnection {
-    fn describe_query(&mut self, name: &TableName, query: &str) -> Result<Table> {
-        derived::describe_query(self, name, query)
-    }
-
-    fn describe_expression(&mut self, table: &Table, name: &str, expression: &str) -> Result<Column> {
-        derived::describe_expression(self, table, name, expression)
-    }
-
-    fn undeleted(&mut self, table: &Table, column: &Column, deletion: &Deletion) -> Result<String> {
-        sql::derived::undeleted(&derived::dialect(table), column, deletion)
-    }
-
-    fn origins(&mut self, reads: &[Read<'_>]) -> Result<Vec<Origin>> {
-        origins::mysql::origins(
-            &mut |sql| rows(self, sql),
-            &origins::named(reads),
-            &origins::users_sql(reads),
-        )
-    }
-
-    fn ask(&mut self, sql: &str) -> Result<Option<String>> {
-        sql::only_reads(sql)?;
-        Ok(ask(&mut self.wire, sql)?.first().and_then(|record| record.value(0)).map(str::to_owned))
-    }
-}
-
-impl WriteMarks for MySqlConnection {
-    fn write_mark(&mut self, table: &Table) -> Result<Option<WriteMark>> {
-        super::write_mark::take(&mut self.wire, table)
     }
 }
 

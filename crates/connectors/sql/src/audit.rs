@@ -3,7 +3,8 @@
 
 use rowproof_model::{Result, Server};
 
-use crate::topology::{Ask, Row};
+use crate::Record;
+use crate::topology::Ask;
 
 /// Expressions whose values are text. Any of them may be refused.
 pub struct Questions {
@@ -160,7 +161,7 @@ impl Questions {
     /// `no_table` is what follows a select list that needs no table.
     pub fn ask(&self, ask: &mut Ask<'_>, no_table: &str) -> Result<Server> {
         match ask(&(self.query() + no_table))?.unwrap_or_default().first() {
-            Some(row) => Ok(self.read(|at| row.at(at))),
+            Some(row) => Ok(self.read(|at| row.text(at))),
             None => self.ask_singly(ask, no_table),
         }
     }
@@ -171,7 +172,7 @@ impl Questions {
         for expression in self.expressions() {
             let rows =
                 if expression == NOTHING { None } else { ask(&format!("SELECT {expression}{no_table}"))? };
-            answers.push(rows.and_then(|rows| Some(rows.first()?.at(0).to_owned())).unwrap_or_default());
+            answers.push(rows.and_then(|rows| Some(rows.first()?.text(0).to_owned())).unwrap_or_default());
         }
         Ok(self.read(|at| answers.get(at).map_or("", String::as_str)))
     }
@@ -186,9 +187,9 @@ pub const MARIADB_LOGS: &str = "SHOW GLOBAL STATUS WHERE Variable_name IN \
     ('Binlog_snapshot_file', 'Binlog_snapshot_position', 'Innodb_lsn_current')";
 
 /// Adds to `gtids` what the `rows` of `MARIADB_LOGS`, or of MySQL's `SHOW MASTER STATUS`, say.
-pub fn mysql_position(gtids: Option<String>, rows: &[Row]) -> Option<String> {
+pub fn mysql_position(gtids: Option<String>, rows: &[Record]) -> Option<String> {
     let find = |column: &str, variable: &str| {
-        let value = |row| match Row::field(row, "Variable_name") {
+        let value = |row| match Record::field(row, "Variable_name") {
             name if name.eq_ignore_ascii_case(variable) => row.field("Value"),
             _ => row.field(column),
         };

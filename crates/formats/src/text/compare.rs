@@ -12,10 +12,8 @@ use super::structure;
 use super::{
     FAINT, HEADING, counts, duration, rounded, sentence, styled, verdict_style, verdict_words, visible,
 };
+use crate::format::NextStep;
 use crate::output_error;
-
-/// Gives the sentence that says what to run next, if anything.
-type NextStep = Box<dyn Fn(&RunResult) -> Option<String> + Send>;
 
 /// Writes everything at the end, so that the summary can come first.
 pub struct Text<W> {
@@ -23,7 +21,7 @@ pub struct Text<W> {
     sampling: Sampling,
     /// Whether `show` could pick out the rows of a cause.
     keeps_values: bool,
-    next_step: NextStep,
+    next_step: NextStep<RunResult>,
     mode: Mode,
     /// The run whose keys alone are compared.
     from: Option<String>,
@@ -31,7 +29,7 @@ pub struct Text<W> {
 }
 
 impl<W: Write> Text<W> {
-    pub fn new(out: W, sampling: Sampling, keeps_values: bool, next_step: NextStep) -> Self {
+    pub fn new(out: W, sampling: Sampling, keeps_values: bool, next_step: NextStep<RunResult>) -> Self {
         Text {
             out,
             sampling,

@@ -18,6 +18,13 @@ pub struct Sampling {
     pub is_asked: bool,
 }
 
+impl Sampling {
+    /// `asked` is the option `sample`.
+    pub fn of(asked: Option<usize>) -> Sampling {
+        Sampling { most: asked.unwrap_or(10), is_asked: asked.is_some() }
+    }
+}
+
 /// What a report shows of one table's differing rows.
 pub(crate) struct Findings<'a> {
     table: &'a TableResult,

@@ -33,6 +33,7 @@ mod renamed {
 
 with_schema!(rowproof_model: Action, Evidence, Kind, Method, Mode, Persistence, Reading, Reason, Verdict);
 with_schema!(renamed: ObjectKind);
+with_schema!(rowproof_formats: Format);
 with_schema!(rowproof_store: Command, State);
 
 /// The JSONL records that `write` makes. They stay text, because a `Value` would sort a row's columns by name.

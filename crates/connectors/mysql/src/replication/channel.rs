@@ -4,17 +4,17 @@ use std::cmp::Ordering;
 use std::time::Duration;
 
 use rowproof_model::{Coverage, InflowKind, Result, Table, TableKind, Upstream};
-use rowproof_sql::topology::{self, Row, filters};
+use rowproof_sql::topology::{self, filters};
 
 use super::position::{Coordinates, Position, gtids};
 use super::source::Replica;
-use super::{PREFIX, SEPARATOR, attempt, if_allowed, lacking, row, rows};
+use super::{PREFIX, SEPARATOR, if_allowed, lacking, rows};
 use crate::connection::MySqlConnection;
 use crate::dialect::qualified;
-use crate::query::only_record;
+use crate::query::{Record, ask_one};
 use crate::session::{Facts, Flavour};
 
-pub struct Channel(Row);
+pub struct Channel(Record);
 
 /// `None` if this user may not see them.
 pub fn all(connection: &mut MySqlConnection) -> Result<Option<Vec<Channel>>> {
@@ -23,7 +23,7 @@ pub fn all(connection: &mut MySqlConnection) -> Result<Option<Vec<Channel>>> {
         Flavour::MySql if connection.facts.is_at_least(Flavour::MySql, [8, 0, 22]) => "SHOW REPLICA STATUS",
         Flavour::MySql => "SHOW SLAVE STATUS",
     };
-    Ok(if_allowed(connection, statement)?.map(|records| records.iter().map(row).map(Channel).collect()))
+    Ok(if_allowed(connection, statement)?.map(|records| records.into_iter().map(Channel).collect()))
 }
 
 /// What a user without the privilege can tell.
@@ -122,7 +122,7 @@ impl Channel {
         if connection.facts.flavour == Flavour::MySql {
             return Ok(true);
         }
-        let state = only_record(attempt(connection, "SELECT @@slave_parallel_threads, @@gtid_slave_pos")?)?;
+        let state = ask_one(&mut connection.wire, "SELECT @@slave_parallel_threads, @@gtid_slave_pos")?;
         let (wanted, applied) = (gtids(&position.gtids)?, gtids(state.text(1))?);
         let mut domains = wanted.iter().chain(&applied).map(|gtid| gtid.domain);
         let has_one_domain = domains.next().is_none_or(|first| domains.all(|domain| domain == first));

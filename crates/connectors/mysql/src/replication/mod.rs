@@ -14,13 +14,13 @@ use std::time::Duration;
 use rowproof_model::{
     Error, ErrorKind, Feed, Fence, Inflow, Positions, Replication, Result, Role, Table, Upstream,
 };
-use rowproof_sql::topology::{self, Row};
+use rowproof_sql::topology;
 
 pub(super) use self::logging::{LogSetting, TO_SET_LOG, log_setting};
 use self::position::Position;
 use super::connection::MySqlConnection;
-use super::error::{Answer, PRIVILEGE_NEEDED, malformed};
-use super::query::{Record, ask_all};
+use super::error::{PRIVILEGE_NEEDED, malformed};
+use super::query::{Record, attempt};
 use super::session::{Facts, Flavour};
 
 const PREFIX: &str = "mysql";
@@ -80,28 +80,19 @@ impl Positions for MySqlConnection {
 }
 
 /// As `topology::Ask`.
-pub(crate) fn rows(connection: &mut MySqlConnection, statement: &str) -> Result<Option<Vec<Row>>> {
-    match attempt(connection, statement)?.map_err(Error::from) {
+pub(crate) fn rows(connection: &mut MySqlConnection, statement: &str) -> Result<Option<Vec<Record>>> {
+    match attempt(&mut connection.wire, statement)?.map_err(Error::from) {
         Err(error) if error.kind() == ErrorKind::Other => Ok(None),
-        answer => Ok(Some(answer?.iter().map(row).collect())),
+        answer => answer.map(Some),
     }
-}
-
-pub(crate) fn row(record: &Record) -> Row {
-    let field = |name: &String| (name.clone(), record.named(name).unwrap_or_default().to_owned());
-    Row(record.names().iter().map(field).collect())
 }
 
 /// `None` if this user lacks a privilege.
 fn if_allowed(connection: &mut MySqlConnection, statement: &str) -> Result<Option<Vec<Record>>> {
-    match attempt(connection, statement)? {
+    match attempt(&mut connection.wire, statement)? {
         Err(refusal) if refusal.code == PRIVILEGE_NEEDED => Ok(None),
         answer => Ok(Some(answer?)),
     }
-}
-
-fn attempt(connection: &mut MySqlConnection, statement: &str) -> Result<Answer<Vec<Record>>> {
-    ask_all(&mut connection.wire, [statement]).map(|[answer]| answer)
 }
 
 /// The reason to give when a privilege is missing. MariaDB 10.5 split REPLICATION CLIENT in two.

@@ -3,16 +3,17 @@
 //! The server checks a foreign key after each row, so no single statement could empty or fill a table that
 //! refers to itself. There, the checks are turned off, and made afterwards.
 
-use rowproof_model::{Batch, Edited, Error, Fill, Result, Row, Table, TableName};
+use rowproof_model::{Batch, Edited, Error, Fill, Result, Row, RowSource, Table, TableName};
 use rowproof_sql::column;
+use rowproof_sql::edit::WriteDialect;
 
 use super::apply::Listing;
+use super::dialect::MySqlWriteDialect;
 use super::execute::{budget, explain, write, write_during};
-use super::references::{orphan_queries, unchecked_if};
-use super::spelling::Spelling;
+use super::references::{FOREIGN_KEYS, orphan_queries, without};
 use crate::connection::MySqlConnection;
 use crate::dialect::qualified;
-use crate::query::ask_all;
+use crate::query::attempt;
 
 /// TRUNCATE would commit.
 pub(super) fn clear(connection: &mut MySqlConnection, tables: &[Edited<'_>]) -> Result<()> {
@@ -20,7 +21,7 @@ pub(super) fn clear(connection: &mut MySqlConnection, tables: &[Edited<'_>]) -> 
         let is_pending = |child: &TableName| tables.iter().skip(at).any(|later| later.table.name == *child);
         let is_in_cycle = edited.constraints.referrers.iter().any(|reference| is_pending(&reference.child));
         let delete = vec![format!("DELETE FROM {}", qualified(&edited.table.name))];
-        unchecked_if(is_in_cycle, connection, |connection| write(connection, delete))?;
+        without(is_in_cycle.then_some(FOREIGN_KEYS), connection, |connection| write(connection, delete))?;
     }
     Ok(())
 }
@@ -29,12 +30,12 @@ pub(super) fn load(
     connection: &mut MySqlConnection,
     edited: Edited<'_>,
     columns: &[usize],
-    rows: &mut dyn FnMut(&mut Batch) -> Result<Fill>,
+    rows: &mut RowSource<'_>,
 ) -> Result<u64> {
     let table = edited.table;
     let refers_to_itself = edited.constraints.referrers.iter().any(|reference| reference.child == table.name);
-    let stored =
-        unchecked_if(refers_to_itself, connection, |connection| insert(connection, table, columns, rows))?;
+    let switch = refers_to_itself.then_some(FOREIGN_KEYS);
+    let stored = without(switch, connection, |connection| insert(connection, table, columns, rows))?;
     if refers_to_itself {
         check_references(connection, table)?;
     }
@@ -43,8 +44,7 @@ pub(super) fn load(
 
 fn check_references(connection: &mut MySqlConnection, table: &Table) -> Result<()> {
     for (constraint, query) in orphan_queries(connection, table)? {
-        let [orphans] = ask_all(&mut connection.wire, [&query])?;
-        if !orphans.map_err(explain)?.is_empty() {
+        if !attempt(&mut connection.wire, &query)?.map_err(explain)?.is_empty() {
             return Err(Error::new(format!("a row breaks the foreign key `{constraint}`")).with_help(
                 "refresh the table that it points to as well, with filters that keep every row's parent",
             ));
@@ -58,13 +58,13 @@ fn insert(
     connection: &mut MySqlConnection,
     table: &Table,
     columns: &[usize],
-    rows: &mut dyn FnMut(&mut Batch) -> Result<Fill>,
+    rows: &mut RowSource<'_>,
 ) -> Result<u64> {
-    let spelling = Spelling::of(&connection.facts);
-    let listing = Listing::insert(&spelling, table, columns)?;
+    let dialect = MySqlWriteDialect::of(&connection.facts);
+    let listing = Listing::insert(&dialect, table, columns)?;
     let columns = columns.iter().map(|&position| column(table, position)).collect::<Result<Vec<_>>>()?;
     let item = |row: Row<'_>| {
-        let values = columns.iter().zip(row.values()).map(|(column, value)| spelling.constant(column, value));
+        let values = columns.iter().zip(row.values()).map(|(column, value)| dialect.stored(column, value));
         Ok(format!("({})", values.collect::<Result<Vec<_>>>()?.join(",")))
     };
     let (mut batch, mut fill, budget) = (Batch::default(), Fill::More, budget(connection));

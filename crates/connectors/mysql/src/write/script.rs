@@ -1,18 +1,17 @@
 //! SQL for the mariadb and mysql clients, which stop at the first error when they read a file.
 
-use rowproof_model::{
-    Column, Edit, Edited, Fields, Result, Script, Sequence, Table, TableName, Value, WriteOptions,
-};
+use rowproof_model::{Column, Edit, Edited, Result, Script, Sequence, Table, TableName, Value, WriteOptions};
 use rowproof_sql::edit::{guarded, terminated};
 use rowproof_sql::guard::{self, Guard};
 use serde::{Deserialize, Serialize};
 
 use super::create::Types;
-use super::spelling::Spelling;
+use super::dialect::MySqlWriteDialect;
+use super::objection::objection;
 use super::{check_triggers, sequences};
 use crate::charset::quoted;
 use crate::connection::MySqlConnection;
-use crate::query::{ask_all, only_record};
+use crate::query::{ask, ask_one};
 use crate::replication::log_setting;
 use crate::session::{Facts, Flavour};
 
@@ -42,8 +41,8 @@ pub(super) fn settings(facts: &Facts, options: &WriteOptions) -> Vec<String> {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct MySqlScript {
-    spelling: Spelling,
+pub(crate) struct MySqlScript {
+    dialect: MySqlWriteDialect,
     types: Types,
     options: WriteOptions,
     settings: Vec<String>,
@@ -52,23 +51,20 @@ pub(super) struct MySqlScript {
 }
 
 impl MySqlScript {
-    pub fn new(connection: &mut MySqlConnection, options: &WriteOptions) -> Result<MySqlScript> {
+    pub(super) fn new(connection: &mut MySqlConnection, options: &WriteOptions) -> Result<MySqlScript> {
         let log = log_setting(connection, options.logging)?;
-        let [collations] = ask_all(&mut connection.wire, ["SHOW COLLATION"])?;
+        let collations = ask(&mut connection.wire, "SHOW COLLATION")?;
         let marks = if connection.facts.flavour == Flavour::MySql { &guard::MYSQL } else { &guard::MARIADB };
-        let guard = Guard::read(marks, "", quoted, |sql| {
-            let [answer] = ask_all(&mut connection.wire, [sql])?;
-            let record = only_record(answer)?;
-            Ok(vec![record.text(0).to_owned(), record.text(1).to_owned()])
-        })?;
+        let guard =
+            Guard::read(marks, "", quoted, |sql| Ok(ask_one(&mut connection.wire, sql)?.into_texts()))?;
         let facts = &connection.facts;
         let mut settings = settings(facts, options);
         if let Some(log) = log {
             settings.insert(0, log.statement.to_owned());
         }
         Ok(MySqlScript {
-            spelling: Spelling::of(facts),
-            types: Types::new(facts, collations?.iter().map(|record| record.text(0).to_owned()).collect()),
+            dialect: MySqlWriteDialect::of(facts),
+            types: Types::new(facts, collations.iter().map(|record| record.text(0).to_owned()).collect()),
             options: *options,
             settings,
             fresh_statistics: sequences::fresh_statistics(facts).map(str::to_owned),
@@ -78,20 +74,10 @@ impl MySqlScript {
 }
 
 impl Script for MySqlScript {
+    rowproof_sql::shared_script_methods!(crate::CONNECTOR, |script| &script.dialect);
+
     fn objection(&self, column: &Column, value: Value<'_>) -> Option<String> {
-        self.spelling.objection(column, value)
-    }
-
-    fn packed(&self) -> Result<Vec<u8>> {
-        crate::CONNECTOR.pack_script(self)
-    }
-
-    fn place(&self) -> Option<&str> {
-        self.guard.place()
-    }
-
-    fn confine(&mut self, has_twin: bool) -> Result<Vec<String>> {
-        self.guard.arm(has_twin)
+        objection(column, value, self.dialect.last_instant)
     }
 
     fn header(&self) -> String {
@@ -104,10 +90,7 @@ impl Script for MySqlScript {
 
     fn edit(&self, edited: Edited<'_>, edit: &Edit) -> Result<String> {
         check_triggers(&self.options, edited.constraints)?;
-        if let Some(after) = &edit.after {
-            self.spelling.constants(edited.table, after)?;
-        }
-        Ok(terminated([guarded(&self.spelling, edited, edit, self.guard.condition())?]))
+        Ok(terminated([guarded(&self.dialect, edited, edit, self.guard.condition())?]))
     }
 
     fn commit(&self, _tables: &[Edited<'_>]) -> String {
@@ -119,16 +102,8 @@ impl Script for MySqlScript {
             + &terminated(sequences::advance(&table.name, sequence, last, self.guard.condition()))
     }
 
-    fn condition(&self, table: &Table, key: &Fields) -> Result<String> {
-        rowproof_sql::key::condition(&self.spelling, table, key)
-    }
-
     fn create_table(&self, name: &TableName, like: &Table, key: &[usize]) -> Result<String> {
-        Ok(terminated([self.types.create_table(&self.spelling, name, like, key)?]))
-    }
-
-    fn drop_table(&self, name: &TableName) -> String {
-        terminated([rowproof_sql::create::drop_table(name, '`')])
+        Ok(terminated([self.types.create_table(&self.dialect, name, like, key)?]))
     }
 
     fn create_schema(&self, name: &str) -> Result<String> {
@@ -137,9 +112,5 @@ impl Script for MySqlScript {
 
     fn folded(&self, name: &str) -> String {
         name.to_owned()
-    }
-
-    fn probes(&self) -> Vec<&'static str> {
-        Vec::new()
     }
 }

@@ -4,24 +4,25 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use rowproof_model::{
-    Batch, Cancel, Column, Edit, Edited, Error, Fields, Fill, Only, Output, Read, Result, RowBuf, Scan,
-    Table, TableName, Value, WriteOptions, Writer, each_batch,
+    Batch, Cancel, Column, Edit, Edited, Error, Fields, Fill, Only, Output, Read, Result, RowBuf, RowSource,
+    Scan, Table, TableName, Value, WriteOptions, Writer, each_batch,
 };
 use rowproof_sql::edit::check_touched;
 use rowproof_sql::select;
 
 use super::apply::Applier;
+use super::dialect::MySqlWriteDialect;
 use super::execute::{budget, explain, statements, write};
 use super::hints::Hints;
+use super::references::{ALL_CHECKS, without};
 use super::script::{BEGIN, COMMIT, settings};
-use super::spelling::Spelling;
-use super::{check_triggers, keyless, load, references};
+use super::{check_triggers, keyless, load};
 use crate::address::Settings;
 use crate::connection::MySqlConnection;
 use crate::dialect::MySql;
 use crate::error::PRIVILEGE_NEEDED;
 use crate::login::log_in_to_write;
-use crate::query::{ask, ask_all, ask_each, only_record};
+use crate::query::{ask, ask_each, ask_one, attempt};
 use crate::replication::{LogSetting, TO_SET_LOG, log_setting};
 use crate::scan::MySqlScan;
 
@@ -54,8 +55,7 @@ impl MySqlWriter {
         }
         // READ COMMITTED cannot be logged as statements.
         let sql = "SELECT @@log_bin AND @@sql_log_bin AND @@binlog_format = 'STATEMENT'";
-        let [logs_statements] = ask_all(&mut self.connection.wire, [sql])?;
-        if only_record(logs_statements)?.text(0) == "0" {
+        if ask_one(&mut self.connection.wire, sql)?.text(0) == "0" {
             return Ok(());
         }
         let (statement, purpose) = ("SET binlog_format = 'ROW'", "log the writes as rows");
@@ -63,8 +63,7 @@ impl MySqlWriter {
     }
 
     fn set(&mut self, LogSetting { statement, purpose, privilege }: &LogSetting) -> Result<()> {
-        let [answer] = ask_all(&mut self.connection.wire, [statement])?;
-        answer.map(drop).map_err(|refusal| match refusal.code {
+        attempt(&mut self.connection.wire, statement)?.map(drop).map_err(|refusal| match refusal.code {
             PRIVILEGE_NEEDED => (Error::from(refusal).context(format!("cannot {purpose}")))
                 .with_help(format!("GRANT this user {privilege}")),
             _ => explain(refusal),
@@ -183,16 +182,16 @@ impl Writer for MySqlWriter {
     fn apply(&mut self, edited: Edited<'_>, edits: &[Edit]) -> Result<()> {
         self.step(|MySqlWriter { connection, hints, .. }| {
             let hint = hints.search(connection, edited.table, edited.key.unwrap_or_default())?;
-            let (spelling, budget) = (&Spelling::of(&connection.facts), budget(connection));
-            let pass = keyless::pass(spelling, edited, edits, connection.facts.max_packet as usize / 2)?;
+            let (dialect, budget) = (&MySqlWriteDialect::of(&connection.facts), budget(connection));
+            let pass = keyless::pass(dialect, edited, edits, connection.facts.max_packet as usize / 2)?;
             let (mut statements, rows) = (pass.statements, pass.rows + pass.others.len());
-            statements.extend(Applier { spelling, edited, hint: &hint, budget }.statements(&pass.others)?);
+            statements.extend(Applier { dialect, edited, hint: &hint, budget }.statements(&pass.others)?);
             let statements = statements.into_iter().map(|statement| connection.within_packet(statement));
             let statements = statements
                 .collect::<Result<_>>()
                 .map_err(|error| blame_longest(error, edited.table, edits))?;
-            let run = if edited.constraints.are_waived { references::write_unchecked } else { write };
-            check_touched(run(connection, statements)?, rows)
+            let switch = edited.constraints.are_waived.then_some(ALL_CHECKS);
+            check_touched(without(switch, connection, |connection| write(connection, statements))?, rows)
         })
     }
 
@@ -200,12 +199,7 @@ impl Writer for MySqlWriter {
         self.step(|writer| load::clear(&mut writer.connection, tables))
     }
 
-    fn load(
-        &mut self,
-        edited: Edited<'_>,
-        columns: &[usize],
-        rows: &mut dyn FnMut(&mut Batch) -> Result<Fill>,
-    ) -> Result<u64> {
+    fn load(&mut self, edited: Edited<'_>, columns: &[usize], rows: &mut RowSource<'_>) -> Result<u64> {
         self.step(|writer| load::load(&mut writer.connection, edited, columns, rows))
     }
 
@@ -220,7 +214,7 @@ impl Writer for MySqlWriter {
     }
 
     fn execute(&mut self, sql: &str) -> Result<()> {
-        self.hints.forget();
+        self.hints = Hints::default();
         // A definition would commit whatever is open, and what it reads would stay locked.
         self.rollback()?;
         let outcome = statements(sql).into_iter().try_for_each(|statement| self.run(&[statement]));

@@ -11,9 +11,10 @@ use std::time::Duration;
 use rowproof_model::{
     Error, ErrorKind, Feed, Fence, Inflow, Positions, Replication, Result, Role, Table, Upstream,
 };
-use rowproof_sql::topology::{self, Row};
+use rowproof_sql::topology;
 
 use self::position::Position;
+use super::catalog::Fields;
 use super::client::{Client, Failure, Record, garbled};
 use super::connection::Session;
 use super::transaction::{BEGIN, NO_JIT};
@@ -90,11 +91,9 @@ pub(crate) fn rows(client: &mut Client, sql: &str) -> Result<Vec<Record>, Failur
 }
 
 /// As `topology::Ask`, without the columns' names.
-pub(crate) fn text_rows(client: &mut Client, sql: &str) -> Result<Option<Vec<Row>>> {
-    let row =
-        |record: Record| Row(record.into_iter().map(|it| (String::new(), it.unwrap_or_default())).collect());
+pub(crate) fn text_rows(client: &mut Client, sql: &str) -> Result<Option<Vec<rowproof_sql::Record>>> {
     match rows(client, sql) {
-        Ok(records) => Ok(Some(records.into_iter().map(row).collect())),
+        Ok(records) => Ok(Some(records.into_iter().map(rowproof_sql::Record::unnamed).collect())),
         Err(Failure::Other(error)) => Err(error),
         Err(refusal) => {
             Some(Error::from(refusal)).filter(|it| it.kind() != ErrorKind::Other).map_or(Ok(None), Err)
@@ -115,4 +114,19 @@ fn if_allowed<T>(outcome: Result<T, Failure>) -> Result<Result<T, String>> {
         }
         Err(failure) => Err(failure.into()),
     }
+}
+
+/// `reasons` are for the flags that `fields` has next. Returns that of the first which is false.
+fn first_unmet(fields: &mut Fields<'_>, reasons: &[&str]) -> Result<Option<String>> {
+    let unmet = |&reason: &&str| fields.flag().map(|met| (!met).then(|| reason.to_owned())).transpose();
+    reasons.iter().find_map(unmet).transpose()
+}
+
+/// From the flags that `fields` has next: whether a subscription is enabled, and whether it has a worker.
+fn why_stopped(fields: &mut Fields<'_>) -> Result<Option<String>> {
+    Ok(match (fields.flag()?, fields.flag()?) {
+        (false, _) => Some("the subscription is disabled".to_owned()),
+        (true, false) => Some("the subscription has no worker running; the target's log says why".to_owned()),
+        (true, true) => None,
+    })
 }

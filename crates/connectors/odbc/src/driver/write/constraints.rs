@@ -66,13 +66,11 @@ pub(super) fn refusal(session: &Session) -> Result<Option<String>> {
         Err(error) => return Err(error),
     }
     let queries = session.profile.writing.replica;
-    for query in queries {
-        if let Some(rows) = session.if_accepted(query)? {
-            return Ok((!rows.is_empty()).then(|| format!("its server is a replica, {NATIVE}")));
-        }
-    }
-    Ok((!queries.is_empty())
-        .then(|| format!("this user may not see whether its server is a replica, {NATIVE}")))
+    Ok(match session.first_accepted(queries)? {
+        Some(rows) => (!rows.is_empty()).then(|| format!("its server is a replica, {NATIVE}")),
+        None if queries.is_empty() => None,
+        None => Some(format!("this user may not see whether its server is a replica, {NATIVE}")),
+    })
 }
 
 fn unwritable(session: &Session, table: &Table) -> Result<Option<String>> {
@@ -185,10 +183,7 @@ fn orphans(session: &Session, table: &Table) -> Result<Vec<Violation>> {
 
 fn about(session: &Session, query: &str, table: &Table) -> Result<Vec<Record>> {
     let rows = session.query(&session.dialect().about(query, &table.name.schema, &table.name.name));
-    let rows = rows.map(|rows| {
-        rows.into_iter().map(|row| row.0.into_iter().map(Option::unwrap_or_default).collect()).collect()
-    });
-    rows.map_err(|error| {
+    rows.map(|rows| rows.into_iter().map(session::Record::into_texts).collect()).map_err(|error| {
         error.context(format!("cannot learn what a write to {} must respect", table.name.name))
     })
 }

@@ -3,13 +3,16 @@
 use std::fmt::Write;
 use std::sync::Arc;
 
-use rowproof_model::{Batch, Column, Error, Fill, Output, Read, Result, Row, Table, Type, Value, each_batch};
+use rowproof_model::{
+    Batch, Column, Error, Output, Read, Result, Row, RowSource, Table, Type, Value, each_batch,
+    try_each_batch, unpadded,
+};
 use rowproof_sql::column;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::apply::insert;
+use super::dialect::OdbcWriteDialect;
 use super::parameters::Statement;
-use super::spelling::Spelling;
 use super::value::sent;
 use super::writer::start_scan;
 use crate::driver::connection::OdbcConnection;
@@ -19,11 +22,12 @@ pub(super) fn load(
     connection: &OdbcConnection,
     table: &Table,
     positions: &[usize],
-    rows: &mut dyn FnMut(&mut Batch) -> Result<Fill>,
+    rows: &mut RowSource<'_>,
 ) -> Result<u64> {
     let columns = positions.iter().map(|&at| column(table, at)).collect::<Result<Vec<_>>>()?;
     let before = count(connection, table)?;
-    let tally = send(connection, &insert(Spelling(connection.profile), table, positions)?, &columns, rows)?;
+    let tally =
+        send(connection, &insert(OdbcWriteDialect(connection.profile), table, positions)?, &columns, rows)?;
     if before > 0 {
         // Others may be adding to it too.
         let kept = count(connection, table)?.saturating_sub(before);
@@ -51,22 +55,18 @@ fn send<'a>(
     connection: &OdbcConnection,
     sql: &str,
     columns: &[&'a Column],
-    rows: &mut dyn FnMut(&mut Batch) -> Result<Fill>,
+    rows: &mut RowSource<'_>,
 ) -> Result<Tally<'a>> {
-    let (mut batch, mut tally) = (Batch::default(), Tally::new(columns));
+    let mut tally = Tally::new(columns);
     let shared: Arc<(String, Vec<Column>)> =
         Arc::new((sql.to_owned(), columns.iter().copied().cloned().collect()));
-    loop {
-        let (fill, shared) = (rows(&mut batch)?, Arc::clone(&shared));
+    try_each_batch(rows, |batch| {
         batch.rows().for_each(|row| tally.add(row));
-        batch = connection
-            .worker
-            .run(move |session| insert_all(session, &shared.0, &shared.1, &batch).map(|()| batch))?;
-        if fill == Fill::End {
-            return Ok(tally);
-        }
-        batch.clear();
-    }
+        let (lent, shared) = (std::mem::take(batch), Arc::clone(&shared));
+        let insert = move |session: &Session| insert_all(session, &shared.0, &shared.1, &lent).map(|()| lent);
+        connection.worker.run(insert).map(|returned| *batch = returned)
+    })?;
+    Ok(tally)
 }
 
 fn insert_all(session: &Session, sql: &str, columns: &[Column], batch: &Batch) -> Result<()> {
@@ -112,10 +112,7 @@ impl<'a> Tally<'a> {
                 (_, Value::Null) => 0,
                 // A server may respell a document, and refuses one that is cut short.
                 (Type::Json, _) => 1,
-                (Type::Text { padded: true, .. }, Value::Text(text)) => {
-                    let padding = text.iter().rev().take_while(|&&byte| byte == b' ').count();
-                    xxh3_64(text.split_at(text.len() - padding).0)
-                }
+                (Type::Text { padded: true, .. }, Value::Text(text)) => xxh3_64(unpadded(text)),
                 (_, Value::Text(bytes) | Value::Bytes(bytes)) => xxh3_64(bytes),
                 (_, Value::Float32(0.0) | Value::Float64(0.0)) => xxh3_64(b"0"),
                 _ => {

@@ -3,11 +3,10 @@
 mod apply;
 mod constraints;
 mod create;
+mod dialect;
 mod load;
-mod marks;
 mod parameters;
 mod script;
-mod spelling;
 #[cfg(test)]
 mod tests;
 mod value;
@@ -18,11 +17,12 @@ use rowproof_model::{
 };
 use rowproof_sql::guard::Guard;
 
-use self::spelling::Spelling;
+use self::dialect::OdbcWriteDialect;
 pub(super) use self::writer::OdbcWriter;
 use super::connection::OdbcConnection;
 use super::literal::name;
 use super::profile::{Profile, fill};
+use super::session::Record;
 
 const TRIGGERS_ALWAYS_FIRE: &str = "triggers cannot be turned off through ODBC";
 
@@ -40,21 +40,15 @@ impl Repairable for OdbcConnection {
 
     fn script(&mut self, options: &WriteOptions) -> Result<Box<dyn Script>> {
         let profile = self.profile;
-        let guard = match marks::of(profile) {
-            Some(marks) => self.worker.run(move |session| {
-                Guard::read(
-                    &marks,
-                    profile.no_table,
-                    |text| name(profile, text),
-                    |sql| {
-                        let values = session.query(sql)?.into_iter().flat_map(|record| record.0);
-                        Ok(values.map(Option::unwrap_or_default).collect())
-                    },
-                )
+        let guard = match profile.script_identity {
+            Some(identity) => self.worker.run(move |session| {
+                let row =
+                    |sql: &str| Ok(session.query(sql)?.into_iter().flat_map(Record::into_texts).collect());
+                Guard::read(&identity, profile.no_table, |text| name(profile, text), row)
             })?,
             None => Guard::absent("rowproof does not know this engine"),
         };
-        Ok(Box::new(script::OdbcScript { spelling: Spelling(profile), options: *options, guard }))
+        Ok(Box::new(script::OdbcScript { dialect: OdbcWriteDialect(profile), options: *options, guard }))
     }
 
     /// Only the sequences that feed a column are read through ODBC.
@@ -92,5 +86,5 @@ fn indistinct(copies: u64) -> Error {
 
 pub(crate) fn unpack_script(bytes: &[u8]) -> Option<Box<dyn Script>> {
     let (name, options, guard) = postcard::from_bytes(bytes).ok()?;
-    Some(Box::new(script::OdbcScript { spelling: Spelling(Profile::named(name)?), options, guard }))
+    Some(Box::new(script::OdbcScript { dialect: OdbcWriteDialect(Profile::named(name)?), options, guard }))
 }

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use rowproof_model::{
-    Batch, Cancel, Connection, Edit, Edited, Error, ErrorKind, Fill, Output, Read, Result, Table,
+    Batch, Cancel, Connection, Edit, Edited, Error, ErrorKind, Output, Read, Result, RowSource, Table,
     WriteOptions, Writer, each_batch,
 };
 use rowproof_sql::Dialect;
 use rowproof_sql::edit::{no_transaction, not_cleared};
 
-use super::spelling::Spelling;
+use super::dialect::OdbcWriteDialect;
 use super::{apply, check_triggers, constraints, load, settings};
 use crate::driver::connection::OdbcConnection;
 use crate::driver::scan::{OdbcScan, Query};
@@ -56,7 +56,7 @@ impl OdbcWriter {
     /// As `within`, for work that may insert into `table`.
     fn inserting<T>(&mut self, table: &Table, work: impl FnOnce(&OdbcConnection) -> Result<T>) -> Result<T> {
         self.within(|connection| {
-            let Some([on, off]) = Spelling(connection.profile).around_inserts(table) else {
+            let Some([on, off]) = OdbcWriteDialect(connection.profile).around_inserts(table) else {
                 return work(connection);
             };
             // It may fail for want of an identity column. If there is one, the insert fails too, and says why.
@@ -148,7 +148,10 @@ impl Writer for OdbcWriter {
         self.within(|connection| {
             for Edited { table, .. } in tables {
                 // Most engines cannot roll a TRUNCATE back.
-                run(connection, &format!("DELETE FROM {}", Spelling(connection.profile).table(table)))?;
+                run(
+                    connection,
+                    &format!("DELETE FROM {}", OdbcWriteDialect(connection.profile).table(table)),
+                )?;
                 if load::count(connection, table)? > 0 {
                     return Err(
                         not_cleared(table).with_help("a trigger keeps or adds rows: disable it first")
@@ -159,12 +162,7 @@ impl Writer for OdbcWriter {
         })
     }
 
-    fn load(
-        &mut self,
-        table: Edited<'_>,
-        columns: &[usize],
-        rows: &mut dyn FnMut(&mut Batch) -> Result<Fill>,
-    ) -> Result<u64> {
+    fn load(&mut self, table: Edited<'_>, columns: &[usize], rows: &mut RowSource<'_>) -> Result<u64> {
         self.inserting(table.table, |connection| load::load(connection, table.table, columns, rows))
     }
 
