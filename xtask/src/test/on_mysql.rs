@@ -14,7 +14,10 @@ use crate::system::output_of;
 /// Each test program, and the filters that choose its tests. The empty filter chooses all.
 const CHOSEN: &[(&str, &[&str])] = &[
     ("rowproof_mysql", &[""]),
-    ("rowproof_connectors", &["replication_tests::binlog::"]),
+    (
+        "rowproof_connectors",
+        &["replication_tests::binlog::", "tests::structure::mysql::", "tests::structure::across::"],
+    ),
     (
         "suite",
         &[

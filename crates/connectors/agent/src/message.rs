@@ -57,6 +57,8 @@ pub(super) enum Call {
     Feeds(Inflow, Vec<Table>),
     Origins(Vec<OwnedRead>),
     SequenceObjects,
+    Structure(Vec<String>),
+    Mend(Vec<rowproof_model::structure::Mend>),
 }
 
 /// The methods of a `Writer`.

@@ -11,6 +11,7 @@ pub mod lookups;
 pub mod reads;
 pub mod samples;
 pub mod scans;
+pub mod structure;
 pub mod values;
 
 use std::sync::Arc;
@@ -52,6 +53,8 @@ macro_rules! suite {
                 scans::a_connection_that_calls_itself_usable_is_so_after_an_error_or_an_unfinished_scan
                 scans::a_cancel_from_another_thread_ends_an_endless_scan_with_an_error
                 scans::a_column_that_has_gone_or_changed_its_type_is_an_error
+                structure::what_every_engine_has_is_described_alike_or_said_to_be_unread
+                structure::each_mend_that_is_offered_gives_the_table_what_it_lacked
                 values::every_type_keeps_the_promises_of_its_description_at_its_edge_values
             }
         }

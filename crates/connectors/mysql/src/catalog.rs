@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use rowproof_model::{Error, Portable, Result, Table, TableEntry, TableKind, TableName};
-use rowproof_sql::mysql::listing;
+use rowproof_sql::mysql::{is_possible_name, listing};
 
 use super::charset::quoted;
 use super::dialect::{qualified, quote};
@@ -86,11 +86,6 @@ fn working_schemes(wire: &mut Wire) -> Result<Vec<Portable>> {
     let answers = ask_each(wire, &Portable::ALL.map(digest::probe))?;
     let works = answers.iter().map(|answer| answer.iter().flatten().any(|record| record.text(0) == "1"));
     Ok(Portable::ALL.into_iter().zip(works).filter_map(|(scheme, works)| works.then_some(scheme)).collect())
-}
-
-/// The catalog cannot even compare a name that has a character beyond the Basic Multilingual Plane.
-fn is_possible_name(name: &str) -> bool {
-    !name.is_empty() && name.chars().all(|c| ('\u{1}'..='\u{FFFF}').contains(&c))
 }
 
 fn kind(table_type: &str) -> TableKind {

@@ -2,6 +2,7 @@
 
 use rowproof_sql::hex;
 pub(super) use rowproof_sql::mysql::charset::{Charset, UNCONVERTED, as_bytes, as_utf8, has_second_code};
+pub(super) use rowproof_sql::mysql::quoted;
 
 use super::types::Native;
 
@@ -35,24 +36,4 @@ pub(super) fn constant(text: &[u8], native: Native<'_>) -> String {
     let converted = format!("CONVERT({utf8} USING {charset})");
     let back = as_bytes(&format!("CONVERT({converted} USING utf8mb4)"));
     format!("IF({back} = {bytes}, {converted}, NULL) COLLATE {collation}")
-}
-
-/// A string constant under the session's `sql_mode`. It is on one line, and is written
-/// without the characters that clients drop or stop at.
-pub(super) fn quoted(text: &str) -> String {
-    let mut quoted = String::with_capacity(text.len() + 2);
-    quoted.push('\'');
-    for c in text.chars() {
-        match c {
-            '\'' => quoted.push_str("''"),
-            '\\' => quoted.push_str("\\\\"),
-            '\0' => quoted.push_str("\\0"),
-            '\n' => quoted.push_str("\\n"),
-            '\r' => quoted.push_str("\\r"),
-            '\u{1a}' => quoted.push_str("\\Z"),
-            _ => quoted.push(c),
-        }
-    }
-    quoted.push('\'');
-    quoted
 }

@@ -92,8 +92,8 @@ fn is_proxysql(wire: &mut Wire, settings: &Settings) -> Result<bool> {
 
 impl Connection for MySqlConnection {
     capabilities! {
-        offers Outlines, Queries, WriteMarks, Repairable, Replication, Positions;
-        lacks Advisable, Structures;
+        offers Outlines, Queries, WriteMarks, Repairable, Replication, Positions, Structures;
+        lacks Advisable;
     }
 
     fn server(&mut self) -> Result<Server> {

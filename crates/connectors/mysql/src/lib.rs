@@ -25,6 +25,7 @@ mod scan;
 mod scramble;
 mod session;
 mod statement;
+mod structure;
 #[cfg(test)]
 mod tests;
 mod types;

@@ -25,8 +25,8 @@ pub struct Session {
 
 impl Connection for Session {
     capabilities! {
-        offers Outlines, Queries, WriteMarks, Repairable, Replication, Positions;
-        lacks Advisable, Structures;
+        offers Outlines, Queries, WriteMarks, Repairable, Replication, Positions, Structures;
+        lacks Advisable;
     }
 
     fn server(&mut self) -> Result<Server> {

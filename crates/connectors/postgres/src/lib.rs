@@ -15,6 +15,7 @@ mod fuzz;
 mod literal;
 mod replication;
 mod scan;
+mod structure;
 #[cfg(test)]
 mod tests;
 mod transaction;

@@ -7,6 +7,7 @@ use super::digest::strides;
 
 /// The level is named because a standby refuses a default of SERIALIZABLE.
 pub const BEGIN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY";
+pub const BEGIN_SNAPSHOT: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
 pub const COMMIT: &str = "COMMIT";
 const FIRST_VERSION_THAT_CHECKS_CLIENTS: u32 = 14;
 
@@ -22,7 +23,7 @@ pub const FIXED_SETTINGS: [(&str, &str); 6] = [
 
 /// The rows of each of `queries`, from one snapshot and in one round trip.
 pub fn query<const N: usize>(client: &mut Client, queries: [&str; N]) -> Result<[Vec<Record>; N]> {
-    let start = ["BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", &format!("SELECT {NO_JIT}")];
+    let start = [BEGIN_SNAPSHOT, &format!("SELECT {NO_JIT}")];
     let results = client.read(&[&start[..], &queries, &[COMMIT]].concat())?;
     let results: Vec<_> = results.into_iter().skip(start.len()).take(N).collect();
     results.try_into().map_err(|_| garbled())

@@ -15,6 +15,9 @@ mod pipes;
 pub mod postgres;
 mod question;
 mod select;
+pub mod sqlite;
+pub mod structure;
+mod tokens;
 pub mod topology;
 pub mod violations;
 

@@ -4,11 +4,11 @@ use std::collections::{BTreeSet, HashMap};
 use std::time::UNIX_EPOCH;
 
 use rowproof_model::{Column, Error, Index, Order, Result, Table, TableEntry, TableKind, TableName};
+use rowproof_sql::sqlite::hint;
 use rusqlite::Connection;
 
 use super::error::translate;
 use super::size::estimate_size;
-use super::types::hint;
 use super::write::STRICT;
 
 pub(super) const SCHEMA: &str = "main";

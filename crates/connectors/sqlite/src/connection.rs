@@ -87,8 +87,8 @@ fn file_identity(path: &Path) -> std::io::Result<String> {
 
 impl Connection for SqliteConnection {
     capabilities! {
-        offers Queries, WriteMarks, Repairable;
-        lacks Outlines, Advisable, Replication, Positions, Structures;
+        offers Queries, WriteMarks, Repairable, Structures;
+        lacks Outlines, Advisable, Replication, Positions;
     }
 
     fn server(&mut self) -> Result<Server> {

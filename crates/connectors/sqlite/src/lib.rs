@@ -11,9 +11,9 @@ mod log;
 mod origins;
 mod scan;
 mod size;
+mod structure;
 #[cfg(test)]
 mod tests;
-mod types;
 mod write;
 mod write_mark;
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use rowproof_model::structure::{Mend, Structure, Structures};
 use rowproof_model::{
     Advice, Advisable, Cancel, Column, Connection, Constraints, Deletion, Error, Feed, Fence, Inflow, Only,
     Origin, Outline, Outlines, Output, Positions, Queries, Read, Repairable, Replication, Result, Role,
@@ -27,8 +28,8 @@ fn owned(tables: &[&Table]) -> Vec<Table> {
 impl Connection for AgentConnection {
     // If the database lacks one, the agent answers as `dyn Connection` does without it.
     capabilities! {
-        offers Outlines, Advisable, Queries, WriteMarks, Repairable, Replication, Positions;
-        lacks Structures;
+        offers Outlines, Advisable, Queries, WriteMarks, Repairable, Replication, Positions, Structures;
+        lacks;
     }
 
     fn server(&mut self) -> Result<Server> {
@@ -131,6 +132,16 @@ impl Queries for AgentConnection {
 impl WriteMarks for AgentConnection {
     fn write_mark(&mut self, table: &Table) -> Result<Option<WriteMark>> {
         self.session.call(&Call::WriteMark(Box::new(table.clone())))
+    }
+}
+
+impl Structures for AgentConnection {
+    fn structure(&mut self, schemas: &[String]) -> Result<Structure> {
+        self.session.call(&Call::Structure(schemas.to_vec()))
+    }
+
+    fn mend(&mut self, mends: &[Mend]) -> Result<Vec<Option<String>>> {
+        self.session.checked(&Call::Mend(mends.to_vec()), |all: &Vec<_>| all.len() == mends.len())
     }
 }
 

@@ -60,6 +60,8 @@ fn answer(channel: &Channel, it: &mut dyn Connection, call: Call, marker: &Marke
         Call::Constraints(tables) => done(it.constraints(&each(&tables)), it),
         Call::Sequences(tables) => done(it.sequences(&each(&tables)), it),
         Call::SequenceObjects => done(it.sequence_objects(), it),
+        Call::Structure(schemas) => done(it.structure(&schemas), it),
+        Call::Mend(mends) => done(it.mend(&mends), it),
         Call::Script(options) => done(it.script(&options).and_then(|script| script.packed()), it),
     }
 }

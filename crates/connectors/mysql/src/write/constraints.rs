@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use rowproof_model::{Constraints, Result, Table, TableKind, TableName, Type};
+use rowproof_sql::mysql::grants::Grants;
 use rowproof_sql::mysql::hazards::{referable, typed_json, unseen_children};
 use rowproof_sql::mysql::listing::schema_probe;
 use rowproof_sql::violations;
 
-use super::grants::Grants;
 use super::{TRIGGERS_ALWAYS_FIRE, references};
 use crate::catalog::NAMES_IN_A_QUERY;
 use crate::charset::quoted;
@@ -91,7 +91,9 @@ pub(super) fn read(connection: &mut MySqlConnection, tables: &[&Table]) -> Resul
         &mut connection.wire,
         "SELECT engine FROM information_schema.engines WHERE transactions = 'YES'",
     )?;
-    let (grants, open_schemas) = (Grants::read(&mut connection.wire)?, open_schemas(connection, tables)?);
+    let [grants] = crate::query::ask_all(&mut connection.wire, ["SHOW GRANTS"])?;
+    let grants = Grants::new(grants.iter().flatten().map(|record| record.text(0)));
+    let open_schemas = open_schemas(connection, tables)?;
     let referrers = references::referrers(connection, tables)?;
     let version = ask(&mut connection.wire, "SELECT VERSION()")?;
     let version = version.first().map_or("", |record| record.text(0));

@@ -4,7 +4,6 @@ mod apply;
 mod constraints;
 mod create;
 mod execute;
-mod grants;
 mod hints;
 mod keyless;
 mod load;

@@ -1,6 +1,7 @@
 //! AUTO_INCREMENT counters, and MariaDB's SEQUENCE objects.
 
 use rowproof_model::{Result, Sequence, SequenceObject, Table, TableName};
+use rowproof_sql::mysql::{cached_values, drawn_from};
 
 use super::constraints::{OWN, catalog_rows};
 use super::script::COMMIT;
@@ -49,7 +50,7 @@ fn add_objects(connection: &mut MySqlConnection, tables: &[&Table], all: &mut [V
     let mut found = Vec::new();
     for (at, table) in tables.iter().enumerate() {
         found.extend(defaults.of(&table.name).iter().filter_map(|record| {
-            let name = drawn_from(record.text(1))?;
+            let name = qualified(&drawn_from(record.text(1), &table.name.schema)?);
             Some((at, table.columns.iter().position(|column| column.name == record.text(0))?, name))
         }));
     }
@@ -64,16 +65,17 @@ fn add_objects(connection: &mut MySqlConnection, tables: &[&Table], all: &mut [V
 pub(super) fn objects(connection: &mut MySqlConnection) -> Result<Vec<SequenceObject>> {
     const LISTED: &str = "SELECT table_schema, table_name FROM information_schema.tables \
         WHERE table_schema = DATABASE() AND table_type = 'SEQUENCE' ORDER BY 2";
-    const DEFAULTS: &str = "SELECT column_default FROM information_schema.columns \
+    const DEFAULTS: &str = "SELECT column_default, table_schema FROM information_schema.columns \
         WHERE table_schema = DATABASE() AND column_default LIKE 'nextval(%'";
     let name = |record: &Record| TableName { schema: record.text(0).into(), name: record.text(1).into() };
     let names = Vec::from_iter(ask(&mut connection.wire, LISTED)?.iter().map(name));
     let defaults = ask(&mut connection.wire, DEFAULTS)?;
-    let feeding = Vec::from_iter(defaults.iter().filter_map(|record| drawn_from(record.text(0))));
+    let feeding =
+        Vec::from_iter(defaults.iter().filter_map(|record| drawn_from(record.text(0), record.text(1))));
     let states = states(connection, names.iter().map(qualified).collect())?;
     let object = |(name, state): (TableName, Sequence)| SequenceObject {
+        feeds_column: feeding.contains(&name),
         name,
-        feeds_column: feeding.contains(&state.name),
         state,
     };
     Ok(names.into_iter().zip(states).map(object).collect())
@@ -92,20 +94,11 @@ fn states(connection: &mut MySqlConnection, names: Vec<String>) -> Result<Vec<Se
         };
         let [next, step, cache, start] = [0, 1, 2, 3]
             .map(|field| state.as_ref().and_then(|state| state.number::<i128>(field)).unwrap_or(0));
-        // One that has never left its start has cached nothing.
-        let cached = if cache > 1 { cache.saturating_mul(step).abs().min((next - start).abs()) } else { 0 };
+        let cached = cached_values(next, step, cache, start);
         let (ascending, is_hidden, native) = (step >= 0, state.is_none(), step.to_string());
         all.push(Sequence { name, column: 0, next, ascending, cached, is_hidden, native });
     }
     Ok(all)
-}
-
-/// The quoted name of the sequence, if `default` does no more than take its next value.
-fn drawn_from(default: &str) -> Option<String> {
-    let shown = default.strip_prefix("nextval(")?.strip_suffix(')')?;
-    let (schema, name) = shown.strip_prefix('`')?.strip_suffix('`')?.split_once("`.`")?;
-    let [schema, name] = [schema, name].map(|part| part.replace("``", "`"));
-    Some(qualified(&TableName { schema, name })).filter(|name| name == shown)
 }
 
 /// The statements do nothing unless `only_if` holds.

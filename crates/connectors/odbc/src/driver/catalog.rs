@@ -16,7 +16,7 @@ fn pattern(name: &str) -> String {
 }
 
 impl Session {
-    fn about(&self, template: Option<&str>, name: &TableName) -> Result<Vec<Record>> {
+    pub fn about(&self, template: Option<&str>, name: &TableName) -> Result<Vec<Record>> {
         template
             .map_or(Ok(Vec::new()), |sql| self.query(&self.dialect().about(sql, &name.schema, &name.name)))
     }
@@ -124,7 +124,33 @@ impl Session {
         Ok(self.if_accepted(&self.dialect().about(CHECKS, &name.schema, &name.name))?.unwrap_or_default())
     }
 
-    fn columns(&self, name: &TableName) -> Result<Vec<Column>> {
+    /// What `SQLForeignKeys` gives. An empty name stands for any table.
+    pub fn reported_foreign_keys(&self, parent: &TableName, child: &TableName) -> Result<Vec<Record>> {
+        let mut statement = self.connection.preallocate().map_err(|error| self.error(error))?;
+        let current = self.catalog();
+        let catalog = |table: &TableName| if table.name.is_empty() { "" } else { current.as_str() };
+        let cursor = statement.foreign_keys_cursor(
+            catalog(parent),
+            &parent.schema,
+            &parent.name,
+            catalog(child),
+            &child.schema,
+            &child.name,
+        );
+        self.records(cursor.map_err(|error| self.error(error))?)
+    }
+
+    /// What `SQLColumns` gives.
+    pub fn reported_columns(&self, name: &TableName) -> Result<Vec<Record>> {
+        let mut statement = self.connection.preallocate().map_err(|error| self.error(error))?;
+        let cursor =
+            statement.columns_cursor(&self.catalog(), &pattern(&name.schema), &pattern(&name.name), "%");
+        let mut records = self.records(cursor.map_err(|error| self.error(error))?)?;
+        records.retain(|record| record.text(1) == name.schema && record.text(2) == name.name);
+        Ok(records)
+    }
+
+    pub fn columns(&self, name: &TableName) -> Result<Vec<Column>> {
         let size = |record: &Record, at| record.number(at).filter(|size| (1..i32::MAX as u64).contains(size));
         if self.extras.columns.is_some() {
             let records = self.about(self.extras.columns, name)?;
@@ -141,22 +167,16 @@ impl Session {
             };
             return Ok(records.iter().map(column).collect());
         }
-        let mut statement = self.connection.preallocate().map_err(|error| self.error(error))?;
-        let cursor =
-            statement.columns_cursor(&self.catalog(), &pattern(&name.schema), &pattern(&name.name), "%");
-        let records = self.records(cursor.map_err(|error| self.error(error))?)?;
         let column = |record: &Record| {
             let data_type = DataType::new(SqlDataType(record.number(4).unwrap_or(0)), 0, 0);
             let (size, scale, nullable) = (size(record, 6), record.number(8), record.text(10) != "0");
             let (name, type_name) = (record.text(3), record.text(5));
             types::column(self, &Reported { name, type_name, declared: "", data_type, size, scale, nullable })
         };
-        let own =
-            records.iter().filter(|record| record.text(1) == name.schema && record.text(2) == name.name);
-        Ok(own.map(column).collect())
+        Ok(self.reported_columns(name)?.iter().map(column).collect())
     }
 
-    fn indexes(&self, table: &Table) -> Result<Vec<Index>> {
+    pub fn indexes(&self, table: &Table) -> Result<Vec<Index>> {
         let index = |parts: &[Record], at, primary, unique: bool| {
             let position =
                 |part: &Record| table.columns.iter().position(|column| column.name == part.text(at));

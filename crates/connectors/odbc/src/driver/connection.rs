@@ -55,8 +55,8 @@ fn check(session: &Session, sql: &str) -> Result<()> {
 
 impl Connection for OdbcConnection {
     capabilities! {
-        offers Outlines, Queries, Repairable, Replication;
-        lacks Advisable, WriteMarks, Positions, Structures;
+        offers Outlines, Queries, Repairable, Replication, Structures;
+        lacks Advisable, WriteMarks, Positions;
     }
 
     fn server(&mut self) -> Result<Server> {

@@ -19,6 +19,7 @@ mod profile;
 mod replication;
 mod scan;
 mod session;
+mod structure;
 #[cfg(test)]
 mod tests;
 mod types;

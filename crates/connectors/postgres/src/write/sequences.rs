@@ -1,6 +1,7 @@
 //! Sequences: those behind serial and identity columns, and those that only applications call.
 
 use rowproof_model::{Result, Sequence, SequenceObject, Table, TableName};
+use rowproof_sql::structure::postgres::FEEDS;
 
 use super::constraints::{position, wanted};
 use crate::catalog::Fields;
@@ -10,16 +11,6 @@ use crate::transaction::query;
 
 /// How many sequences one query reads. The server's stack limits the length of a UNION.
 const AT_ONCE: usize = 500;
-
-/// Each column that a sequence feeds. A default that does more than take the next value has no known relation to
-/// the column's values.
-const FEEDS: &str = r"(
-        SELECT refobjid, refobjsubid, objid FROM pg_depend
-        WHERE classid = 'pg_class'::regclass AND refclassid = classid AND deptype = 'i'
-        UNION SELECT f.adrelid, f.adnum, d.refobjid FROM wanted JOIN pg_attrdef f ON f.adrelid = wanted.oid
-        JOIN pg_depend d ON d.classid = 'pg_attrdef'::regclass AND d.objid = f.oid AND d.refclassid = 'pg_class'::regclass
-        WHERE pg_get_expr(f.adbin, f.adrelid) ~ $re$^\(?nextval\('([^']|'')*'::regclass\)(\)::\w+)?$$re$
-    ) feeds (holder, number, sequence)";
 
 const SEQUENCES: &str =
     "pg_sequence s JOIN pg_class c ON c.oid = s.seqrelid JOIN pg_namespace n ON n.oid = c.relnamespace";

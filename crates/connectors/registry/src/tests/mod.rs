@@ -3,3 +3,4 @@
 mod addresses;
 mod digests;
 mod hashing;
+mod structure;

@@ -2,9 +2,10 @@
 
 use rowproof_model::{Table, Violation};
 
-use super::definition::{Syntax, bracketed, checks, is_same_name, tokens, unquoted};
+use super::definition::checks;
 use super::{orphans, violation};
-use crate::mysql::quote;
+use crate::mysql::{qualified, quote};
+use crate::tokens::{Syntax, is_same_name, tokens};
 
 /// `version` is what VERSION() gives. `can_waive` says whether the writer can turn the server's checks off.
 pub fn read(table: &Table, definition: &str, version: &str, can_waive: bool) -> Vec<Violation> {
@@ -27,20 +28,13 @@ pub fn read(table: &Table, definition: &str, version: &str, can_waive: bool) -> 
 
 /// The one that `words` begin with, if they do.
 fn foreign_key(table: &Table, words: &[&str]) -> Option<Violation> {
-    let ["CONSTRAINT", name, "FOREIGN", "KEY", rest @ ..] = words else { return None };
-    let (own, rest) = bracketed(rest)?;
-    let (schema, parent, rest) = match rest {
-        ["REFERENCES", schema, ".", parent, rest @ ..] => (unquoted(schema), unquoted(parent), rest),
-        ["REFERENCES", parent, rest @ ..] => (table.name.schema.clone(), unquoted(parent), rest),
-        _ => return None,
-    };
-    let names = |list: &[&str]| Vec::from_iter(list.iter().step_by(2).map(|name| unquoted(name)));
-    let (own, theirs) = (names(own), names(bracketed(rest)?.0));
+    let key = crate::structure::mysql::foreign_key(words, &table.name.schema)?;
+    let (own, theirs) = (key.columns, key.parent_columns);
     let pair = |(theirs, own): (&String, &String)| {
         (quote(theirs), format!("{}.{}", quote(&table.name.name), quote(own)))
     };
     let pairs = Vec::from_iter(theirs.iter().zip(&own).map(pair));
-    let rows = orphans(&format!("{}.{}", quote(&schema), quote(&parent)), &pairs);
+    let rows = orphans(&qualified(&key.parent), &pairs);
     let reads = |name: &str| own.iter().any(|own| is_same_name(own, name));
-    Some(violation(table, format!("the foreign key `{}`", unquoted(name)), rows, reads))
+    Some(violation(table, format!("the foreign key `{}`", key.name), rows, reads))
 }

@@ -2,9 +2,10 @@
 
 use rowproof_model::{Table, Violation};
 
-use super::definition::{Syntax, checks as all_checks, is_same_name, tokens, unquoted};
+use super::definition::checks as all_checks;
 use super::{orphans, violation};
 use crate::enclose;
+use crate::tokens::{Syntax, is_same_name, tokens, unquoted};
 
 /// `definition` is the table's CREATE TABLE statement.
 pub fn checks(table: &Table, definition: &str) -> Vec<Violation> {

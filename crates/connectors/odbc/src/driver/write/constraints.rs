@@ -227,20 +227,8 @@ fn referrers(records: Vec<Record>, table: &Table) -> Result<Vec<Reference>> {
     Ok(keys.into_values().collect())
 }
 
-/// What `SQLForeignKeys` gives. An empty name stands for any table.
 fn reported(session: &Session, parent: &TableName, child: &TableName) -> Result<Vec<session::Record>> {
-    let mut statement = session.connection.preallocate().map_err(|error| session.error(error))?;
-    let current = session.connection.current_catalog().unwrap_or_default();
-    let catalog = |table: &TableName| if table.name.is_empty() { "" } else { current.as_str() };
-    let cursor = statement.foreign_keys_cursor(
-        catalog(parent),
-        &parent.schema,
-        &parent.name,
-        catalog(child),
-        &child.schema,
-        &child.name,
-    );
-    match cursor.map_err(|error| session.error(error)).and_then(|it| session.records(it)) {
+    match session.reported_foreign_keys(parent, child) {
         // `UNSEEN_ACTIONS` has the user decide.
         Err(error) if error.kind() == ErrorKind::Other && session.profile.writing.foreign_keys.is_none() => {
             Ok(Vec::new())

@@ -1,11 +1,11 @@
-//! What a declared type suggests. SQLite stores any value in any column, so it is only a hint.
+//! What a declared type suggests in SQLite. Any column stores any value, so it is only a hint.
 
 use rowproof_model::Type;
 
 /// Times are stored as text, to any precision.
 const DIGITS: u8 = 9;
 
-pub(super) fn hint(declared: &str) -> Type {
+pub fn hint(declared: &str) -> Type {
     let declared = declared.to_ascii_uppercase();
     let has = |words: &[&str]| words.iter().any(|word| declared.contains(word));
     // The tests for INT, text and BLOB come in the order in which SQLite itself picks an affinity.

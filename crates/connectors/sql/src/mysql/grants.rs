@@ -1,27 +1,24 @@
 //! What this user may do, by its own grants and its roles'. The catalog hides things according to that.
 
-use rowproof_model::{Result, TableName};
-use rowproof_sql::topology::filters::is_like;
+use rowproof_model::TableName;
 
-use crate::dialect::{qualified, quote};
-use crate::query::ask_all;
-use crate::wire::Wire;
+use super::{qualified, quote};
+use crate::topology::filters::is_like;
 
-pub(super) struct Grants(Vec<String>);
+pub struct Grants(Vec<String>);
 
 impl Grants {
-    pub fn read(wire: &mut Wire) -> Result<Grants> {
-        let [answer] = ask_all(wire, ["SHOW GRANTS"])?;
+    /// From the lines of SHOW GRANTS.
+    pub fn new<'a>(lines: impl Iterator<Item = &'a str>) -> Grants {
         // What follows the scope names the account, and may hold the hash of its password.
-        let lines = answer.iter().flatten().filter_map(|record| {
-            let line = record.text(0);
+        let lines = lines.filter_map(|line| {
             Some(line.split_once(if line.starts_with("GRANT") { " TO " } else { " FROM " })?.0.to_owned())
         });
-        Ok(Grants(lines.collect()))
+        Grants(lines.collect())
     }
 
     pub fn show_every_table(&self) -> bool {
-        rowproof_sql::mysql::hazards::shows_every_table(&self.0)
+        super::hazards::shows_every_table(&self.0)
     }
 
     /// Whether the user has any of `privileges` on the whole table.
