@@ -11,6 +11,7 @@ mod audit;
 mod bad_input;
 mod case_file;
 mod cases;
+mod causes;
 mod cli;
 mod compatibility;
 mod csv;
