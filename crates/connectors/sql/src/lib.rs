@@ -17,6 +17,8 @@ mod question;
 mod record;
 mod script;
 mod select;
+pub mod sqlite;
+pub mod structure;
 mod tokens;
 pub mod topology;
 pub mod violations;

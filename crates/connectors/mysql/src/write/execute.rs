@@ -124,7 +124,7 @@ const READ_ONLY_HELP: &str = "the server is read-only: turn super_read_only off,
 
 /// The statements of a script that rowproof wrote, without their semicolons.
 pub(super) fn statements(script: &str) -> Vec<String> {
-    let tokens = tokens(script, Syntax::MYSQL);
+    let tokens = tokens(script, Syntax::MySql);
     let each = tokens.split(|token| *token == ";").map(|statement| statement.concat().trim().to_owned());
     each.filter(|statement| !statement.is_empty()).collect()
 }

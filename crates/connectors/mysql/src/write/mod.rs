@@ -5,7 +5,6 @@ mod constraints;
 mod create;
 mod dialect;
 mod execute;
-mod grants;
 mod hints;
 mod keyless;
 mod load;

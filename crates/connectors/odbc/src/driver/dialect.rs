@@ -225,8 +225,8 @@ fn holds_number(kind: &Type, value: Value<'_>) -> bool {
 
 /// Drivers run whatever follows a semicolon, and most sessions cannot be made to only read.
 pub(super) fn one_statement(sql: String, profile: &Profile) -> Result<String> {
-    let has_escapes = profile.literals.doubles_backslash;
-    if tokens(&sql, Syntax { has_escapes, has_line_comments: true, has_brackets: false }).contains(&";") {
+    let syntax = if profile.literals.doubles_backslash { Syntax::MySql } else { Syntax::Postgres };
+    if tokens(&sql, syntax).contains(&";") {
         return Err(Error::new("the SQL holds a semicolon, which would end the statement")
             .with_help("give one condition, expression or query"));
     }

@@ -37,7 +37,7 @@ fn may_name_another_database(sql: &str) -> bool {
     const OPENERS: [&str; 3] = ["openquery", "openrowset", "opendatasource"];
     let sql = sql.to_lowercase();
     let is_bare = |token: &&str| !token.starts_with(['\'', '"', '[']);
-    let bare: String = tokens(&sql, Syntax::BRACKETED).into_iter().filter(is_bare).collect();
+    let bare: String = tokens(&sql, Syntax::Sqlite).into_iter().filter(is_bare).collect();
     let mut words = bare.split(|letter: char| !letter.is_alphanumeric() && !"._@$#".contains(letter));
     words.any(|word| word.matches('.').count() > 1 || word.contains('@') || OPENERS.contains(&word))
 }

@@ -2,9 +2,10 @@
 
 use rowproof_model::{Table, Violation};
 
-use super::definition::{checks as all_checks, is_same_name, unquoted};
+use super::definition::checks as all_checks;
 use super::{orphans, violation};
-use crate::{Syntax, enclose, tokens};
+use crate::enclose;
+use crate::tokens::{Syntax, is_same_name, tokens, unquoted};
 
 /// `definition` is the table's CREATE TABLE statement.
 pub fn checks(table: &Table, definition: &str) -> Vec<Violation> {
@@ -16,7 +17,7 @@ pub fn checks(table: &Table, definition: &str) -> Vec<Violation> {
         }
         _ => token.to_owned(),
     };
-    let found = all_checks(table, &tokens(definition, Syntax::BRACKETED), spell);
+    let found = all_checks(table, &tokens(definition, Syntax::Sqlite), spell);
     found.into_iter().map(|violation| Violation { can_be_waived: true, ..violation }).collect()
 }
 
