@@ -225,6 +225,9 @@ pub struct Difference {
     /// Whether both sides have the key, and either has it more than once.
     #[serde(default)]
     pub key_repeats: bool,
+    /// Whether it is a further copy of a row that both sides have.
+    #[serde(default)]
+    pub is_copy: bool,
     /// The range of keys that it lies in, counted from 1, if the table was compared in several.
     #[serde(default)]
     pub block: Option<u32>,

@@ -39,6 +39,7 @@ fn difference(key: i64) -> Difference {
         columns: Vec::new(),
         held_keys: Sides::default(),
         key_repeats: false,
+        is_copy: false,
         block: None,
         persistence: Persistence::Unknown,
         evidence: None,

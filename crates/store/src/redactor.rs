@@ -83,6 +83,7 @@ impl Redactor {
             columns: columns.clone(),
             held_keys: Sides::default(),
             key_repeats: difference.key_repeats,
+            is_copy: difference.is_copy,
             block: difference.block,
             persistence: difference.persistence,
             evidence: difference.evidence,

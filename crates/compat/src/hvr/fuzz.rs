@@ -24,6 +24,7 @@ fn file(kind: Kind, row: &RowBuf) -> Vec<u8> {
         columns: vec![1],
         held_keys: Sides::default(),
         key_repeats: false,
+        is_copy: false,
         block: None,
         persistence: Persistence::Unknown,
         evidence: None,

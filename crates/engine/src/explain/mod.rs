@@ -1,59 +1,84 @@
 //! Saying why a table's rows differ.
 //!
-//! This stage sees only the differences as they are reported, and never a database. So a merge of shards can explain
-//! them, and `Claims` can later pick out the stored ones that each explanation counted. Nothing here fails a run.
+//! This stage works from the differences as they are reported, and from a `Survey` of the matching rows that a shard can
+//! keep. So a merge of shards can explain them with no database, and `Claims` can later pick out the stored ones that each
+//! explanation counted. Nothing here fails a run.
 
 mod changed;
+mod unpaired;
 
-use std::path::Path;
 use std::sync::Arc;
 
-use rowproof_model::{Difference, Explanation, Kind, Persistence, Subject};
+use parking_lot::Mutex;
+use rowproof_model::{Difference, Explanation, Kind, Persistence, Sides, Subject};
 
+use crate::scan::Reader;
+use crate::{Stop, Strategy};
 pub(crate) use changed::ColumnFacts;
 use changed::{ChangedRows, Picker};
+use unpaired::{Entries, UnpairedRows};
+pub(crate) use unpaired::{Matching, Survey, Whole};
 
 /// Hears one table's differences, from any thread and in any order.
 pub(crate) struct Explainer {
     changed: ChangedRows,
+    unpaired: Mutex<UnpairedRows>,
 }
 
 impl Explainer {
     /// `columns` are those of `subject`.
-    pub(crate) fn new(subject: &Arc<Subject>, columns: Vec<ColumnFacts>, temp_dir: &Path) -> Self {
-        Explainer { changed: ChangedRows::new(subject, columns, temp_dir) }
-    }
-
-    pub(crate) fn add(&self, difference: &Difference) {
-        if difference.kind == Kind::Changed && difference.persistence != Persistence::Unsettled {
-            self.changed.add(difference);
+    pub(crate) fn new(
+        subject: &Arc<Subject>,
+        columns: Vec<ColumnFacts>,
+        strategy: &Strategy,
+        stop: Arc<Stop>,
+    ) -> Self {
+        Explainer {
+            changed: ChangedRows::new(subject, columns, &strategy.temp_dir),
+            unpaired: Mutex::new(UnpairedRows::new(subject, strategy, stop)),
         }
     }
 
+    pub(crate) fn add(&self, difference: &Difference) {
+        if difference.persistence == Persistence::Unsettled {
+            return;
+        }
+        if difference.kind == Kind::Changed {
+            self.changed.add(difference);
+        }
+        let entries = Entries::of(difference);
+        self.unpaired.lock().add(difference, &entries);
+    }
+
+    /// For a shard's part of a table, after its last difference. `rows` are those that the shard compared.
+    pub(crate) fn survey(&self, reader: &Reader<'_>, rows: Sides<u64>) -> Survey {
+        self.unpaired.lock().survey(reader, rows)
+    }
+
     /// Called once, after the last difference. `paired` counts the rows that both sides have.
-    pub(crate) fn finish(&self, paired: u64) -> Vec<Explanation> {
-        self.changed.finish(paired)
+    pub(crate) fn finish(&self, paired: u64, whole: Option<Whole<'_>>) -> Vec<Explanation> {
+        [self.changed.finish(paired), self.unpaired.lock().finish(whole)].concat()
     }
 }
 
 /// The claims of one table's explanations, read back so that its stored differences can be checked against them.
 pub struct Claims {
     changed: Picker,
+    unpaired: unpaired::Picker,
 }
 
 impl Claims {
     /// Takes all of the table's explanations, because a row belongs to the first claim that holds for it.
     pub fn of(explanations: &[Explanation]) -> Self {
-        Claims { changed: Picker::of(explanations) }
+        Claims { changed: Picker::of(explanations), unpaired: unpaired::Picker::of(explanations) }
     }
 
     /// The positions of the explanations that counted `difference`. A changed row has one for each changed column.
     pub fn counting(&self, difference: &Difference) -> Vec<usize> {
         match difference.kind {
-            Kind::Changed if difference.persistence != Persistence::Unsettled => {
-                self.changed.counting(difference)
-            }
-            _ => Vec::new(),
+            _ if difference.persistence == Persistence::Unsettled => Vec::new(),
+            Kind::Changed => self.changed.counting(difference),
+            Kind::Missing | Kind::Extra => Vec::from_iter(self.unpaired.counting(difference)),
         }
     }
 }

@@ -13,18 +13,32 @@ pub(crate) struct Finding {
     pub rows: Sides<Option<RowBuf>>,
     pub columns: Vec<usize>,
     pub key_repeats: bool,
+    pub is_copy: bool,
 }
 
 impl Finding {
     pub(crate) fn with_key<'a>(&'a self, key: &'a [u8]) -> FindingRef<'a> {
         let rows = self.rows.as_ref().map(|row| row.as_ref().map(RowBuf::as_row));
-        FindingRef { key, kind: self.kind, rows, columns: &self.columns, key_repeats: self.key_repeats }
+        FindingRef {
+            key,
+            kind: self.kind,
+            rows,
+            columns: &self.columns,
+            key_repeats: self.key_repeats,
+            is_copy: self.is_copy,
+        }
     }
 }
 
 impl From<FindingRef<'_>> for Finding {
-    fn from(FindingRef { kind, rows, columns, key_repeats, .. }: FindingRef<'_>) -> Self {
-        Finding { kind, rows: rows.map(|row| row.map(Row::to_buf)), columns: columns.to_vec(), key_repeats }
+    fn from(FindingRef { kind, rows, columns, key_repeats, is_copy, .. }: FindingRef<'_>) -> Self {
+        Finding {
+            kind,
+            rows: rows.map(|row| row.map(Row::to_buf)),
+            columns: columns.to_vec(),
+            key_repeats,
+            is_copy,
+        }
     }
 }
 

@@ -24,8 +24,9 @@ pub(crate) struct FindingRef<'a> {
     pub kind: Kind,
     pub rows: Sides<Option<Row<'a>>>,
     pub columns: &'a [usize],
-    /// As `Difference::key_repeats`.
+    /// As `Difference::key_repeats` and `Difference::is_copy`.
     pub key_repeats: bool,
+    pub is_copy: bool,
 }
 
 pub(crate) trait FindingSink {
@@ -122,7 +123,7 @@ impl<'a, F: FindingSink> Merger<'a, F> {
             let key = key.to_vec();
             return self.repeated_alone(&key, side, cursor).map(|()| true);
         }
-        self.unpaired(key, side, row)?;
+        self.unpaired(key, side, row, self.pairs_in_turn && self.is_shared)?;
         self.mark_done(key);
         cursor.advance().map(|()| true)
     }
@@ -141,13 +142,21 @@ impl<'a, F: FindingSink> Merger<'a, F> {
             rows: rows.map(Some),
             columns: &self.rules.different,
             key_repeats: false,
+            is_copy: false,
         })
     }
 
-    fn unpaired(&mut self, key: &[u8], side: Side, row: Row<'_>) -> Result<()> {
+    fn unpaired(&mut self, key: &[u8], side: Side, row: Row<'_>, is_copy: bool) -> Result<()> {
         let kind = if side == Side::Source { Kind::Missing } else { Kind::Extra };
         let rows = Sides::from_fn(|holder| (holder == side).then_some(row));
-        self.findings.found(FindingRef { key, kind, rows, columns: &[], key_repeats: self.is_shared })
+        self.findings.found(FindingRef {
+            key,
+            kind,
+            rows,
+            columns: &[],
+            key_repeats: self.is_shared,
+            is_copy,
+        })
     }
 
     #[inline]

@@ -3,7 +3,7 @@
 //! The key's rows are gathered before any is reported, and may be more than memory holds. They are sorted by
 //! their other columns: first those that must match exactly, then those whose rules are lenient.
 
-use rowproof_model::{Result, RowBuf, Side, Sides};
+use rowproof_model::{Result, Row, RowBuf, Side, Sides};
 
 use super::cursor::Cursor;
 use super::matching::maximum_matching;
@@ -54,21 +54,22 @@ impl<F: FindingSink> Merger<'_, F> {
         let mut cursors = Sides { source, target: Cursor::new(&mut gathered.target, WINDOW)? };
         let lenient = self.rules.rules[self.rules.key_len..].iter().any(Rule::is_lenient);
         let (mut waiting, mut alike) = (Sides::<Vec<RowBuf>>::default(), Vec::new());
+        let mut last_pairs = Vec::new();
         while let Some(sides) = self.next_sides(&cursors) {
             for &side in sides {
                 let Some((order, row)) = cursors[side].head() else { continue };
                 if exact_part(order) != alike {
-                    self.settle(key, &mut waiting, lenient, 0)?;
+                    self.settle(key, &mut waiting, &mut last_pairs, lenient, 0)?;
                     exact_part(order).clone_into(&mut alike);
                 }
                 waiting[side].push(row.to_buf());
                 cursors[side].advance()?;
             }
             if waiting.any(|rows| rows.len() >= WINDOW) {
-                self.settle(key, &mut waiting, lenient, WINDOW / 2)?;
+                self.settle(key, &mut waiting, &mut last_pairs, lenient, WINDOW / 2)?;
             }
         }
-        self.settle(key, &mut waiting, lenient, 0)?;
+        self.settle(key, &mut waiting, &mut last_pairs, lenient, 0)?;
         self.mark_done(key);
         Ok(())
     }
@@ -87,11 +88,13 @@ impl<F: FindingSink> Merger<'_, F> {
         })
     }
 
-    /// Pairs the waiting rows, and reports all but the newest `keep` of those left on each side.
+    /// Pairs the waiting rows, and reports all but the newest `keep` of those left on each side. `last_pairs` holds the
+    /// latest rows that were paired. The order puts any copies of those next.
     fn settle(
         &mut self,
         key: &[u8],
         waiting: &mut Sides<Vec<RowBuf>>,
+        last_pairs: &mut Vec<Sides<RowBuf>>,
         lenient: bool,
         keep: usize,
     ) -> Result<()> {
@@ -103,6 +106,10 @@ impl<F: FindingSink> Merger<'_, F> {
             let in_turn = (0..counts.source.min(counts.target)).map(|at| Sides { source: at, target: at });
             in_turn.filter(|&at| self.rules.judge(rows(at))).collect()
         };
+        if !pairs.is_empty() {
+            let distinct = if lenient { &pairs[..] } else { &pairs[..1] };
+            *last_pairs = distinct.iter().map(|&at| rows(at).map(Row::to_buf)).collect();
+        }
         let mut paired = counts.map(|count| vec![false; count]);
         for at in pairs {
             self.pair(key, rows(at))?;
@@ -112,7 +119,13 @@ impl<F: FindingSink> Merger<'_, F> {
             let mut paired = paired[side].iter();
             waiting[side].retain(|_| paired.next() == Some(&false));
             let overdue = waiting[side].len().saturating_sub(keep);
-            waiting[side].drain(..overdue).try_for_each(|row| self.unpaired(key, side, row.as_row()))?;
+            for row in waiting[side].drain(..overdue) {
+                let is_copy = last_pairs.iter().any(|pair| {
+                    self.rules
+                        .judge(Sides::from_fn(|at| if at == side { row.as_row() } else { pair[at].as_row() }))
+                });
+                self.unpaired(key, side, row.as_row(), is_copy)?;
+            }
         }
         Ok(())
     }

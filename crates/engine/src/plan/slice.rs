@@ -15,6 +15,11 @@ pub(crate) enum Slice {
 }
 
 impl Slice {
+    /// Whether other shards have some of the table's rows.
+    pub(crate) fn is_part(&self) -> bool {
+        !matches!(self, Slice::Whole | Slice::Hash { count: 1, .. })
+    }
+
     /// Whether the row with this key is in the slice. Rows that pair have the same key bytes, and so the same slice.
     #[inline]
     pub(crate) fn keeps(&self, key: &[u8]) -> bool {

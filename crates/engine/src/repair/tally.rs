@@ -136,6 +136,7 @@ impl<'a> Tally<'a> {
             },
             columns: (0..plan.rules.len()).filter(is_written).collect(),
             key_repeats: false,
+            is_copy: false,
             block: None,
             persistence: if rechecked { Persistence::Persistent } else { Persistence::Unknown },
             held_keys: Sides::default(),

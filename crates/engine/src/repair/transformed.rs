@@ -98,7 +98,10 @@ impl Target<'_> {
         let name = &self.stored.columns[marker.column].name;
         let reason = Error::new(format!("`{name}` differs from {decisive} only in case, accents or spaces"))
             .with_help("spell the row's mark as --target-soft-delete does, and run again");
-        Some((Finding { kind: Kind::Changed, rows, columns: Vec::new(), key_repeats: false }, reason))
+        Some((
+            Finding { kind: Kind::Changed, rows, columns: Vec::new(), key_repeats: false, is_copy: false },
+            reason,
+        ))
     }
 
     /// Extends each finding's source row with its `supplied` values. If `held` has one soft-deleted row, a missing row
@@ -173,8 +176,13 @@ impl Target<'_> {
         source: Row<'_>,
         fields: &mut Fields,
     ) -> Result<()> {
-        let missing =
-            Finding { kind: Kind::Missing, rows: Sides::default(), columns: Vec::new(), key_repeats: false };
+        let missing = Finding {
+            kind: Kind::Missing,
+            rows: Sides::default(),
+            columns: Vec::new(),
+            key_repeats: false,
+            is_copy: false,
+        };
         self.supply(script, &missing, source, fields)
     }
 

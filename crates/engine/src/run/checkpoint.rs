@@ -15,11 +15,12 @@ use crate::merge::FindingRef;
 const PART_BYTES: usize = 256 << 10;
 
 const KEY_REPEATS: usize = 1 << 6;
+const IS_COPY: usize = 1 << 5;
 
 #[derive(Serialize, Deserialize)]
 struct SavedFinding {
     key: Vec<u8>,
-    /// A position in `Kind::ALL`, plus `KEY_REPEATS` if the key repeats.
+    /// A position in `Kind::ALL`, plus `KEY_REPEATS` and `IS_COPY` where they hold.
     kind: usize,
     rows: Sides<Option<RowBuf>>,
     columns: Vec<usize>,
@@ -71,7 +72,9 @@ impl<'a> CheckpointWriter<'a> {
         self.bytes += size_of::<SavedFinding>() + found.key.len() + sizes.source + sizes.target;
         self.findings.push(SavedFinding {
             key: found.key.to_vec(),
-            kind: found.kind as usize + if found.key_repeats { KEY_REPEATS } else { 0 },
+            kind: found.kind as usize
+                + usize::from(found.key_repeats) * KEY_REPEATS
+                + usize::from(found.is_copy) * IS_COPY,
             rows: found.rows.map(|row| row.map(|row| row.to_buf())),
             columns: found.columns.to_vec(),
             checked,
@@ -142,10 +145,10 @@ impl SavedRange {
             let findings: Vec<SavedFinding> =
                 Sealed::open(&checkpoints.findings(self.range, part)?.ok_or_else(damaged)?)?.read()?;
             for SavedFinding { key, kind, rows, columns, checked } in &findings {
-                let key_repeats = kind & KEY_REPEATS != 0;
-                let kind = *Kind::ALL.get(kind & !KEY_REPEATS).ok_or_else(damaged)?;
+                let (key_repeats, is_copy) = (kind & KEY_REPEATS != 0, kind & IS_COPY != 0);
+                let kind = *Kind::ALL.get(kind & !(KEY_REPEATS | IS_COPY)).ok_or_else(damaged)?;
                 let rows = rows.as_ref().map(|row| row.as_ref().map(RowBuf::as_row));
-                take(FindingRef { key, kind, rows, columns, key_repeats }, *checked)?;
+                take(FindingRef { key, kind, rows, columns, key_repeats, is_copy }, *checked)?;
             }
         }
         Ok(())

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::PlanRun;
 use super::tally::Tally;
-use crate::explain::{ColumnFacts, Explainer};
+use crate::explain::{ColumnFacts, Explainer, Matching};
 use crate::live::{JudgedFinding, RecheckListener, RecheckResult, Suspect};
 use crate::lookup::RowLookup;
 use crate::merge::FindingRef;
@@ -169,6 +169,7 @@ impl<'a> Collector<'a> {
                 columns: found.columns.to_vec(),
                 held_keys: Sides::from_fn(|side| rules.held_key(side, found.rows[side]?)),
                 key_repeats: found.key_repeats,
+                is_copy: found.is_copy,
                 block,
                 persistence,
                 evidence,
@@ -182,14 +183,32 @@ impl<'a> Collector<'a> {
 
     fn explainer(&self, table: usize) -> Arc<Explainer> {
         let plan = self.readers[table].plan;
-        let new = || Arc::new(Explainer::new(&plan.subject, ColumnFacts::of(plan), &self.strategy.temp_dir));
+        let new = || {
+            Arc::new(Explainer::new(
+                &plan.subject,
+                ColumnFacts::of(plan),
+                self.strategy,
+                Arc::clone(&self.context.stop),
+            ))
+        };
         Arc::clone(self.explainers[table].lock().get_or_insert_with(new))
     }
 
     fn explain(&self, table: usize) {
         let Some(explainer) = self.explainers[table].lock().take() else { return };
-        let paired = self.tally(table).paired();
-        let explanations = explainer.finish(paired);
+        let (reader, tally) = (&self.readers[table], self.tally(table));
+        let (paired, rows, found) = (tally.paired(), tally.rows, tally.found);
+        drop(tally);
+        // A comparison of only some keys counts no rows.
+        let is_finished =
+            reader.halted().is_none() && rows.source >= found.missing && rows.target >= found.extra;
+        let is_part = reader.plan.slice.is_part();
+        if is_finished && is_part {
+            let survey = explainer.survey(reader, rows);
+            self.tally(table).survey = survey;
+        }
+        let explanations =
+            explainer.finish(paired, (is_finished && !is_part).then_some((rows, Matching::Read(reader))));
         self.tally(table).explanations = explanations;
     }
 

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::blocks::Blocks;
 use super::coverage::FinishedRange;
 use crate::Strategy;
+use crate::explain::Survey;
 use crate::merge::{Causes, Leniencies};
 use crate::rule::{Cause, Leniency};
 
@@ -26,6 +27,9 @@ pub(crate) struct Tally {
     /// Made when the table is closed. Those of its parts do not add up, so `absorb` leaves them out.
     #[serde(default)]
     pub explanations: Vec<Explanation>,
+    /// For the merge, if this is a shard's part of a table.
+    #[serde(default)]
+    pub survey: Survey,
     /// Whether any rows were cleared by digests, and whether digests were given up for any.
     pub digested: bool,
     pub streamed: bool,

@@ -8,7 +8,7 @@ use rowproof_model::{Difference, Error, Result, RunResult, Side, Subject, TableR
 
 use super::{Part, ShardResult};
 use crate::Strategy;
-use crate::explain::Explainer;
+use crate::explain::{Explainer, Matching, Survey};
 use crate::plan::Slice;
 use crate::rule::Leniency;
 use crate::run::{Compared, Tally, add_once};
@@ -18,8 +18,9 @@ pub struct MergedShards {
     compared: Compared,
     /// For a shard and a table, how many blocks the shards before it numbered.
     blocks_before: BTreeMap<(usize, usize), u32>,
-    /// For each table that was divided and differs: what hears its differences, and how many rows both sides have.
-    explainers: BTreeMap<usize, (Explainer, u64)>,
+    /// For each table that was divided and differs: what hears its differences, how many rows both sides have, and
+    /// what the shards saw of those.
+    explainers: BTreeMap<usize, (Explainer, u64, Survey)>,
 }
 
 impl MergedShards {
@@ -46,9 +47,11 @@ impl MergedShards {
             let Some(table) = table(parts, strategy)? else { continue };
             let columns = parts.iter().map(|part| part.columns.as_ref()).collect::<Option<Vec<_>>>();
             if let Some([columns, _, ..]) = columns.as_deref().filter(|_| table.found.total() > 0) {
-                let explainer = Explainer::new(&table.subject, columns.to_vec(), &strategy.temp_dir);
+                let explainer = Explainer::new(&table.subject, columns.to_vec(), strategy, Arc::default());
                 let paired = parts.iter().fold(0, |rows, part| part.tally.paired().saturating_add(rows));
-                explainers.insert(table.subject.number, (explainer, paired));
+                let mut survey = Survey::default();
+                parts.iter().for_each(|part| survey.absorb(&part.tally.survey));
+                explainers.insert(table.subject.number, (explainer, paired, survey));
             }
             tables.push(table);
         }
@@ -69,8 +72,10 @@ impl MergedShards {
 
     /// Called after every difference has been adopted.
     pub fn tables(&mut self) -> &[TableResult] {
-        for (number, (explainer, paired)) in std::mem::take(&mut self.explainers) {
-            self.compared.tables[number].explanations = explainer.finish(paired);
+        for (number, (explainer, paired, survey)) in std::mem::take(&mut self.explainers) {
+            let table = &mut self.compared.tables[number];
+            let whole = (table.rows.map(Option::unwrap_or_default), Matching::Surveyed(survey));
+            table.explanations = explainer.finish(paired, Some(whole));
         }
         &self.compared.tables
     }
@@ -82,7 +87,7 @@ impl MergedShards {
         let (before, table) = found.ok_or_else(|| unproven("the differences"))?;
         difference.subject = Arc::clone(&table.subject);
         difference.block = difference.block.map(|block| block.saturating_add(*before));
-        explainer.into_iter().for_each(|(explainer, _)| explainer.add(difference));
+        explainer.into_iter().for_each(|(explainer, ..)| explainer.add(difference));
         Ok(())
     }
 

@@ -122,6 +122,18 @@ fn a_connection_lost_in_any_query_fails_the_run_and_invents_nothing() {
         let real = scenario.naive_diff(request.strategy.mode);
         assert!(scenario.findings(&differences).iter().all(|finding| real.contains(finding)), "seed {seed}");
         if world.databases[side].state().counts.failed_queries > 0 {
+            // The reads that explain missing and extra rows come after the comparison, which must then be whole.
+            let has_explained =
+                |table: &TableResult| table.explanations.iter().any(|it| it.kind != Kind::Changed);
+            if run.verdict == Verdict::Different && run.tables.iter().any(has_explained) {
+                let rows = Sides::from_fn(|side| Some(scenario.compared(side).count() as u64));
+                assert_eq!(
+                    (scenario.findings(&differences), run.tables[0].rows),
+                    (real, rows),
+                    "seed {seed}"
+                );
+                continue;
+            }
             failures += 1;
             assert_eq!(run.verdict, Verdict::Failed, "seed {seed}");
             assert_eq!(

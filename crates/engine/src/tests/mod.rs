@@ -11,6 +11,7 @@ pub(crate) mod query;
 mod resume;
 mod scenario;
 mod shards;
+mod unpaired;
 
 use std::sync::Arc;
 

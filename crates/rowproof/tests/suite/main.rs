@@ -49,5 +49,6 @@ mod shards;
 mod slow_queries;
 mod stored;
 mod transformations;
+mod unpaired;
 #[cfg(feature = "odbc")]
 mod virtuoso;

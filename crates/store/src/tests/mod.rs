@@ -55,6 +55,7 @@ fn difference(id: u16) -> Difference {
         columns: Vec::from_iter(is_changed.then_some(1)),
         held_keys: Sides::default(),
         key_repeats: false,
+        is_copy: false,
         block: None,
         persistence: Persistence::Unknown,
         evidence: None,

@@ -1,0 +1,148 @@
+//! The few reads that show what the matching rows are like. Each is bounded, and none depends on the method.
+
+use rowproof_model::{
+    Direction, Error, KeyRange, Order, Output, Range, Result, Row, RowBuf, Side, TableKind, Window,
+};
+
+use super::entry::{Entry, cut_down, place};
+use super::survey::{Gap, Seen};
+use crate::plan::{Axis, Chunk};
+use crate::scan::{Part, Reader};
+
+/// How many rows are read on either side of an anchor.
+const NEIGHBOURS: u64 = 16;
+
+/// A table of up to this many rows is read whole, which costs no more than the neighbours of all its anchors.
+/// The tests' databases are slow, so their large tables are smaller.
+const SMALL_ROWS: u64 = if cfg!(test) { 400 } else { 4096 };
+
+/// The same for a table in which neighbours cannot be found.
+const SMALL_UNINDEXED_ROWS: u64 = 20_000;
+
+/// Reads for the rows that only `side` has. A read that fails gives `None`, and the pattern goes unclaimed.
+#[derive(Clone, Copy)]
+pub(super) struct Reads<'a> {
+    pub reader: &'a Reader<'a>,
+    pub side: Side,
+    /// How many of that side's rows were compared here.
+    pub rows: u64,
+}
+
+impl Reads<'_> {
+    /// Every compared row of the side, if it is a small table.
+    pub(super) fn all(self) -> Option<Vec<Seen>> {
+        let (plan, side) = (self.reader.plan, self.side);
+        let table = &plan.tables[side];
+        let most = if self.has_neighbours() { SMALL_ROWS } else { SMALL_UNINDEXED_ROWS };
+        // A view or a query may be costly, however few rows it gives.
+        if self.rows > most || table.kind == TableKind::View || table.query.is_some() {
+            return None;
+        }
+        // So may a filter that leaves a few rows of a large table.
+        if plan.filter(side).is_some() {
+            let window = Some(Window { direction: Direction::Ascending, skip: most, take: 1 });
+            let output = Output::Rows { columns: plan.key_columns(side), order: &[], window };
+            logged(self.reader.probe(side, output, &Range::All)).filter(Vec::is_empty)?;
+        }
+        let window = Window { direction: Direction::Ascending, skip: 0, take: most + 1 };
+        let window = (!table.is_file).then_some(window);
+        self.rows_of(Output::Rows { columns: &plan.columns[side], order: &[], window }, &Range::All, most)
+    }
+
+    /// Whether an index leads from a key to the same few rows each time.
+    fn has_neighbours(self) -> bool {
+        let (plan, side) = (self.reader.plan, self.side);
+        let (table, key) = (&plan.tables[side], plan.key_columns(side));
+        plan.has_unique_key(side)
+            && table.indexes.iter().any(|index| index.columns.starts_with(key))
+            && key.iter().all(|&at| !table.columns[at].nullable && table.columns[at].order >= Order::Own)
+    }
+
+    /// The compared rows around `anchor`, in its side's own order.
+    pub(super) fn around(self, anchor: Entry<'_>) -> Option<Vec<Seen>> {
+        let (plan, side) = (self.reader.plan, self.side);
+        let (key, columns) = (plan.key_columns(side), &plan.columns[side]);
+        let axis = Axis::Own { side, columns: key.to_vec(), sequential: true };
+        let bound = |row: Row<'_>| axis.bound(plan, side, row.split_at(key.len()).0);
+        let Some(from) = self.has_neighbours().then(|| bound(anchor.held_key(key.len()))).flatten() else {
+            return Some(Vec::new());
+        };
+        let range = |from, to| Range::Keys(KeyRange { columns: key.to_vec(), from, to });
+        let (before, after) = (range(None, Some(from.clone())), range(Some(from.clone()), None));
+        let nearest = |columns, direction, take| {
+            let window = Some(Window { direction, skip: 0, take });
+            Output::Rows { columns, order: key, window }
+        };
+        if plan.filter(side).is_none() {
+            let before =
+                self.rows_of(nearest(columns, Direction::Descending, NEIGHBOURS), &before, NEIGHBOURS)?;
+            let after =
+                self.rows_of(nearest(columns, Direction::Ascending, NEIGHBOURS + 1), &after, NEIGHBOURS + 1)?;
+            return Some([before, after].concat());
+        }
+        // A server might walk the whole index for rows that pass the filter, so the ends are found without it.
+        let end = |direction, range| {
+            let keys = logged(self.reader.probe(side, nearest(key, direction, 4 * NEIGHBOURS), range))?;
+            Some(keys.iter().rev().find_map(|key| bound(key.as_row())).unwrap_or_else(|| from.clone()))
+        };
+        let between =
+            range(Some(end(Direction::Descending, &before)?), Some(end(Direction::Ascending, &after)?));
+        self.rows_of(Output::unordered(columns), &between, 8 * NEIGHBOURS)
+    }
+
+    /// Whether `gap_at` can work.
+    pub(super) fn finds_gaps(self) -> bool {
+        self.reader.plan.has_shared_order()
+    }
+
+    /// The other side's keys next below and next above this row's.
+    pub(super) fn gap_at(self, entry: Entry<'_>) -> Result<Option<Gap>> {
+        let (plan, other) = (self.reader.plan, self.side.other());
+        let (axis, key) = (Axis::Shared { side: self.side }, plan.key_columns(other));
+        let held = entry.held_key(key.len());
+        let Some(bound) = axis.bound(plan, self.side, held).filter(|bound| bound.as_row() == held) else {
+            return Ok(None);
+        };
+        let nearest = |direction, from: Option<RowBuf>, to| {
+            let range = axis.range(plan, other, &Chunk { from, to, indivisible: false });
+            let window = Some(Window { direction, skip: 0, take: 1 });
+            let keys = self.reader.probe(other, Output::Rows { columns: key, order: key, window }, &range)?;
+            Ok::<_, Error>(keys.first().map(|key| plan.key_of(other, key.as_row())))
+        };
+        let above = nearest(Direction::Ascending, Some(bound.clone()), None)?;
+        let below = nearest(Direction::Descending, None, Some(bound))?;
+        // The row may have arrived since it was found, or the other side's filter may hide it.
+        Ok(Some(Gap { below, above }).filter(|gap| gap.holds(entry.order())))
+    }
+
+    /// `None` if there are more than `most`.
+    fn rows_of(self, output: Output<'_>, range: &Range, most: u64) -> Option<Vec<Seen>> {
+        let (plan, side) = (self.reader.plan, self.side);
+        logged(self.reader.reconnecting(|| {
+            let (mut rules, mut seen) = (plan.row_rules(), Vec::new());
+            self.reader.each_batch(
+                Part { side, range, only: None, indivisible: false },
+                output,
+                |batch| {
+                    if (seen.len() + batch.len()) as u64 > most {
+                        return Err(Error::new("there are too many rows"));
+                    }
+                    seen.extend(batch.rows().map(|row| {
+                        let (shown, key_len) = (rules.shown(side, row), plan.subject.key_len);
+                        Seen {
+                            place: place(&plan.key_of(side, row), shown.as_row(), key_len),
+                            row: cut_down(shown.as_row(), key_len),
+                        }
+                    }));
+                    Ok(())
+                },
+            )?;
+            Ok(seen)
+        }))
+    }
+}
+
+/// The error itself is not logged, since it may quote a value.
+pub(super) fn logged<T>(outcome: Result<T>) -> Option<T> {
+    outcome.inspect_err(|error| tracing::debug!("a read for an explanation gave up: {:?}", error.kind())).ok()
+}
