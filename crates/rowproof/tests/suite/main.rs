@@ -48,6 +48,7 @@ mod serve;
 mod shards;
 mod slow_queries;
 mod stored;
+mod structure;
 mod transformations;
 mod unpaired;
 #[cfg(feature = "odbc")]

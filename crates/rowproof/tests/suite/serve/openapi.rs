@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::Served;
 use super::wire::{FORMATS, ROUTES, ask, filled};
-use crate::fixtures::drifted;
+use crate::fixtures::{database, drifted};
 
 struct Contract<'a> {
     served: &'a Served,
@@ -108,6 +108,9 @@ fn the_document_and_the_server_agree() {
     served.write_job("shop", &source, &target, "[[table]]\nname = 't'\ntrim = 'filler'");
     served.write_job("live", &source, &target, "[defaults]\nlive = true\nretry_delay = '1ms'");
     served.write_job("slow", &source, &target, "[defaults]\nlive = true\nretry_delay = '1h'");
+    let counted = "CREATE TABLE t (id integer PRIMARY KEY AUTOINCREMENT); INSERT INTO t VALUES";
+    let [used, behind] = ["(9)", "(1)"].map(|row| database(Engine::Sqlite, &format!("{counted} {row}")));
+    served.write_job("shape", &used, &behind, "[defaults]\nmode = 'structure'");
     served.write_job("mend", &source, &target, "action = 'repair'");
     served.start(&[]);
     let document = served.json("/api/v1/openapi.json");
@@ -121,6 +124,7 @@ fn the_document_and_the_server_agree() {
     let mut contract = Contract { served: &served, document, seen: BTreeSet::new() };
     contract.check_run(&served.run_now("live"));
     contract.check_run(&served.run_now("mend"));
+    contract.check_run(&served.run_now("shape"));
     let run = served.run_now("shop");
     contract.check_run(&run);
     let (_, page) = served.request("GET", &format!("/runs/{run}"));
