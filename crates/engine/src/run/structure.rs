@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rowproof_model::{Checkpoints, Choices, Difference, Error, Mode, Reporter, Result, TableResult, Verdict};
+use rowproof_model::{Checkpoints, Difference, Error, Mode, Reporter, Result, TableResult, Verdict};
 
 use super::{Compared, PlanRun};
 use crate::Request;
@@ -111,8 +111,8 @@ struct WithStructure<'a> {
 }
 
 impl Reporter for WithStructure<'_> {
-    fn planned(&mut self, choices: &Choices) {
-        self.reporter.planned(choices);
+    fn inner(&mut self) -> Option<&mut dyn Reporter> {
+        Some(self.reporter)
     }
 
     fn difference(&mut self, difference: &Difference) -> Result<()> {
@@ -123,9 +123,5 @@ impl Reporter for WithStructure<'_> {
         let mut table = table.clone();
         self.outcome.apply(&mut table);
         self.reporter.table(&table)
-    }
-
-    fn flush(&mut self) -> Result<()> {
-        self.reporter.flush()
     }
 }

@@ -31,28 +31,32 @@ impl Matchable for Check {
     }
 
     fn likeness(pair: TablePair<'_>, checks: Sides<&Check>) -> Likeness {
-        let wanted: BTreeSet<String> =
-            checks.source.condition.columns().map(|it| pair.on_target(it)).collect();
-        if wanted != checks.target.condition.columns().map(str::to_owned).collect() {
-            return Likeness::Unrelated;
+        if pair.meaning(checks.map(|check| &check.condition)) == Meaning::Same {
+            return Likeness::Same;
         }
-        match pair.meaning(checks.map(|check| &check.condition)) {
-            Meaning::Same => Likeness::Same,
-            // One that only restates a type is no copy of another.
-            _ if checks.source.is_needless(pair) || !checks.target.is_harmful(pair) => Likeness::Unrelated,
-            Meaning::Unknown => Likeness::Unknown(OTHER_DIALECT.to_owned()),
-            Meaning::Different => Likeness::Altered(String::new()),
+        let rest = Sides::from_fn(|side| unshared(pair, side, checks[side]));
+        let columns = rest.as_ref().map(|all| all.iter().flat_map(Expression::columns));
+        let wanted: BTreeSet<String> = columns.source.map(|name| pair.on_target(name)).collect();
+        match () {
+            () if rest.any(Vec::is_empty) || wanted != columns.target.map(str::to_owned).collect() => {
+                Likeness::Unrelated
+            }
+            () if pair.is_same_dialect() || rest.all(|all| all.iter().all(Expression::is_portable)) => {
+                Likeness::Altered(String::new())
+            }
+            () => Likeness::Unknown(OTHER_DIALECT.to_owned()),
         }
     }
 
     fn is_needless(&self, pair: TablePair<'_>) -> bool {
-        is_kept_by_type(pair, Side::Source, &self.condition)
+        unshared(pair, Side::Source, self).is_empty()
     }
 
     fn is_harmful(&self, pair: TablePair<'_>) -> bool {
-        let is_idle = Limit::of(&self.condition)
-            .is_some_and(|(name, it)| pair.stays_null(name) && it != Limit::NotNull);
-        !is_idle && !is_kept_by_type(pair, Side::Target, &self.condition)
+        let is_idle = |condition: &Expression| {
+            Limit::of(condition).is_some_and(|(name, limit)| pair.stays_null(name) && limit != Limit::NotNull)
+        };
+        !unshared(pair, Side::Target, self).iter().all(is_idle)
     }
 
     fn addition(&self, pair: TablePair<'_>) -> Option<Change> {
@@ -65,12 +69,46 @@ impl Matchable for Check {
     }
 }
 
+/// The conditions that `condition` joins with AND. They have no text.
+fn conjuncts(condition: &Expression) -> Vec<Expression> {
+    let is = |term: &Term, words: &[&str]| matches!(term, Term::Word(word) if words.contains(&word.as_str()));
+    let mut depth = 0;
+    let parts: Vec<&[Term]> = (condition.terms)
+        .split(|term| {
+            depth += i32::from(is(term, &["(", "CASE"])) - i32::from(is(term, &[")", "END"]));
+            depth == 0 && is(term, &["AND"])
+        })
+        .collect();
+    let bare = |part: &[Term]| match part {
+        [open, inner @ .., close] if parts.len() > 1 && is(open, &["("]) && is(close, &[")"]) => {
+            inner.to_vec()
+        }
+        whole => whole.to_vec(),
+    };
+    parts.iter().map(|part| Expression { text: String::new(), terms: bare(part) }).collect()
+}
+
+/// The parts of `side`'s `check` that the other side has neither in a check of its own nor in a column's type. So it
+/// does not matter in which order conditions stand, or how they are shared out among checks.
+fn unshared(pair: TablePair<'_>, side: Side, check: &Check) -> Vec<Expression> {
+    let is_enforced = |other: &&Check| other.state == State::Active || other.state == check.state;
+    let others = pair.tables[side.other()].checks.iter().filter(is_enforced);
+    let others: Vec<Expression> = others.flat_map(|other| conjuncts(&other.condition)).collect();
+    let is_shared = |own: &Expression| {
+        let is_same =
+            |other| pair.meaning(Sides::from_fn(|it| if it == side { own } else { other })) == Meaning::Same;
+        others.iter().any(is_same) || is_kept_by_type(pair, side, own)
+    };
+    conjuncts(&check.condition).into_iter().filter(|own| !is_shared(own)).collect()
+}
+
 /// A condition on one column that a type can stand for.
 #[derive(PartialEq)]
 pub(super) enum Limit {
     NotNull,
     OneOf(Vec<String>),
     AtLeast(i128),
+    AtMost(i128),
     MostCharacters(u64),
 }
 
@@ -92,6 +130,9 @@ impl Limit {
             [Term::Column(name), Term::Word(word), Term::Number(least)] if word == ">=" => {
                 (name, Limit::AtLeast(least.parse().ok()?))
             }
+            [Term::Column(name), Term::Word(word), Term::Number(most)] if word == "<=" => {
+                (name, Limit::AtMost(most.parse().ok()?))
+            }
             [Term::Word(length), Term::Column(name), Term::Word(word), Term::Number(most)]
                 if length == "CHAR_LENGTH" && word == "<=" =>
             {
@@ -104,7 +145,8 @@ impl Limit {
     /// Those that hold for every row of the column that `side` calls `name`.
     pub(super) fn on(pair: TablePair<'_>, side: Side, name: &str) -> Vec<Limit> {
         let checks = pair.tables[side].checks.iter().filter(|check| check.state == State::Active);
-        let limits = checks.filter_map(|check| Limit::of(&check.condition));
+        let conditions: Vec<_> = checks.flat_map(|check| conjuncts(&check.condition)).collect();
+        let limits = conditions.iter().filter_map(Limit::of);
         limits.filter(|(column, _)| *column == name).map(|(_, limit)| limit).collect()
     }
 
@@ -117,6 +159,7 @@ impl Limit {
                 ["0", "1"].iter().all(|flag| all.iter().any(|it| it == flag))
             }
             (Limit::AtLeast(least), Values::Integer { min, .. }) => least <= min,
+            (Limit::AtMost(most), Values::Integer { max, .. }) => max <= most,
             (
                 Limit::AtLeast(least),
                 Values::Decimal { is_unsigned, .. } | Values::Float { is_unsigned, .. },

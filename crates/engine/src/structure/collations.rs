@@ -18,7 +18,7 @@ pub(super) fn likeness(pair: TablePair<'_>, collations: Sides<&Collation>) -> Li
         let words: Vec<&str> = ignored.map(|(_, words)| *words).collect();
         let verb = if side == Side::Target { "refuses" } else { "takes" };
         (!words.is_empty())
-            .then(|| format!("{verb} a key that differs from another only in {}", words.join(" or ")))
+            .then(|| format!("{verb} a key that differs from another only in {}", words.join(", ")))
     };
     let faults: Vec<String> = [Side::Target, Side::Source].into_iter().filter_map(only_on).collect();
     match () {

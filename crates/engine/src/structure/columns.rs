@@ -265,6 +265,7 @@ fn narrow(values: &mut Values, limit: Limit) {
             *max = numbers.iter().copied().max().map_or(*max, |most| most.min(*max));
         }
         (Values::Integer { min, .. }, Limit::AtLeast(least)) => *min = least.max(*min),
+        (Values::Integer { max, .. }, Limit::AtMost(most)) => *max = most.min(*max),
         (Values::Decimal { is_unsigned, .. } | Values::Float { is_unsigned, .. }, Limit::AtLeast(0..)) => {
             *is_unsigned = true;
         }

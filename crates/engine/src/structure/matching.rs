@@ -147,7 +147,7 @@ fn state_fault(states: Sides<State>) -> Option<&'static str> {
     }
 }
 
-fn with_state<T: Matchable>(object: &T) -> String {
+pub(super) fn with_state<T: Matchable>(object: &T) -> String {
     let state = match object.state() {
         State::Active => "",
         State::NotValidated => ", not validated",

@@ -12,6 +12,7 @@ mod findings;
 mod foreign_keys;
 mod ignore;
 mod indexes;
+mod inheritance;
 mod matching;
 mod objects;
 mod outcome;
@@ -175,6 +176,7 @@ fn compare_table<'a>(catalogs: &'a Catalogs<'a>, paired: &'a PairedTable) -> Res
             columns::compare(pair, &mut findings);
             compare_constraints(pair, &mut findings);
             partitions::compare(pair, &mut findings);
+            inheritance::compare(pair, &mut findings);
         }
         _ => match Sides::from_fn(view) {
             Sides { source: Some(source), target: Some(target) } => {
@@ -182,10 +184,6 @@ fn compare_table<'a>(catalogs: &'a Catalogs<'a>, paired: &'a PairedTable) -> Res
             }
             _ => return Err("the two are not both stored tables, or both views"),
         },
-    }
-    if described.any(|table| table.inheritance.reads_heirs) {
-        let why = "the tables that inherit from it are not in the run";
-        findings.pass_over("inheritance tree", paired.plan.subject.name(), why);
     }
     Ok(findings)
 }

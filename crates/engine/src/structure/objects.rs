@@ -110,11 +110,13 @@ impl<'a> Reach<'a> {
                 }
             }
         }
-        let described: HashSet<&TableName> = all.source.views.iter().map(|view| &view.name).collect();
+        let sequences = all.source.sequences.iter().flat_map(|sequence| &sequence.name);
+        let described: HashSet<&TableName> =
+            all.source.views.iter().map(|view| &view.name).chain(sequences).collect();
         for name in catalogs.plan.schemas.views.iter().filter(|it| is_compared(it) && !described.contains(it))
         {
-            let why = "it is neither a stored table nor a view whose definition can be read";
-            findings.pass_over("other relation", &catalogs.label(Side::Source, name), why);
+            let why = "only stored tables and views are described";
+            findings.pass_over("foreign or virtual table", &catalogs.label(Side::Source, name), why);
         }
     }
 
@@ -203,8 +205,6 @@ pub(super) fn compare_view(catalogs: &Catalogs<'_>, views: Sides<&View>, finding
     triggers::compare(pair, &mut own);
     for mut finding in own.found {
         finding.mismatch.name = format!("{name}.{}", finding.mismatch.name);
-        finding.mend =
-            finding.mend.filter(|_| views.target.is_materialized && finding.mismatch.object == Object::Index);
         findings.found.push(finding);
     }
     own.unjudged

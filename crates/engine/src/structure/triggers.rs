@@ -3,7 +3,7 @@
 use rowproof_model::structure::{Change, Definition, Object, State, Trigger};
 use rowproof_model::{Side, Sides};
 
-use super::findings::{Findings, OTHER_DIALECT};
+use super::findings::{Finding, Findings, OTHER_DIALECT};
 use super::matching::{self, Likeness, Matchable};
 use super::objects::{text_of, unreadable};
 use super::table::TablePair;
@@ -18,9 +18,26 @@ pub(super) fn compare(pair: TablePair<'_>, findings: &mut Findings) {
     if pair.is_same_dialect() {
         return matching::compare(pair, all, findings);
     }
-    // One engine's trigger for several events is several triggers in another.
+    // One engine's trigger for several events is several triggers in another. So each event is matched on its
+    // own, and what is found about one trigger is put together again.
     let single = all.map(|triggers| triggers.into_iter().flat_map(by_event).collect::<Vec<_>>());
-    matching::compare(pair, single.as_ref().map(|triggers| triggers.iter().collect()), findings);
+    let mut own = Findings::default();
+    matching::compare(pair, single.as_ref().map(|triggers| triggers.iter().collect()), &mut own);
+    own.found.dedup_by(|next, first| {
+        let key = |it: &Finding| (it.mismatch.kind, it.mismatch.name.clone());
+        let is_one_trigger = key(next) == key(first);
+        for side in Side::BOTH.into_iter().filter(|_| is_one_trigger) {
+            let triggers = pair.catalogs.triggers(side, &pair.tables[side].name);
+            if let Some(whole) = triggers.iter().find(|trigger| trigger.name == first.mismatch.name) {
+                first.mismatch.definitions[side]
+                    .iter_mut()
+                    .for_each(|text| *text = matching::with_state(*whole));
+            }
+        }
+        is_one_trigger
+    });
+    findings.found.append(&mut own.found);
+    own.unjudged.into_iter().for_each(|it| findings.pass_over(it.noun, &it.name, it.why));
 }
 
 fn by_event(trigger: &Trigger) -> impl Iterator<Item = Trigger> {

@@ -115,6 +115,38 @@ fn the_usual_types_of_another_engine_may_hold_less() {
     );
 }
 
+#[test]
+fn conditions_may_be_shared_out_among_checks_in_any_way() {
+    let source = database(
+        Engine::Postgres,
+        "CREATE TABLE t (a integer, b integer, small integer CHECK (small BETWEEN 0 AND 255),
+             CONSTRAINT both_ CHECK (a > 0 AND b > 0), CONSTRAINT either CHECK (a > 5 OR b > 5))",
+    );
+    let copy = |checks: &str| {
+        database(Engine::MariaDb, &format!("CREATE TABLE t (a int, b int, small tinyint unsigned, {checks})"))
+    };
+    let faithful = copy("CHECK (b > 0), CHECK ((a > 5 OR b > 5) AND 0 < a)");
+    assert_finds(&structure(&source, &faithful, &[]), &[]);
+    assert_finds(&structure(&faithful, &source, &[]), &[]);
+    let unfaithful = copy("CHECK (a > 0), CHECK (a > 5 AND b > 5)");
+    assert_finds(
+        &structure(&source, &unfaithful, &[]),
+        &["missing check t.both_ +", "changed check t.either"],
+    );
+}
+
+#[test]
+fn a_trigger_for_several_events_needs_a_copy_for_each() {
+    let (source, target) = (shop(Engine::Postgres), shop(Engine::Sqlite));
+    for (dropped, events) in [("a", "before insert:"), ("b", "before insert or update:")] {
+        target.execute(&format!("DROP TRIGGER {dropped}"));
+        assert_finds(
+            structure(&source, &target, &[]).assert_mentions(&[events]),
+            &["missing trigger sale.audit"],
+        );
+    }
+}
+
 #[cfg(feature = "odbc")]
 #[test]
 fn a_driver_shows_keys_and_the_rest_is_not_compared() {

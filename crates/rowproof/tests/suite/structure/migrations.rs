@@ -68,7 +68,7 @@ fn pg_dump_loses_nothing_and_each_later_loss_is_found() {
          ALTER TABLE customer ADD CHECK (age >= 18 AND age <= 150) NOT VALID, ADD CONSTRAINT one_age UNIQUE (age);
          DROP INDEX customer_tags, ix_1, event_2024_day, spend_key; DROP TABLE event_2025;
          UPDATE pg_index SET indisvalid = false WHERE indexrelid = 'sale_by_day'::regclass;
-         ALTER TABLE event DROP CONSTRAINT event_pkey;
+         ALTER TABLE event DROP CONSTRAINT event_pkey; ALTER TABLE letter NO INHERIT document;
          CREATE OR REPLACE VIEW open_sale AS SELECT id, total FROM sale WHERE status <> 'void';
          DROP FUNCTION tax(numeric, numeric), api.version; CREATE OR REPLACE PROCEDURE tidy() LANGUAGE sql AS 'SELECT 2';
          DROP SEQUENCE invoice_no; ALTER SEQUENCE countdown RESTART; SELECT setval('sale_id_seq', 2)",
@@ -80,6 +80,7 @@ fn pg_dump_loses_nothing_and_each_later_loss_is_found() {
         "missing index customer.customer_tags +",
         "missing primary_key event.event_pkey +",
         "changed check event.partitions",
+        "changed check document.children",
         "missing index event.event_2024.event_2024_day +",
         "changed column sale.customer_id +",
         "changed column sale.doubled",
@@ -153,6 +154,8 @@ fn mariadb_dump_loses_routines_unless_it_is_asked_for_them() {
 #[test]
 fn what_pgloader_loses_is_found_and_what_it_renames_is_not() {
     let (source, target) = (mariadb(), Scratch::new(Engine::Postgres));
+    // pgloader takes current_timestamp(3) for text, and stops.
+    source.execute("ALTER TABLE sale MODIFY placed_at datetime NOT NULL DEFAULT current_timestamp");
     let (pgloader, logs) = (programs::find(&["pgloader"]).unwrap(), tempfile::tempdir().unwrap());
     let log = output_of(
         Command::new(pgloader).arg("--root-dir").arg(logs.path()).args([source.url(), target.url()]),

@@ -30,7 +30,7 @@ fn every_format_of_a_stored_run_has_the_differences() {
     assert_eq!(lines(&show("jsonl")), lines(&first.stdout));
     let lead = r#"{"type":"structure","table":"t","object":"index","kind":"missing","name":"<b>by_n","source":"index (n)","target":null,"statement":"CREATE INDEX"#;
     assert!(lines(&first.stdout)[0].starts_with(lead), "{}", first.stdout);
-    let table = &first.records("table")[0];
+    let table = first.records("table").into_iter().find(|table| table["table"] == "t").unwrap();
     assert_eq!((&table["verdict"], &table["structure"]), (&json!("different"), &json!(1)));
 
     let document: Value = serde_json::from_str(&show("json")).unwrap();
@@ -51,8 +51,8 @@ fn every_format_of_a_stored_run_has_the_differences() {
         "{html}"
     );
     assert!(
-        csv.contains("structure,t,missing,index,<b>by_n,index (n),")
-            && csv.contains("structure,,missing,view,v,"),
+        csv.contains(r#""structure","t","missing","index","<b>by_n","index (n)","""#)
+            && csv.contains(r#""structure","","missing","view","v","#),
         "{csv}"
     );
     assert_eq!(rowproof.run(&["history", "--format=jsonl"]).records("stored_run")[0]["differences"], 2);

@@ -42,6 +42,9 @@ CREATE TABLE event_2025 PARTITION OF event FOR VALUES FROM ('2025-01-01') TO ('2
 CREATE INDEX event_what ON event (what);
 CREATE INDEX event_2024_day ON event_2024 (day);
 
+CREATE TABLE document (id integer NOT NULL, pages integer CHECK (pages > 0));
+CREATE TABLE letter (sender text) INHERITS (document);
+
 CREATE VIEW open_sale AS SELECT id, total FROM sale WHERE status = 'new';
 CREATE MATERIALIZED VIEW spend AS SELECT customer_id, sum(total) AS total FROM sale GROUP BY 1;
 CREATE UNIQUE INDEX spend_key ON spend (customer_id);
