@@ -294,6 +294,15 @@ fn ranges_are_named_by_their_keys() {
 }
 
 #[test]
+fn losses_that_crowd_into_one_part_make_no_range() {
+    let all = orders(3000, &mut Rng::with_seed(8));
+    let is_lost =
+        |order: &Order| (2000..2400).contains(&order.number) && !order.note.ends_with(['0', '1', '2']);
+    let found = without(&all, Keys::Dense, is_lost);
+    assert!(found.len() == 1 && found[0].ends_with("no common cause"), "{found:?}");
+}
+
+#[test]
 fn a_value_that_matching_rows_share_is_no_cause() {
     for size in SIZES {
         let all = orders(size, &mut Rng::with_seed(2));
@@ -355,9 +364,9 @@ fn rekeyed_rows_are_found_also_where_old_and_new_keys_overlap() {
     assert_eq!(
         renumbered(&|number| number + 50),
         [
-            "missing 52 rekeyed: the target has the same values, with id 50 higher",
+            "missing 52 rekeyed: the target has the same values, with id 50 higher, as it has for 245 changed rows",
             "missing 1 unexplained: no common cause",
-            "extra 50 rekeyed: the source has the same values, with id 50 lower"
+            "extra 50 rekeyed: the source has the same values, with id 50 lower, as it has for 247 changed rows"
         ]
     );
     assert_eq!(

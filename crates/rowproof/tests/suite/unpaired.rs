@@ -106,3 +106,29 @@ fn a_second_load_and_new_ids_are_recognised_across_engines() {
         ]
     );
 }
+
+#[test]
+fn a_key_of_a_device_and_a_time_shows_a_lost_device_and_a_lost_day() {
+    for (engine, time) in [
+        (Engine::Postgres, "timestamp '2024-06-01' + n / 10 * interval '1 hour'"),
+        (Engine::Sqlite, "datetime('2024-06-01', (n / 10) || ' hours')"),
+    ] {
+        let table = format!(
+            "CREATE TABLE readings (device integer NOT NULL, at timestamp NOT NULL, PRIMARY KEY (device, at));
+             INSERT INTO readings SELECT n % 10, {time} FROM {};",
+            numbers(5000)
+        );
+        let source = database(engine, &table);
+        let without = |rows: &str| {
+            let target = database(engine, &format!("{table} DELETE FROM readings WHERE {rows};"));
+            explanations(&Rowproof::new().compare(&source, &target, &[])).join("\n")
+        };
+        assert_eq!(
+            without("device = 4"),
+            "missing 500 one_value device: all with device = 4, unlike every matching row"
+        );
+        let day = without("at >= '2024-06-03' AND at < '2024-06-04'");
+        let wanted = "missing 240 time_window at: all with at from 2024-06-03 00:00:00 to 2024-06-03 23:00:00, unlike ";
+        assert!(day.starts_with(wanted) && !day.contains('\n'), "{engine:?}: {day}");
+    }
+}

@@ -29,6 +29,7 @@ use group::Group;
 use pattern::Claim;
 pub(crate) use pattern::Picker;
 use reads::Reads;
+use rekeyed::Rekeying;
 use search::Search;
 use spool::{Scratch, Spool};
 pub(crate) use survey::Survey;
@@ -57,7 +58,11 @@ pub(super) struct Entries([Option<EntryBuf>; 2]);
 
 impl Entries {
     pub(super) fn of(difference: &Difference) -> Self {
-        Entries(Side::BOTH.map(|side| EntryBuf::of(difference, side)))
+        match Side::BOTH.map(|side| EntryBuf::of(difference, side)) {
+            // They differ only by a rule, such as a time zone, and would pass for each other's partners.
+            [Some(source), Some(target)] if source.get().place == target.get().place => Entries([None, None]),
+            entries => Entries(entries),
+        }
     }
 }
 
@@ -175,16 +180,16 @@ impl UnpairedRows {
             Matching::Surveyed(survey) => survey.0.map(|answers| Surveyor::new(None, answers)),
         };
         let mut unpaired = Sides::try_from_fn(|side| self.take_sorted(side))?;
-        let mut shift = None;
+        let mut rekeying = Rekeying::default();
         if subject.key_len < subject.columns.len() {
             let none = Spool::new(&self.scratch);
             let changed = self.changed.as_ref().unwrap_or(&none);
-            shift = rekeyed::mark(&mut unpaired, changed, &mut surveyors, subject.key_len)?;
+            rekeying = rekeyed::mark(&mut unpaired, changed, &mut surveyors, subject.key_len)?;
         }
         Sides::try_from_fn(|side| {
             let matching = rows[side].saturating_sub(unpaired[side].len + self.copies[side].rows);
             let search =
-                Search { wording: Wording { subject, side }, unpaired: &unpaired[side], matching, shift };
+                Search { wording: Wording { subject, side }, unpaired: &unpaired[side], matching, rekeying };
             search.explain(&mut surveyors[side])
         })
     }

@@ -40,12 +40,20 @@ impl Stretch {
     }
 }
 
-/// The longest stretches of neighbours among `unpaired`, which is sorted, in the order of their keys.
-pub(super) fn stretches(unpaired: &Spool, gaps: &[(Gap, u64)], key_len: usize) -> Result<Vec<Stretch>> {
+/// The longest stretches of neighbours among `unpaired`, which is sorted, in the order of their keys, and
+/// the count of the short ones.
+pub(super) fn stretches(
+    unpaired: &Spool,
+    gaps: &[(Gap, u64)],
+    key_len: usize,
+) -> Result<(Vec<Stretch>, ShortRuns)> {
     let (mut found, mut open) = (Vec::new(), Stretch::default());
     let (mut next_gap, mut open_gap) = (0, None);
+    let mut short = ShortRuns::default();
     let mut close = |open: &mut Stretch, gap: Option<usize>| {
-        if open.rows >= FEWEST_ROWS {
+        if let Some(runs) = short.0.get_mut(open.rows as usize) {
+            *runs += 1;
+        } else {
             let gap = gap
                 .map(|at| &gaps[at])
                 .filter(|(gap, rows)| *rows == open.rows && gap.holds(open.first.get().order()));
@@ -78,7 +86,22 @@ pub(super) fn stretches(unpaired: &Spool, gaps: &[(Gap, u64)], key_len: usize) -
     close(&mut open, open_gap);
     keep_longest(&mut found);
     found.sort_by(|one, other| one.first.get().place.cmp(other.first.get().place));
-    Ok(found)
+    Ok((found, short))
+}
+
+/// For each length that is too short for a range, how many runs of neighbours have it.
+#[derive(Default)]
+pub(super) struct ShortRuns([u64; FEWEST_ROWS as usize]);
+
+impl ShortRuns {
+    /// Whether a run could grow to `rows` by going on as often as these do. Where losses crowd into a part of the
+    /// table, that is much more often than their share of the whole table suggests.
+    pub(super) fn could_reach(&self, rows: u64) -> bool {
+        let (runs, longer): (u64, u64) = (self.0[1..].iter().sum(), self.0[2..].iter().sum());
+        // Of a few runs, all may be longer than one row by chance.
+        let goes_on = (longer as f64 / runs as f64).min(0.85);
+        longer >= 4 && !is_remote(among(runs) + (rows - 1) as f64 * goes_on.ln())
+    }
 }
 
 /// Leaves the longest first. Of two that are as long, the one that was first stays first.

@@ -1,7 +1,8 @@
 //! The few reads that show what the matching rows are like. Each is bounded, and none depends on the method.
 
 use rowproof_model::{
-    Direction, Error, KeyRange, Order, Output, Range, Result, Row, RowBuf, Side, TableKind, Window,
+    Column, Direction, Error, KeyRange, Order, Output, Range, Result, Row, RowBuf, Side, TableKind, Type,
+    Window,
 };
 
 use super::entry::{Entry, cut_down, place};
@@ -53,9 +54,17 @@ impl Reads<'_> {
     fn has_neighbours(self) -> bool {
         let (plan, side) = (self.reader.plan, self.side);
         let (table, key) = (&plan.tables[side], plan.key_columns(side));
+        // A loose column holds its times as text, which cannot bound a range of it.
+        let bounds = |column: &Column| {
+            let is_time = matches!(
+                column.kind,
+                Type::Date | Type::Time { .. } | Type::Timestamp { .. } | Type::Instant { .. }
+            );
+            !(column.nullable || column.order == Order::None || column.loose && is_time)
+        };
         plan.has_unique_key(side)
             && table.indexes.iter().any(|index| index.columns.starts_with(key))
-            && key.iter().all(|&at| !table.columns[at].nullable && table.columns[at].order >= Order::Own)
+            && key.iter().all(|&at| bounds(&table.columns[at]))
     }
 
     /// The compared rows around `anchor`, in its side's own order.

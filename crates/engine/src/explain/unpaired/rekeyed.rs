@@ -16,7 +16,14 @@ use super::survey::{Surveyor, Witnesses};
 use crate::queue::Queue;
 
 /// What is added to the source's key to give the target's, if that is one number for every pair.
-pub(super) type Shift = Option<i128>;
+type Shift = Option<i128>;
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Rekeying {
+    pub shift: Shift,
+    /// For each side, the changed rows whose values on that side the other has under another key too.
+    pub changed: Sides<u64>,
+}
 
 /// Marks the rekeyed rows in `unpaired`, which is sorted and stays so.
 pub(super) fn mark(
@@ -24,10 +31,10 @@ pub(super) fn mark(
     changed: &Spool,
     surveyors: &mut Sides<Surveyor<'_>>,
     key_len: usize,
-) -> Result<Shift> {
+) -> Result<Rekeying> {
     let may_pair = |side: Side| may_meet(&[&unpaired[side]], &[&unpaired[side.other()], changed]);
     if !may_pair(Side::Source)? && !may_pair(Side::Target)? {
-        return Ok(None);
+        return Ok(Rekeying::default());
     }
     let scratch = &changed.scratch;
     let by_content =
@@ -53,7 +60,7 @@ pub(super) fn mark(
     if paired.len() == 0
         || !(census.is_proof() || census.is_borne_out(&mut surveyors[side], &unpaired[side])?)
     {
-        return Ok(None);
+        return Ok(Rekeying::default());
     }
     let (mut marked, mut next) = (Sides::from_fn(|_| Spool::new(scratch)), paired.pop()?);
     by_content.try_each(|entry| {
@@ -65,7 +72,7 @@ pub(super) fn mark(
     })?;
     drop(by_content);
     *unpaired = Sides { source: marked.source.sorted()?, target: marked.target.sorted()? };
-    Ok(census.shift.flatten())
+    Ok(Rekeying { shift: census.shift.flatten(), changed: census.changed })
 }
 
 /// Whether a content in `some` may be on the other side in `others`. Usually none is, and this saves a sort.
@@ -90,7 +97,7 @@ fn may_meet(some: &[&Spool], others: &[&Spool]) -> Result<bool> {
 #[derive(Default)]
 struct Group {
     rows: Sides<u64>,
-    has_unpaired: bool,
+    changed: Sides<u64>,
     /// Each side's first key, and a hash of how far its others are from that.
     keys: Sides<Option<(i128, u64)>>,
     has_other_keys: bool,
@@ -103,7 +110,7 @@ impl Group {
             return;
         }
         self.rows[entry.side] += 1;
-        self.has_unpaired |= !entry.is_changed;
+        self.changed[entry.side] += u64::from(entry.is_changed);
         match entry.row.get(0).and_then(|key| key.as_i128()).filter(|_| key_len == 1) {
             Some(key) => {
                 let (first, spacing) = self.keys[entry.side].get_or_insert((key, 0));
@@ -124,6 +131,8 @@ struct Census {
     rows: Sides<u64>,
     /// The rows of one side that are in groups with as many on the other.
     pairs: u64,
+    /// Those of them that are one side of a changed row.
+    changed: Sides<u64>,
     /// The groups of just two rows: with one on each side, and with both on one.
     across: u64,
     alongside: u64,
@@ -148,7 +157,8 @@ impl Census {
         self.across += u64::from(source == 1);
         self.has_poor_pair |= !content.is_rich();
         self.shift = Some(group.shift().filter(|&shift| self.shift.is_none_or(|known| known == Some(shift))));
-        group.has_unpaired
+        Side::BOTH.into_iter().for_each(|side| self.changed[side] += group.changed[side]);
+        group.changed != group.rows
     }
 
     /// Whether the differences alone show that the pairs are not by chance.

@@ -7,7 +7,7 @@ use rowproof_model::{Explanation, Reason, Result};
 use super::group::Group;
 use super::pattern::{Claim, Pattern, Span, holding};
 use super::ranges::{self, Stretch};
-use super::rekeyed::Shift;
+use super::rekeyed::Rekeying;
 use super::shared::{self, Shared};
 use super::spool::Spool;
 use super::survey::Surveyor;
@@ -26,7 +26,7 @@ pub(super) struct Search<'a> {
     pub unpaired: &'a Spool,
     /// How many of the side's rows have a partner under their own key.
     pub matching: u64,
-    pub shift: Shift,
+    pub rekeying: Rekeying,
 }
 
 impl Search<'_> {
@@ -62,7 +62,7 @@ impl Search<'_> {
             found.extend(group.explanation((cause, Some(0)), words, Claim::Fits(0, own).written(), key_len));
         }
         let own = spans.map(|spans| Claim::Fits(0, Pattern::Places(spans)).written());
-        let words = wording.rekeyed(self.shift);
+        let words = wording.rekeyed(self.rekeying);
         found.extend(rekeyed.explanation(
             (Reason::Rekeyed, Some(0)),
             words,
@@ -112,12 +112,13 @@ impl Search<'_> {
         if lost < FEWEST_ROWS {
             return Ok((Vec::new(), shared));
         }
-        let mut stretches =
+        let (mut stretches, short) =
             ranges::stretches(self.unpaired, &surveyor.gaps(self.unpaired)?, subject.key_len)?;
         let outside = lost - stretches.iter().map(|stretch| stretch.rows).sum::<u64>();
         if outside >= FEWEST_ROWS || stretches.len() > 1 {
             shared = shared::find(self.unpaired, &mut stretches, surveyor, subject.columns.len())?;
         }
+        stretches.retain(|stretch| !short.could_reach(stretch.rows));
         // Rekeyed rows were not lost, so for this purpose they match.
         let matching = self.matching + (self.unpaired.len - lost);
         Ok((ranges::beyond_chance(stretches, lost - shared.rows, matching), shared))

@@ -4,7 +4,7 @@ use rowproof_model::{DateTime, Grouped, Row, Side, Subject, Value, counted};
 
 use super::group::Group;
 use super::ranges::Stretch;
-use super::rekeyed::Shift;
+use super::rekeyed::Rekeying;
 
 /// Keys are cut down to this many columns, and text to this many characters.
 const MOST_COLUMNS: usize = 3;
@@ -43,13 +43,18 @@ impl<'a> Wording<'a> {
         Words::plain(format!("every row, since the {} has none", self.side.other()))
     }
 
-    pub(super) fn rekeyed(self, shift: Shift) -> Words {
+    pub(super) fn rekeyed(self, Rekeying { shift, changed }: Rekeying) -> Words {
         let (other, key) = (self.side.other(), self.name(0));
-        let redacted = format!("the {other} has the same values under another key");
-        let Some(shift) = shift else { return Words::plain(redacted) };
-        let way = if (shift > 0) == (other == Side::Target) { "higher" } else { "lower" };
-        let by = grouped(shift.saturating_abs());
-        Words { text: format!("the {other} has the same values, with {key} {by} {way}"), redacted }
+        let mut words = Words::plain(format!("the {other} has the same values under another key"));
+        if let Some(shift) = shift {
+            let way = if (shift > 0) == (other == Side::Target) { "higher" } else { "lower" };
+            let by = grouped(shift.saturating_abs());
+            words.text = format!("the {other} has the same values, with {key} {by} {way}");
+        }
+        match changed[self.side] {
+            0 => words,
+            rows => words.and(Words::plain(format!(", as it has for {}", counted(rows, "changed row")))),
+        }
     }
 
     pub(super) fn range(self, stretch: &Stretch, group: &Group) -> Words {
