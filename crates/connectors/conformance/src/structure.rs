@@ -1,8 +1,8 @@
 //! A database's structure, and the statements that mend it.
 
 use rowproof_model::structure::{
-    Change, Check, Collation, Definition, Expression, ForeignKey, Index, IndexRole, Mend, Method, Object,
-    State, Structure, Table, Term, Values,
+    Change, Check, Collation, Definition, Expression, ForeignKey, Index, Mend, Method, Object, State,
+    Structure, Table, Term, Values,
 };
 
 use super::*;
@@ -263,8 +263,8 @@ pub fn each_mend_that_is_offered_gives_the_table_what_it_lacked(suite: Suite) {
         let table = |name: &str| before.tables.iter().find(|table| table.name.name == name).unwrap();
         let mut mends = lacking(table("c"), table("bare"), true);
         for mend in &mut mends {
-            if let Change::AddIndex(index @ Index { role: IndexRole::Unique, .. }) = &mut mend.change {
-                index.name = "an \"odd\" `name`".to_owned();
+            if let Change::AddIndex(index) = &mut mend.change {
+                index.name = format!("an \"odd\" `{:?}`", index.role);
             }
         }
         let statements = subject.connection.mend(&mends).unwrap();

@@ -2,7 +2,8 @@
 
 use rowproof_model::structure::{Mend, Structure, Structures};
 use rowproof_model::{Result, Value};
-use rowproof_sql::structure::{Record, sqlite};
+use rowproof_sql::Record;
+use rowproof_sql::structure::sqlite;
 
 use super::connection::SqliteConnection;
 use super::error::translate;
@@ -28,15 +29,15 @@ fn records(file: &rusqlite::Connection, query: &str) -> rusqlite::Result<Vec<Rec
     let mut statement = file.prepare(query)?;
     let width = statement.column_count();
     let text = |value: Value<'_>| match value {
-        Value::Null => String::new(),
-        Value::Text(bytes) => String::from_utf8_lossy(bytes).into_owned(),
-        other => other.to_string(),
+        Value::Null => None,
+        Value::Text(bytes) => Some(String::from_utf8_lossy(bytes).into_owned()),
+        other => Some(other.to_string()),
     };
     let record = |row: &rusqlite::Row<'_>| {
         (0..width)
             .map(|at| row.get_ref(at).map(stored).map(text))
             .collect::<rusqlite::Result<_>>()
-            .map(Record)
+            .map(Record::unnamed)
     };
     statement.query_map([], record)?.collect()
 }

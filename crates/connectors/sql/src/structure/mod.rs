@@ -13,38 +13,21 @@ mod tests;
 mod values;
 
 use std::collections::HashMap;
-use std::str::FromStr;
 
 use rowproof_model::structure::{Column, Expression, OnChange, Sequence, Table};
 use rowproof_model::{Result, TableName};
 
 pub use values::values;
 
+use crate::Record;
 use crate::tokens::{Syntax, is_same_name};
 
 /// Runs queries, in few round trips where it can. There is an answer for each: its rows, or the server's refusal.
 pub type AskAll<'a> = dyn FnMut(&[String]) -> Result<Vec<Result<Vec<Record>>>> + 'a;
 
-/// A row as text. NULL is empty.
-#[derive(Clone, Default)]
-pub struct Record(pub Vec<String>);
-
 impl Record {
-    fn text(&self, at: usize) -> &str {
-        self.0.get(at).map_or("", String::as_str)
-    }
-
     fn owned(&self, at: usize) -> String {
         self.text(at).to_owned()
-    }
-
-    /// From a schema at `at`, and a name after it.
-    fn name(&self, at: usize) -> TableName {
-        TableName { schema: self.owned(at), name: self.owned(at + 1) }
-    }
-
-    fn number<T: FromStr>(&self, at: usize) -> Option<T> {
-        self.text(at).parse().ok()
     }
 
     /// Drivers differ on how they spell true.

@@ -4,7 +4,8 @@ mod reported;
 
 use rowproof_model::structure::{Mend, Structure, Structures};
 use rowproof_model::{ErrorKind, Result};
-use rowproof_sql::structure::{Record, mysql, postgres};
+use rowproof_sql::Record;
+use rowproof_sql::structure::{mysql, postgres};
 
 use super::connection::OdbcConnection;
 use super::extras::Family;
@@ -34,11 +35,9 @@ impl Structures for OdbcConnection {
 
 /// A query that was cancelled or cut off has not been refused, and fails the whole call.
 fn ask_each(session: &Session, queries: &[String]) -> Result<Answers> {
-    let text =
-        |values: Vec<Option<String>>| Record(values.into_iter().map(Option::unwrap_or_default).collect());
     let ask = |query: &String| match session.query(query) {
         Err(error) if error.kind() != ErrorKind::Other => Err(error),
-        answer => Ok(answer.map(|records| records.into_iter().map(|record| text(record.values)).collect())),
+        answer => Ok(answer),
     };
     queries.iter().map(ask).collect()
 }

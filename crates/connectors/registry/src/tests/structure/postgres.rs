@@ -133,6 +133,24 @@ fn everything_is_read_by_meaning_and_alike_after_a_dump_from_another_schema() {
 }
 
 #[test]
+fn a_small_change_to_any_definition_shows() {
+    let code = |schema: &str, [operator, kind, timing]: [&str; 3]| {
+        format!(
+            "CREATE SCHEMA {schema}; SET search_path = {schema}; CREATE TABLE t (a text);
+             CREATE VIEW v AS SELECT a FROM t WHERE a {operator} 'x';
+             CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.a = CAST(NEW.a AS {kind}); END';
+             CREATE TRIGGER t {timing} INSERT ON t FOR EACH ROW EXECUTE FUNCTION f();"
+        )
+    };
+    let sql = code("one", ["=", "text", "BEFORE"]) + &code("other", ["<>", "date", "AFTER"]);
+    let scratch = scratch(Engine::Postgres, &sql);
+    let [one, other] =
+        ["one", "other"].map(|schema| connect(&scratch.url()).structure(&[schema.into()]).unwrap());
+    let is_changed = definitions(&one).into_iter().zip(definitions(&other)).map(|(one, other)| one != other);
+    assert_eq!(Vec::from_iter(is_changed), [true; 3]);
+}
+
+#[test]
 fn mends_add_what_only_this_engine_has() {
     let scratch = scratch(
         Engine::Postgres,

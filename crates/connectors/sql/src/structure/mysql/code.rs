@@ -5,9 +5,10 @@ use rowproof_model::{Result, TableName};
 
 use super::Reader;
 use super::queries::Queries;
+use crate::Record;
 use crate::mysql::quote;
 use crate::structure::definition::known;
-use crate::structure::{AskAll, Groups, Record, all_rows};
+use crate::structure::{AskAll, Groups, all_rows};
 use crate::tokens::{Syntax, words};
 
 impl Reader<'_> {

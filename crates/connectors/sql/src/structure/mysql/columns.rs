@@ -4,10 +4,11 @@ use rowproof_model::Result;
 use rowproof_model::structure::{Collation, Column, ColumnType, Expression, Identity, Table, Term, Values};
 
 use super::Server;
+use crate::Record;
 use crate::mysql::{kind, labels, qualified, quote, quoted};
+use crate::structure::AskAll;
 use crate::structure::expression::Scope;
 use crate::structure::values::{limits, repertoire, size, values};
-use crate::structure::{AskAll, Record};
 use crate::tokens::Syntax;
 
 /// LONGTEXT and LONGBLOB hold more than this, which is as much as a server takes in one statement.

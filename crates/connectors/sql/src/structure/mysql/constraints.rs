@@ -6,8 +6,9 @@ use rowproof_model::structure::{
 };
 
 use super::Server;
+use crate::Record;
+use crate::structure::action;
 use crate::structure::expression::Scope;
-use crate::structure::{Record, action};
 use crate::tokens::{Syntax, bracketed, listed, outermost, tokens, unquoted};
 
 pub(super) fn indexes(
@@ -75,7 +76,7 @@ pub(super) fn keys(records: &[Record], rules: &[Record]) -> Vec<ForeignKey> {
         Some(ForeignKey {
             name: record.owned(1),
             columns: pairs.iter().map(|pair| pair.owned(2)).collect(),
-            parent: record.name(3),
+            parent: record.name_at(3),
             parent_columns: pairs.iter().map(|pair| pair.owned(5)).collect(),
             on_delete: action(rule.text(2)),
             on_update: action(rule.text(3)),

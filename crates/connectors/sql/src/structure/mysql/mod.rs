@@ -15,7 +15,8 @@ use rowproof_model::{Result, TableName};
 
 use self::queries::Queries;
 use super::expression::Scope;
-use super::{AskAll, Groups, Record, all_rows, respell_parents};
+use super::{AskAll, Groups, all_rows, respell_parents};
+use crate::Record;
 use crate::mysql::grants::Grants;
 use crate::mysql::{is_possible_name, qualified};
 use crate::tokens::Syntax;

@@ -6,8 +6,9 @@ use rowproof_model::structure::{Identity, Sequence, Table, Values};
 use rowproof_model::{Result, TableName};
 
 use super::Reader;
+use crate::Record;
 use crate::mysql::{cached_values, drawn_from, qualified};
-use crate::structure::{AskAll, Record, counter};
+use crate::structure::{AskAll, counter};
 
 impl Reader<'_> {
     /// `listed` has each table's name, its type and its counter.

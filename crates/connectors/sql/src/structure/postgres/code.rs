@@ -3,7 +3,7 @@
 
 use rowproof_model::structure::{Definition, Routine, State, Table, Trigger};
 
-use crate::structure::Record;
+use crate::Record;
 use crate::structure::definition::{joined, known};
 use crate::tokens::{Syntax, dollar_tag, is_name, outermost, words};
 
@@ -83,7 +83,7 @@ fn without_first_alias<'t>(words: &[&'t str]) -> Vec<&'t str> {
 
 /// From `CREATE [CONSTRAINT] TRIGGER name timing events ON table ...`, or `CREATE RULE name AS ON event TO table ...`.
 pub(super) fn trigger(record: &Record) -> Trigger {
-    let (table, text) = (record.name(0), record.text(3));
+    let (table, text) = (record.name_at(0), record.text(3));
     let mut words = settled(&words(text, Syntax::Postgres));
     let is_rule = words.get(1) == Some(&"RULE");
     let name = if words.get(1) == Some(&"CONSTRAINT") { 3 } else { 2 };
@@ -111,9 +111,10 @@ pub(super) fn trigger(record: &Record) -> Trigger {
 
 /// A body in SQL or PL/pgSQL counts by its words. In another language, layout may matter.
 pub(super) fn routine(record: &Record) -> Routine {
-    let (name, text, is_sql) = (record.name(0), record.text(6), record.flag(5));
+    let (name, text, is_sql) = (record.name_at(0), record.text(6), record.flag(5));
     let mut all = Vec::new();
-    let words_of_text = words(text, Syntax::Postgres);
+    // A body between dollar signs is still one word here. It is kept as it was typed, and so needs no settling.
+    let words_of_text = settled(&words(text, Syntax::Postgres));
     let signature = words_of_text.iter().position(|word| *word == "LANGUAGE").unwrap_or(0);
     let (signature, rest) = words_of_text.split_at(signature);
     let signature = without_public(signature);
@@ -134,7 +135,7 @@ pub(super) fn routine(record: &Record) -> Routine {
         kind: kind.to_owned(),
         arguments: arguments.replace(" ,", ",").replace(" [ ]", "[]"),
         is_for_triggers: record.flag(4),
-        definition: known(text, &settled(&all), Syntax::Postgres, &name.schema),
+        definition: known(text, &all, Syntax::Postgres, &name.schema),
         name,
     }
 }

@@ -13,7 +13,8 @@ use self::queries::Queries;
 use self::tables::Catalog;
 use self::types::Types;
 use super::mend::Target;
-use super::{AskAll, Groups, Record, all_rows};
+use super::{AskAll, Groups, all_rows};
+use crate::Record;
 
 pub use self::queries::FEEDS;
 

@@ -6,8 +6,9 @@ use rowproof_model::structure::{
 };
 
 use super::types::Types;
+use crate::Record;
+use crate::structure::Groups;
 use crate::structure::expression::Scope;
-use crate::structure::{Groups, Record};
 use crate::tokens::{Syntax, words};
 
 /// The bits of `pg_index.indoption`.
@@ -25,7 +26,7 @@ pub(super) struct Catalog {
 
 impl Catalog {
     pub fn table(&self, relation: &Record) -> Table {
-        let (oid, name) = (relation.text(0), relation.name(1));
+        let (oid, name) = (relation.text(0), relation.name_at(1));
         let records = self.columns.of(oid);
         let mut checks = Vec::new();
         let (plain, texts): (Vec<_>, Vec<_>) =
@@ -51,7 +52,7 @@ impl Catalog {
             checks,
             partitioning: (relation.text(3) == "p")
                 .then(|| partitioning(relation.text(6), self.bounds.of(oid))),
-            partition_of: Some(relation.name(4)).filter(|parent| !parent.name.is_empty()),
+            partition_of: Some(relation.name_at(4)).filter(|parent| !parent.name.is_empty()),
             name,
         }
     }
@@ -156,7 +157,7 @@ fn foreign_key(record: &Record) -> ForeignKey {
     let (columns, set_on_delete) = (record.list(8), record.list(15));
     ForeignKey {
         name: record.owned(1),
-        parent: record.name(9),
+        parent: record.name_at(9),
         parent_columns: record.list(11),
         on_delete: action(12),
         on_update: action(13),

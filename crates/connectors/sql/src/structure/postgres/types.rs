@@ -5,8 +5,9 @@ use std::collections::HashMap;
 use rowproof_model::Type;
 use rowproof_model::structure::{Collation, ColumnType, Values};
 
+use crate::Record;
+use crate::structure::Groups;
 use crate::structure::values::{limits, repertoire, size, values};
-use crate::structure::{Groups, Record};
 use crate::tokens::{Syntax, tokens};
 
 const MICROSECONDS: u8 = 6;

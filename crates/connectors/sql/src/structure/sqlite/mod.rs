@@ -13,7 +13,8 @@ use self::statements::Declarations;
 use self::types::{collation, column_type};
 use super::expression::Scope;
 use super::mend::Target;
-use super::{AskAll, Groups, Record, action, all_rows, counter, respell_parents};
+use super::{AskAll, Groups, action, all_rows, counter, respell_parents};
+use crate::Record;
 use crate::enclose;
 use crate::tokens::Syntax;
 
