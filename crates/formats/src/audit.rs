@@ -28,12 +28,17 @@ impl<'a> Seen<'a> {
         }
     }
 
+    /// Only a file's position starts with a number, which is its size.
+    pub(crate) fn is_file(&self) -> bool {
+        self.start_position.is_some_and(|position| position.starts_with(|c: char| c.is_ascii_digit()))
+    }
+
     pub(crate) fn labelled(&self) -> [(&'static str, &'a str); 5] {
         let Seen { version, identity, user, start_position, end_position } = *self;
         [
             ("version", version),
             ("identity", identity),
-            ("user", user),
+            ("user", user.or(self.is_file().then_some("none"))),
             ("start position", start_position),
             ("end position", end_position),
         ]

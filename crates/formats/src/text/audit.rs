@@ -33,9 +33,8 @@ fn server(parts: &[Part], (first, last): (&Part, &Part), side: Side) -> String {
         return "not reached".to_owned();
     };
     let identity = distinct(seen.iter().map(|seen| seen.identity)).unwrap_or(format!("identity {UNKNOWN}"));
-    // Only a file's position is its size, and a file has no user.
     let (start, end) = (Seen::of(first, side).start_position, Seen::of(last, side).end_position);
-    let is_file = start.is_some_and(|position| position.starts_with(|c: char| c.is_ascii_digit()));
+    let is_file = seen.iter().any(Seen::is_file);
     let user = distinct(seen.iter().map(|seen| seen.user)).or((!is_file).then(|| UNKNOWN.to_owned()));
     let user = user.map(|user| format!(", user {user}")).unwrap_or_default();
     let positions = match (start, end) {

@@ -86,10 +86,13 @@ impl<W: Write> Text<W> {
         let causes =
             run.tables.iter().filter(is_summed_up).flat_map(|table| &table.explanations).map(|it| it.cause);
         let causes = Vec::from_iter(BTreeSet::from_iter(causes).into_iter().map(|cause| cause.word()));
-        let show = format!(", or rowproof show {} --cause {}", visible(&run.id), causes.join(","));
-        let show = if self.keeps_values { &show } else { "" };
-        let words = format!("For more than one row of each cause: --sample N, --format jsonl{show}");
-        (!causes.is_empty()).then(|| format!("\n{}\n", styled(FAINT, words)))
+        let (first, others) = causes.split_first()?;
+        let others = if others.is_empty() { String::new() } else { format!(" (or {})", others.join(", ")) };
+        let way = match self.keeps_values {
+            true => format!("run: rowproof show {} --cause {first}{others}", visible(&run.id)),
+            false => "--format jsonl".to_owned(),
+        };
+        Some(format!("\n{}\n", styled(FAINT, format!("For more rows, give --sample N, or {way}"))))
     }
 
     fn conclusion(&self, run: &RunResult) -> String {

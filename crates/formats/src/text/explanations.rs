@@ -1,5 +1,8 @@
 //! Why a table's rows differ: a line for each cause, with one of its rows and the option that would accept it.
 
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
 use rowproof_model::{
     Explanation, Grouped, Kind, Reason, RowBuf, Side, Sides, Subject, TableResult, Value, counted,
 };
@@ -39,8 +42,11 @@ impl<'a> Findings<'a> {
     pub(crate) fn new(table: &'a TableResult, sample: Option<&'a Sample>, sampling: Sampling) -> Self {
         let total = table.found.total() + table.unsettled;
         let is_whole = sample.is_some_and(|sample| sample.unshown() == 0 && sample.seen >= total);
-        // No cause counts an unsettled row, so none would show one.
-        let lists = is_whole || sampling.is_asked || table.explanations.is_empty() || table.unsettled > 0;
+        // No cause counts an unsettled row, or any row of a run that was stored without explanations.
+        let is_unexplained =
+            |&kind: &Kind| table.found[kind] > 0 && table.explanations.iter().all(|it| it.kind != kind);
+        let has_others = table.unsettled > 0 || Kind::ALL.iter().any(is_unexplained);
+        let lists = is_whole || sampling.is_asked || has_others || table.explanations.is_empty();
         let has_examples = !is_whole && sampling.most > 0;
         Findings { table, listed: sample.filter(|_| lists), has_examples, is_whole }
     }
@@ -54,7 +60,8 @@ impl<'a> Findings<'a> {
         let TableResult { subject, explanations, .. } = self.table;
         // Above a few rows that are all shown, to say that they have nothing in common adds nothing.
         let is_idle = self.is_whole && explanations.iter().all(|it| it.cause == Reason::Unexplained);
-        let shown = if is_idle { &[] } else { &explanations[..explanations.len().min(MAX_CAUSES)] };
+        let mut shown = largest_first(explanations);
+        shown.truncate(if is_idle { 0 } else { MAX_CAUSES });
         let lines: Vec<_> = shown.iter().flat_map(|it| lines(subject, it, self.has_examples)).collect();
         let mut text = grid::render(&lines, "  ", "  ");
         if !is_idle && shown.len() < explanations.len() {
@@ -71,6 +78,21 @@ impl<'a> Findings<'a> {
         }
         text
     }
+}
+
+/// The changed columns, from the one that differs in the most rows; and then the missing rows and the extra ones.
+pub(crate) fn largest_first(explanations: &[Explanation]) -> Vec<&Explanation> {
+    let group = |it: &Explanation| it.column.filter(|_| it.kind == Kind::Changed);
+    let mut totals = BTreeMap::<_, u64>::new();
+    for it in explanations {
+        let total = totals.entry((it.kind, group(it))).or_default();
+        *total = total.saturating_add(it.rows);
+    }
+    let mut sorted = Vec::from_iter(explanations);
+    sorted.sort_by_key(|it| {
+        (it.kind != Kind::Changed, it.kind, Reverse(totals.get(&(it.kind, group(it)))), group(it))
+    });
+    sorted
 }
 
 /// `1,203,115 changed, 4,210 missing`, if any row differs.

@@ -64,6 +64,10 @@ fn rows(session: &Session, sql: &str) -> Result<Vec<Record>> {
     let Some(mut cursor) = cursor else {
         return Ok(Vec::new());
     };
+    // Only MariaDB's answers are read by their columns' names, and Virtuoso's driver overruns its stack giving them.
+    if session.extras.family != Family::MariaDb {
+        return session.records(cursor);
+    }
     let names =
         Arc::new(cursor.column_names().and_then(Iterator::collect::<Result<Vec<_>, _>>).map_err(failed)?);
     Ok(session.records(cursor)?.into_iter().map(|record| Record { names: names.clone(), ..record }).collect())

@@ -30,6 +30,6 @@ pub fn audit_section(audit: &Audit) -> String {
     let options: String = option_facts(audit).iter().map(option).collect();
     format!(
         r#"{html}<tbody>{options}</tbody></table><p class="faint">Every other option that bears on the verdict had its
-default. A file's position is its size and its time of change, and it has no user.</p></section>"#
+default.</p></section>"#
     )
 }

@@ -3,7 +3,7 @@
 use rowproof_model::{Explanation, Kind, Subject, counted};
 
 use super::escaped;
-use crate::text::explanations::{example, label};
+use crate::text::explanations::{example, label, largest_first};
 
 /// A line for each cause. Nothing if there are none.
 pub fn explanations_table(subject: &Subject, explanations: &[Explanation], has_examples: bool) -> String {
@@ -24,7 +24,7 @@ pub fn explanations_table(subject: &Subject, explanations: &[Explanation], has_e
             r#"<tr><th>{label}</th><td class="n">{rows}</td><td>{words}</td><td class="n faint">{cause}</td></tr>"#
         )
     };
-    match explanations.iter().map(line).collect::<String>().as_str() {
+    match largest_first(explanations).into_iter().map(line).collect::<String>().as_str() {
         "" => String::new(),
         lines => format!(r#"<table class="causes"><tbody>{lines}</tbody></table>"#),
     }

@@ -55,8 +55,8 @@ u: 1 missing
   missing  region='E U' id=2
 ";
     assert!(report.contains(expected), "{report}");
-    let command = report.lines().find_map(|line| line.split_once("or rowproof show ")).unwrap().1;
-    assert_eq!(pair.ids(&format!("{command} --table t")).len(), 91);
+    let (command, others) = report.split_once("run: rowproof show ").unwrap().1.split_once(" (or ").unwrap();
+    assert!(pair.ids(command).len() == 50 && others.starts_with("key_range, unexplained)"), "{report}");
     assert!(pair.show("").stdout.contains(expected));
     pair.show("--sample 3").assert_mentions(&["cut to 12 characters", "changed  id=2", "and 88 more"]);
 }
