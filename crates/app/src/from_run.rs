@@ -61,8 +61,8 @@ fn take_request(resolved: &mut Resolved, stored: Request) -> Result<()> {
 fn summarise(store: &Store, table: StoredTable) -> Result<(StoredTable, PriorTable)> {
     let result = store.compared(&table)?;
     let was_read = result.rows.all(Option::is_some);
-    let is_explained = result.verdict == Verdict::Identical || table.heard > 0;
-    let is_whole = was_read && is_explained && table.stored == table.heard;
+    let is_explained = result.verdict == Verdict::Identical || table.reported > 0;
+    let is_whole = was_read && is_explained && table.stored == table.reported;
     let summary = PriorTable { kept: table.stored, is_whole, target_rows: result.rows.target };
     Ok((table, summary))
 }

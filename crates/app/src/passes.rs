@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use rowproof_model::{Error, Mode, Reading, RunResult, TableResult, Trend, Verdict};
+use rowproof_model::{Diagnosis, Error, Mode, RunResult, TableResult, Trend, Verdict};
 use rowproof_store::Command;
 
 use crate::suggestion::{Suggestions, names_columns};
@@ -43,11 +43,11 @@ pub fn run(mut resolved: Resolved, passes: u32, listener: &mut dyn Listener) -> 
         trends.iter().find(|trend| trend.subject.names == table.subject.names).map(|trend| trend.reading)
     };
     let lost: Vec<_> =
-        outcome.compared.iter().filter(|table| reading(table) == Some(Reading::Lost)).collect();
+        outcome.compared.iter().filter(|table| reading(table) == Some(Diagnosis::Lost)).collect();
     listener.trends(&trends, &fixes(&suggestions, &lost), resolved.job.options.printed_format())?;
     // Rows that still differ are not identical, even if they seem to be in flight.
     let standing = |table: &TableResult| match reading(table) {
-        Some(Reading::InFlight) => table.verdict.min(Verdict::Inconclusive),
+        Some(Diagnosis::InFlight) => table.verdict.min(Verdict::Inconclusive),
         _ => table.verdict,
     };
     let verdicts = outcome.compared.iter().map(standing).chain(others.iter().map(|table| table.verdict));

@@ -51,7 +51,7 @@ pub struct PastRun {
 
 worded! {
     /// What a table's differences over several runs mean.
-    pub enum Reading {
+    pub enum Diagnosis {
         /// No run found any.
         Clean = "clean",
         /// They come and go.
@@ -71,6 +71,6 @@ pub struct Trend {
     pub counts: Vec<(String, u64)>,
     /// The keys that are wrong in the same way in the last two runs.
     pub stuck: u64,
-    pub reading: Reading,
+    pub reading: Diagnosis,
     pub reason: String,
 }

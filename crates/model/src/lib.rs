@@ -39,7 +39,7 @@ pub use connector::{
 };
 pub use digest::{Blocks, DigestForm, Hashed, Hashing, LOCAL_SCHEME, Portable};
 pub use error::{Cause, Error, ErrorKind, Result};
-pub use history::{Choices, Command, PastRun, Reading, TableChoices, Trend};
+pub use history::{Choices, Command, Diagnosis, PastRun, TableChoices, Trend};
 pub use notation::{Axes, GeometryEncoding, GeometryKind, Notation, Spatial};
 pub use number::Number;
 pub use numbered::{Neighbour, Numbered};

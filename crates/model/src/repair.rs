@@ -110,7 +110,7 @@ impl RepairResult {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct JournalTable {
     pub name: TableName,
-    /// The name and declared type of each value in an entry's rows. The key comes first. `HEIRS` may follow.
+    /// The name and declared type of each value in an entry's rows. The key comes first. `DESCENDANTS` may follow.
     pub columns: Vec<(String, String)>,
     pub key_len: usize,
     /// Where the repair read and wrote it. Journals before version 3 do not say.
@@ -143,15 +143,15 @@ pub struct RepairSource {
 impl JournalTable {
     /// The type of a last column without a name or a value, which says that the table was written together with
     /// those that inherit from it. A release that does not know it refuses the undo, as for a changed table.
-    pub const HEIRS: &str = "with its heirs";
+    pub const DESCENDANTS: &str = "with its heirs";
 
-    pub fn has_heirs(&self) -> bool {
-        self.columns.last().is_some_and(|(name, declared)| name.is_empty() && declared == Self::HEIRS)
+    pub fn has_descendants(&self) -> bool {
+        self.columns.last().is_some_and(|(name, declared)| name.is_empty() && declared == Self::DESCENDANTS)
     }
 
     /// The columns that have values.
     pub fn values(&self) -> &[(String, String)] {
-        &self.columns[..self.columns.len() - usize::from(self.has_heirs())]
+        &self.columns[..self.columns.len() - usize::from(self.has_descendants())]
     }
 }
 

@@ -171,8 +171,8 @@ pub struct Subject {
     /// The TABLE argument that selects exactly this pair.
     pub selector: String,
     /// The TABLE arguments for its child tables in the run. Without them, it would stand for their rows too.
-    #[serde(default)]
-    pub heirs: Vec<String>,
+    #[serde(default, rename = "heirs")]
+    pub descendants: Vec<String>,
     /// The compared columns in the order of a difference's rows: the key, then the rest.
     pub columns: Vec<Heading>,
     pub key_len: usize,
@@ -194,7 +194,7 @@ impl Subject {
 
     /// The TABLE arguments with which another run would compare the same rows of it.
     pub fn selectors(&self) -> impl Iterator<Item = String> {
-        std::iter::once(&self.selector).chain(&self.heirs).cloned()
+        std::iter::once(&self.selector).chain(&self.descendants).cloned()
     }
 
     pub fn key(&self) -> &[Heading] {

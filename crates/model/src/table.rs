@@ -77,7 +77,8 @@ impl Table {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Inheritance {
     /// Whether all are, except those in `left_out`. A table with both kinds is not written.
-    pub reads_heirs: bool,
+    #[serde(rename = "reads_heirs")]
+    pub reads_descendants: bool,
     pub left_out: Vec<TableName>,
 }
 

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use rowproof_model::{
-    Action, Mode, PastRun, Persistence, Reading, Result, STOPPED, Sides, TableResult, Trend, Verdict, counted,
+    Action, Diagnosis, Mode, PastRun, Persistence, Result, STOPPED, Sides, TableResult, Trend, Verdict,
+    counted,
 };
 
 use crate::overlap::Overlap;
@@ -98,10 +99,10 @@ impl Store {
     }
 
     /// Evidence from the last run alone that its differences are not lag, if there is any.
-    fn why_not_lag(&self, (run, table): &Point<'_>, reading: Reading) -> Result<Option<String>> {
+    fn why_not_lag(&self, (run, table): &Point<'_>, reading: Diagnosis) -> Result<Option<String>> {
         let TableResult { notes, rows, found, .. } = self.compared(table)?;
         let stoppage = notes.into_iter().find(|note| note.starts_with(STOPPED));
-        if stoppage.is_some() || reading != Reading::InFlight {
+        if stoppage.is_some() || reading != Diagnosis::InFlight {
             return Ok(stoppage);
         }
         let mut was_rechecked = false;
@@ -122,13 +123,13 @@ impl Store {
         let overlap = earlier.first().map(|(run, table)| self.overlap((last.0, &last.1), (run, table)));
         let overlap = overlap.transpose()?.unwrap_or_default();
         let points = earlier.iter().rev().chain([last]);
-        let counts: Vec<_> = points.map(|(run, table)| (run.start.id.clone(), table.heard)).collect();
+        let counts: Vec<_> = points.map(|(run, table)| (run.start.id.clone(), table.reported)).collect();
         let (reading, reason) = match read(&Vec::from_iter(counts.iter().map(|(_, count)| *count)), overlap) {
-            _ if is_outdated && last.1.heard == 0 => {
-                (Reading::Undecided, "a later run found it different, and has no count".to_owned())
+            _ if is_outdated && last.1.reported == 0 => {
+                (Diagnosis::Undecided, "a later run found it different, and has no count".to_owned())
             }
-            found @ (Reading::InFlight | Reading::Undecided, _) if last.1.heard > 0 => {
-                self.why_not_lag(last, found.0)?.map_or(found, |reason| (Reading::Undecided, reason))
+            found @ (Diagnosis::InFlight | Diagnosis::Undecided, _) if last.1.reported > 0 => {
+                self.why_not_lag(last, found.0)?.map_or(found, |reason| (Diagnosis::Undecided, reason))
             }
             found => found,
         };
@@ -138,7 +139,7 @@ impl Store {
 }
 
 fn is_counted(table: &StoredTable, result: &TableResult) -> bool {
-    result.rows.all(Option::is_some) && (result.verdict == Verdict::Identical || table.heard > 0)
+    result.rows.all(Option::is_some) && (result.verdict == Verdict::Identical || table.reported > 0)
 }
 
 fn pair<'a>(run: &'a StoredRun, names: &Sides<Option<String>>) -> Pair<'a> {
@@ -153,29 +154,29 @@ fn is_among<'a>(pairs: &BTreeSet<Pair<'a>>, run: &'a StoredRun, names: &Sides<Op
 }
 
 /// Judges a trend: by the keys that differ in both of the last two runs, or else by `counts`, oldest first.
-pub(crate) fn read(counts: &[u64], overlap: Overlap) -> (Reading, String) {
+pub(crate) fn read(counts: &[u64], overlap: Overlap) -> (Diagnosis, String) {
     let (least, most) = (counts.iter().min().unwrap_or(&0), counts.iter().max().unwrap_or(&0));
     let (reading, reason) = match *counts {
-        _ if *most == 0 => (Reading::Clean, "no run found a difference"),
-        [.., 0] => (Reading::InFlight, "the differences went away"),
-        [_] => (Reading::Undecided, "one run cannot tell: compare again"),
+        _ if *most == 0 => (Diagnosis::Clean, "no run found a difference"),
+        [.., 0] => (Diagnosis::InFlight, "the differences went away"),
+        [_] => (Diagnosis::Undecided, "one run cannot tell: compare again"),
         _ if overlap.stuck > 0 => {
             return (
-                Reading::Lost,
+                Diagnosis::Lost,
                 format!("{} stayed wrong in the same way", counted(overlap.stuck, "key")),
             );
         }
         _ if overlap.keys > 0 => {
-            (Reading::Undecided, "the same keys differ, but are not settled: use --live")
+            (Diagnosis::Undecided, "the same keys differ, but are not settled: use --live")
         }
         // The old differences went away, but that says nothing about so many new ones.
         [.., before, last] if last > before.saturating_mul(2) => {
-            (Reading::Undecided, "the differences are new: compare again")
+            (Diagnosis::Undecided, "the differences are new: compare again")
         }
-        _ if overlap.is_whole => (Reading::InFlight, "no key differed in both of the last two runs"),
-        _ if least * 2 >= *most => (Reading::Lost, "the count stays high"),
-        [.., before, last] if last * 10 <= before => (Reading::InFlight, "the count is falling fast"),
-        _ => (Reading::Undecided, "the count varies, and the keys are not all stored: use --live"),
+        _ if overlap.is_whole => (Diagnosis::InFlight, "no key differed in both of the last two runs"),
+        _ if least * 2 >= *most => (Diagnosis::Lost, "the count stays high"),
+        [.., before, last] if last * 10 <= before => (Diagnosis::InFlight, "the count is falling fast"),
+        _ => (Diagnosis::Undecided, "the count varies, and the keys are not all stored: use --live"),
     };
     (reading, reason.to_owned())
 }
@@ -190,7 +191,7 @@ mod tests {
             [(&[0, 500][..], true), (&[3, 500], true), (&[0, 2_000_000], false), (&[99_000, 500, 500], false)]
         {
             let (reading, _) = read(counts, Overlap { is_whole, ..Overlap::default() });
-            assert_eq!(reading, Reading::Undecided, "{counts:?}");
+            assert_eq!(reading, Diagnosis::Undecided, "{counts:?}");
         }
     }
 }

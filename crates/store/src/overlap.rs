@@ -36,7 +36,7 @@ impl Store {
             (0, _) | (_, 0) => (0, 0),
             stored => self.shared_keys(both, stored)?,
         };
-        let is_whole = table.stored == table.heard && other.stored == other.heard;
+        let is_whole = table.stored == table.reported && other.stored == other.reported;
         Ok(Overlap { keys, stuck, is_whole: is_whole && table.subject.key() == other.subject.key() })
     }
 

@@ -161,12 +161,12 @@ impl Recorder {
     /// The note for a table that has more differences than were stored.
     pub fn unstored_note(&self, subject: &Subject) -> Option<String> {
         let entry = self.tables.get(&subject.number)?;
-        crate::replay::unstored_note(entry.heard, entry.stored)
+        crate::replay::unstored_note(entry.reported, entry.stored)
     }
 
     fn entry(&mut self, subject: &Arc<Subject>) -> &mut StoredTable {
         self.unsaved.insert(subject.number);
-        let new = || StoredTable { subject: Arc::clone(subject), heard: 0, stored: 0, result: None };
+        let new = || StoredTable { subject: Arc::clone(subject), reported: 0, stored: 0, result: None };
         self.tables.entry(subject.number).or_insert_with(new)
     }
 
@@ -193,7 +193,7 @@ impl Recorder {
     /// Takes the count from the result, since a resumed table has more differences than this recorder was given.
     fn close_compared(&mut self, table: &TableResult) -> Result<()> {
         if self.mode != Mode::Checksum {
-            self.entry(&table.subject).heard = table.found.total() + table.unsettled;
+            self.entry(&table.subject).reported = table.found.total() + table.unsettled;
         }
         self.close_table(&table.subject, table)
     }
@@ -223,7 +223,7 @@ impl Reporter for Recorder {
     fn difference(&mut self, difference: &Difference) -> Result<()> {
         let has_room = self.room > 0 && self.reserve(value_bytes(difference));
         let entry = self.entry(&difference.subject);
-        entry.heard += 1;
+        entry.reported += 1;
         if !has_room {
             return Ok(());
         }
@@ -306,13 +306,13 @@ impl PendingRow {
 
 impl StoredTable {
     fn write(&self, transaction: &Transaction<'_>, run: i64) -> StoreResult<()> {
-        let StoredTable { subject, heard, stored, result } = self;
+        let StoredTable { subject, reported, stored, result } = self;
         transaction
             .prepare_cached(
                 "INSERT INTO tables (run, number, subject, heard, stored, result) VALUES (?1, ?2, ?3, ?4, ?5, ?6)
                  ON CONFLICT DO UPDATE SET heard = ?4, stored = ?5, result = ?6",
             )?
-            .execute((run, subject.number, to_json(&**subject)?, heard, stored, result))?;
+            .execute((run, subject.number, to_json(&**subject)?, reported, stored, result))?;
         Ok(())
     }
 }

@@ -16,9 +16,10 @@ use crate::{Cursor, Progress, State, Store, StoredRun, StoredTable};
 const PAGE: u32 = 10_000;
 
 /// The note for a table that has more differences than were stored.
-pub(crate) fn unstored_note(heard: u64, stored: u64) -> Option<String> {
-    (stored < heard)
-        .then(|| format!("the run store holds only {} of {}", Grouped(stored), counted(heard, "difference")))
+pub(crate) fn unstored_note(reported: u64, stored: u64) -> Option<String> {
+    (stored < reported).then(|| {
+        format!("the run store holds only {} of {}", Grouped(stored), counted(reported, "difference"))
+    })
 }
 
 impl Store {
@@ -79,7 +80,7 @@ impl Store {
                 ..TableResult::new(subject, Verdict::Failed)
             },
         };
-        result.notes.extend(unstored_note(table.heard, table.stored));
+        result.notes.extend(unstored_note(table.reported, table.stored));
         Ok(result)
     }
 
@@ -120,7 +121,7 @@ impl Store {
     pub fn repaired(&self, table: &StoredTable) -> Result<Option<RepairedTable>> {
         Ok(self.parsed(&table.result)?.map(|result| {
             let mut result = RepairedTable { subject: Arc::clone(&table.subject), ..result };
-            result.notes.extend(unstored_note(table.heard, table.stored));
+            result.notes.extend(unstored_note(table.reported, table.stored));
             result
         }))
     }

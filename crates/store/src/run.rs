@@ -60,7 +60,7 @@ pub struct StoredRun {
 pub struct StoredTable {
     pub subject: Arc<Subject>,
     /// The differences that were reported, and those of them that are stored.
-    pub heard: u64,
+    pub reported: u64,
     pub stored: u64,
     pub(crate) result: Option<String>,
 }
@@ -146,7 +146,7 @@ impl Store {
     pub fn tables(&self, run: &StoredRun) -> Result<Vec<StoredTable>> {
         let table = |row: &Row<'_>| {
             let subject = Arc::new(from_json(&row.get::<_, String>(0)?)?);
-            Ok(StoredTable { subject, heard: row.get(1)?, stored: row.get(2)?, result: row.get(3)? })
+            Ok(StoredTable { subject, reported: row.get(1)?, stored: row.get(2)?, result: row.get(3)? })
         };
         self.read(|connection| {
             let sql = "SELECT subject, heard, stored, result FROM tables WHERE run = ? ORDER BY number";

@@ -2,7 +2,7 @@
 
 use rowproof_model::{Column, Hashing, Order, Read, Result, Table, TableName, Value};
 pub use rowproof_sql::postgres::{qualified, quote};
-use rowproof_sql::postgres::{string, without_heirs};
+use rowproof_sql::postgres::{string, without_descendants};
 use rowproof_sql::{self as sql, derived};
 
 use super::catalog::large_objects;
@@ -11,7 +11,7 @@ use super::types::{Base, Native};
 use super::{digest, literal};
 
 /// In `Table::native`: other tables inherit from this one, and its description is of its own rows.
-pub const HAS_HEIRS: &str = "only";
+pub const HAS_DESCENDANTS: &str = "only";
 /// In `Table::native`: this user can read each row's `xmin`.
 pub const HAS_VERSIONS: &str = "xmin";
 
@@ -56,9 +56,9 @@ pub fn name_arrays<'a>(tables: impl Iterator<Item = &'a TableName>) -> String {
     format!("ARRAY[{}]::name[], ARRAY[{}]::name[]", schemas.join(", "), names.join(", "))
 }
 
-/// An array that says for each table whether its heirs are read and written with it.
-pub fn with_heirs<'a>(tables: impl Iterator<Item = &'a Table>) -> String {
-    let flags: Vec<_> = tables.map(|table| table.inheritance.reads_heirs.to_string()).collect();
+/// An array that says for each table whether its descendants are read and written with it.
+pub fn with_descendants<'a>(tables: impl Iterator<Item = &'a Table>) -> String {
+    let flags: Vec<_> = tables.map(|table| table.inheritance.reads_descendants.to_string()).collect();
     format!("ARRAY[{}]::bool[]", flags.join(", "))
 }
 
@@ -94,10 +94,10 @@ impl sql::Dialect for Dialect<'_> {
     const COMPARES_ROWS: bool = true;
 
     fn table(&self, table: &Table) -> String {
-        let is_alone = table.native.contains(HAS_HEIRS) && !table.inheritance.reads_heirs;
+        let is_alone = table.native.contains(HAS_DESCENDANTS) && !table.inheritance.reads_descendants;
         derived::subquery(self, table)
             .or_else(|| Some(format!("({}) AS {}", large_objects::rows(table)?, quote(&table.name.name))))
-            .or_else(|| without_heirs(table))
+            .or_else(|| without_descendants(table))
             .unwrap_or_else(|| format!("{}{}", if is_alone { "ONLY " } else { "" }, qualified(&table.name)))
     }
 
@@ -131,7 +131,7 @@ impl sql::Dialect for Dialect<'_> {
     }
 
     fn version(&self, table: &Table) -> Option<&'static str> {
-        let is_subquery = table.inheritance.reads_heirs && !table.inheritance.left_out.is_empty();
+        let is_subquery = table.inheritance.reads_descendants && !table.inheritance.left_out.is_empty();
         (table.native.contains(HAS_VERSIONS) && !is_subquery).then_some("xmin::text::int8")
     }
 

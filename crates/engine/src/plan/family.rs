@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use rowproof_model::{Descent, Outline, TableName};
 
 /// The tables that inherit from one table, at any depth, each with the links to its parents on the way there.
-pub(super) type Heirs<'a> = BTreeMap<&'a TableName, Vec<&'a Descent>>;
+pub(super) type Descendants<'a> = BTreeMap<&'a TableName, Vec<&'a Descent>>;
 
 pub(super) struct Family<'a> {
     children: HashMap<&'a TableName, Vec<&'a Descent>>,
@@ -46,7 +46,7 @@ impl<'a> Family<'a> {
         found
     }
 
-    pub(super) fn heirs(&self, table: &TableName) -> Heirs<'a> {
+    pub(super) fn descendants(&self, table: &TableName) -> Descendants<'a> {
         let (mut found, mut waiting) = (BTreeMap::<_, Vec<_>>::new(), vec![table]);
         while let Some(next) = waiting.pop() {
             for &descent in self.children.get(next).into_iter().flatten().filter(|it| !it.is_partition) {
@@ -61,10 +61,10 @@ impl<'a> Family<'a> {
     }
 }
 
-/// The columns of `heir` that cannot be read through the table whose `heirs` these are.
-pub(super) fn further_columns<'a>(heirs: &Heirs<'a>, heir: &TableName) -> BTreeSet<&'a str> {
+/// The columns of `child` that cannot be read through the table whose `descendants` these are.
+pub(super) fn further_columns<'a>(descendants: &Descendants<'a>, child: &TableName) -> BTreeSet<&'a str> {
     // Any one path up to that table will do.
-    let tie = |table: &TableName| heirs.get(table)?.first().copied();
-    let way_up = std::iter::successors(tie(heir), |descent| tie(&descent.parent)).take(heirs.len());
+    let tie = |table: &TableName| descendants.get(table)?.first().copied();
+    let way_up = std::iter::successors(tie(child), |descent| tie(&descent.parent)).take(descendants.len());
     way_up.flat_map(|descent| &descent.own_columns).map(String::as_str).collect()
 }

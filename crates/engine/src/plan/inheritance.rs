@@ -14,15 +14,17 @@ use super::selector::Selector;
 
 impl Children {
     fn of(family: &Family<'_>, parent: &TableName, compared: &HashSet<TableName>) -> Children {
-        let (heirs, mut children) = (family.heirs(parent), Children::default());
-        let answers = |table: &TableName| heirs.contains_key(table) && compared.contains(table);
-        for (&heir, ties) in &heirs {
-            if answers(heir) || family.ancestors(heir).into_iter().any(answers) {
-                children.apart.push(heir.clone());
+        let (descendants, mut children) = (family.descendants(parent), Children::default());
+        let answers = |table: &TableName| descendants.contains_key(table) && compared.contains(table);
+        for (&child, ties) in &descendants {
+            if answers(child) || family.ancestors(child).into_iter().any(answers) {
+                children.apart.push(child.clone());
                 continue;
             }
-            children.read.push(heir.clone());
-            children.further_columns.extend(further_columns(&heirs, heir).into_iter().map(str::to_owned));
+            children.read.push(child.clone());
+            children
+                .further_columns
+                .extend(further_columns(&descendants, child).into_iter().map(str::to_owned));
             children.rows = children.rows.saturating_add(ties.first().map_or(0, |tie| tie.rows));
             children.has_foreign_rows |= ties.iter().any(|tie| tie.is_foreign);
         }
@@ -35,25 +37,26 @@ impl Children {
             return;
         }
         table.unwritable = table.unwritable.take().or(self.objection.clone());
-        table.inheritance = Inheritance { reads_heirs: !self.read.is_empty(), left_out: self.apart.clone() };
+        table.inheritance =
+            Inheritance { reads_descendants: !self.read.is_empty(), left_out: self.apart.clone() };
         if !self.read.is_empty() {
             table
                 .notes
                 .push(format!("it is read with the tables that inherit from it: {}", listed(&self.read)));
             table.rows = Some(table.rows.unwrap_or(0).saturating_add(self.rows));
-            include_heirs(table);
+            include_descendants(table);
         }
     }
 }
 
 /// A parent's pages and indexes hold none of its children's rows. Its key still pairs rows, but may repeat.
-pub(super) fn include_heirs(table: &mut Table) {
+pub(super) fn include_descendants(table: &mut Table) {
     let has_primary = table.indexes.iter().any(|index| index.primary);
     let keys: Vec<bool> = table.indexes.iter().map(|index| !has_primary && index.is_key(table)).collect();
     for (index, is_key) in table.indexes.iter_mut().zip(keys) {
         (index.primary, index.unique, index.sequential) = (index.primary || is_key, false, false);
     }
-    (table.storage, table.inheritance.reads_heirs) = (None, true);
+    (table.storage, table.inheritance.reads_descendants) = (None, true);
 }
 
 fn listed<'a>(tables: impl IntoIterator<Item = &'a TableName>) -> String {
@@ -66,7 +69,7 @@ fn names_on(side: Side, pairs: &[Pair], counts: impl Fn(&Pair) -> bool) -> HashS
 
 impl Pair {
     /// Those of `pairs` that compare rows which would otherwise be read through this one.
-    pub(super) fn heirs_among<'a>(&self, pairs: &'a [Pair]) -> impl Iterator<Item = &'a Pair> {
+    pub(super) fn descendants_among<'a>(&self, pairs: &'a [Pair]) -> impl Iterator<Item = &'a Pair> {
         let is_apart = |pair: &Pair, side: Side| {
             pair.names[side]
                 .as_ref()
@@ -96,20 +99,20 @@ impl Catalog<'_> {
 
     /// The children that both sides would read through the same two or more of `pairs`. Such a child must become a
     /// table of the run, to be read once and with all its columns. A parent with settings of its own keeps it.
-    pub(super) fn shared_heirs(&self, pairs: &[Pair]) -> Vec<Pair> {
+    pub(super) fn shared_descendants(&self, pairs: &[Pair]) -> Vec<Pair> {
         let shared = Sides::from_fn(|side| {
             let compared = names_on(side, pairs, |pair| pair.both().is_some());
             let mut readers: BTreeMap<TableName, Vec<(usize, &TableName)>> = BTreeMap::new();
             for (at, names) in pairs.iter().enumerate().filter_map(|(at, pair)| Some((at, pair.both()?))) {
-                for heir in Children::of(&self.families[side], names[side], &compared).read {
-                    readers.entry(heir).or_default().push((at, names[side]));
+                for child in Children::of(&self.families[side], names[side], &compared).read {
+                    readers.entry(child).or_default().push((at, names[side]));
                 }
             }
             let mut by_name: BTreeMap<_, Vec<TableName>> = BTreeMap::new();
-            for (heir, parents) in readers {
+            for (child, parents) in readers {
                 let (at, parents): (Vec<_>, HashSet<_>) = parents.into_iter().unzip();
                 if parents.len() > 1 && at.iter().all(|&at| pairs[at].entries.is_empty()) {
-                    by_name.entry((heir.name.to_lowercase(), at)).or_default().push(heir);
+                    by_name.entry((child.name.to_lowercase(), at)).or_default().push(child);
                 }
             }
             by_name
@@ -123,7 +126,7 @@ impl Catalog<'_> {
 
     /// Sets each pair's `children`. A child that only one side has is no difference if all its rows and columns are
     /// compared through its parent. No parent reads those that are `left_out`.
-    pub(super) fn assign_heirs(&self, pairs: &mut Vec<Pair>, left_out: &[Pair]) {
+    pub(super) fn assign_descendants(&self, pairs: &mut Vec<Pair>, left_out: &[Pair]) {
         for side in Side::BOTH {
             let family = &self.families[side];
             let mut compared = names_on(side, pairs, |pair| pair.both().is_some());
@@ -132,9 +135,10 @@ impl Catalog<'_> {
             for pair in pairs.iter_mut() {
                 let Some(parent) = pair.both().map(|names| names[side].clone()) else { continue };
                 pair.children[side] = Children::of(family, &parent, &compared);
-                let heirs = family.heirs(&parent);
-                for heir in &pair.children[side].read {
-                    *is_whole.entry(heir.clone()).or_default() |= further_columns(&heirs, heir).is_empty();
+                let descendants = family.descendants(&parent);
+                for child in &pair.children[side].read {
+                    *is_whole.entry(child.clone()).or_default() |=
+                        further_columns(&descendants, child).is_empty();
                 }
             }
             pairs.retain_mut(|pair| match pair.names[side].as_ref().and_then(|name| is_whole.get(name)) {
@@ -149,17 +153,18 @@ impl Catalog<'_> {
     }
 
     /// Marks each pair in which a write through the target's parent could lose or double a child's rows.
-    pub(super) fn guard_heirs(&self, pairs: &mut [Pair], exclusions: &[Selector]) {
+    pub(super) fn guard_descendants(&self, pairs: &mut [Pair], exclusions: &[Selector]) {
         let mut readers: HashMap<TableName, usize> = HashMap::new();
-        for heir in pairs.iter().flat_map(|pair| &pair.children.target.read) {
-            *readers.entry(heir.clone()).or_default() += 1;
+        for child in pairs.iter().flat_map(|pair| &pair.children.target.read) {
+            *readers.entry(child.clone()).or_default() += 1;
         }
-        let alone = |heir: &TableName| Pair::of(Sides { source: None, target: Some(heir.clone()) });
-        let heirs: Vec<Pair> = readers.keys().map(alone).collect();
-        let matches =
-            exclusions.iter().flat_map(|selector| heirs.iter().zip(matching(&heirs, &selector.source)));
+        let alone = |child: &TableName| Pair::of(Sides { source: None, target: Some(child.clone()) });
+        let descendants: Vec<Pair> = readers.keys().map(alone).collect();
+        let matches = exclusions
+            .iter()
+            .flat_map(|selector| descendants.iter().zip(matching(&descendants, &selector.source)));
         let excluded: HashSet<&TableName> =
-            matches.filter(|(_, is_match)| *is_match).flat_map(|(heir, _)| &heir.names.target).collect();
+            matches.filter(|(_, is_match)| *is_match).flat_map(|(child, _)| &child.names.target).collect();
         let known: Sides<HashSet<String>> =
             Sides::from_fn(|side| self.listed(side).map(|entry| entry.name.name.to_lowercase()).collect());
         for pair in pairs.iter_mut().filter(|pair| pair.children.any(|it| !it.read.is_empty())) {
@@ -167,19 +172,19 @@ impl Catalog<'_> {
                 let Children { read, apart, .. } = &pair.children[side.other()];
                 let attached: HashSet<_> =
                     read.iter().chain(apart).map(|it| it.name.to_lowercase()).collect();
-                pair.children[side].read.iter().find(|heir| {
-                    let name = heir.name.to_lowercase();
+                pair.children[side].read.iter().find(|child| {
+                    let name = child.name.to_lowercase();
                     known[side.other()].contains(&name) && !attached.contains(&name)
                 })
             });
             let own = &pair.children.target;
-            let is_shared = |heir: &&TableName| readers.get(*heir) > Some(&1);
-            let objection = if let Some(heir) = detached {
-                format!("only one side has {} as its child: put that table in the run too", listed([heir]))
-            } else if let Some(heir) = own.read.iter().find(|heir| excluded.contains(heir)) {
-                format!("a write to it would reach {}, which is excluded", listed([heir]))
-            } else if let Some(heir) = own.read.iter().find(is_shared) {
-                format!("{} has another parent in the run: put that child in the run too", listed([heir]))
+            let is_shared = |child: &&TableName| readers.get(*child) > Some(&1);
+            let objection = if let Some(child) = detached {
+                format!("only one side has {} as its child: put that table in the run too", listed([child]))
+            } else if let Some(child) = own.read.iter().find(|child| excluded.contains(child)) {
+                format!("a write to it would reach {}, which is excluded", listed([child]))
+            } else if let Some(child) = own.read.iter().find(is_shared) {
+                format!("{} has another parent in the run: put that child in the run too", listed([child]))
             } else if !own.further_columns.is_empty() {
                 "its children have columns that it lacks, which an undo could not put back: put them in the run too"
                     .to_owned()

@@ -192,7 +192,8 @@ impl Planner<'_> {
         let (mut drafts, mut all_seen) = (Vec::new(), true);
         for (number, pair) in pairs.iter().enumerate() {
             let mut subject = pair.subject(number, &servers);
-            subject.heirs = pair.heirs_among(&pairs).map(|heir| heir.subject(0, &servers).selector).collect();
+            subject.descendants =
+                pair.descendants_among(&pairs).map(|child| child.subject(0, &servers).selector).collect();
             let tables = pair.both().map(|_| {
                 described.as_mut().map(|all| all.next().unwrap_or_else(|| Err(Error::interrupted())))
             });

@@ -100,11 +100,12 @@ impl Catalog<'_> {
 /// Phrases for what is not compared within `tables`, which were planned from `pairs`.
 pub(super) fn within(tables: &[&TablePlan], pairs: &[Pair], mode: Mode) -> Vec<String> {
     let has_values = !matches!(mode, Mode::Count | Mode::Keys);
-    let of_heirs = pairs.iter().flat_map(|pair| Side::BOTH.map(|side| &pair.children[side].further_columns));
+    let of_descendants =
+        pairs.iter().flat_map(|pair| Side::BOTH.map(|side| &pair.children[side].further_columns));
     let own =
         tables.iter().flat_map(|table| Side::BOTH.map(|side| uncompared_columns(table, side))).flatten();
     let columns: BTreeSet<String> =
-        own.chain(of_heirs.flatten()).filter(|_| has_values).map(|name| quoted(name)).collect();
+        own.chain(of_descendants.flatten()).filter(|_| has_values).map(|name| quoted(name)).collect();
     let any =
         |test: fn(&TablePlan) -> bool, words: &str| tables.iter().any(|it| test(it)).then(|| words.into());
     let phrases = [

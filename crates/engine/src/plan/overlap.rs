@@ -63,6 +63,7 @@ fn holds(family: &Family<'_>, upper: &Table, lower: &Table) -> bool {
     if upper.name == lower.name {
         return !upper.identity.is_empty() && upper.identity == lower.identity;
     }
-    let heirs = &upper.inheritance;
-    family.is_partition(&lower.name) || (heirs.reads_heirs && !heirs.left_out.contains(&lower.name))
+    let descendants = &upper.inheritance;
+    family.is_partition(&lower.name)
+        || (descendants.reads_descendants && !descendants.left_out.contains(&lower.name))
 }

@@ -116,12 +116,12 @@ impl Selection {
                 Error::new("no table matched: every one is excluded").with_help("check --exclude-table"),
             );
         }
-        let mut shared = catalog.shared_heirs(&pairs);
+        let mut shared = catalog.shared_descendants(&pairs);
         let left_out = self.take_excluded(&mut shared);
         pairs.append(&mut shared);
-        catalog.assign_heirs(&mut pairs, &left_out);
+        catalog.assign_descendants(&mut pairs, &left_out);
         let left_over = catalog.left_over(&pairs)?;
-        catalog.guard_heirs(&mut pairs, &self.excluded);
+        catalog.guard_descendants(&mut pairs, &self.excluded);
         Ok(Resolved { pairs, excluded, errors, left_over })
     }
 }

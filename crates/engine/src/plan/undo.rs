@@ -35,8 +35,8 @@ impl Plan {
                 vec![error.context(format!("cannot undo {}", then.name.name)).on(Side::Target)]
             };
             let mut table = now.map_err(failed)?;
-            if then.has_heirs() {
-                super::inheritance::include_heirs(&mut table);
+            if then.has_descendants() {
+                super::inheritance::include_descendants(&mut table);
             }
             let spelled = super::spellings::add_to_target(context, &mut table).map_err(failed)?;
             let columns = positions(then, &table).map_err(failed)?;

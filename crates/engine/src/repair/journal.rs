@@ -12,11 +12,14 @@ impl Target<'_> {
         let (columns, key_len) = self.journalled_columns();
         let describe =
             |&at: &usize| (self.table().columns[at].name.clone(), self.table().columns[at].declared.clone());
-        let heirs =
-            self.stored.inheritance.reads_heirs.then(|| (String::new(), JournalTable::HEIRS.to_owned()));
+        let descendants = self
+            .stored
+            .inheritance
+            .reads_descendants
+            .then(|| (String::new(), JournalTable::DESCENDANTS.to_owned()));
         JournalTable {
             name: self.stored.name.clone(),
-            columns: columns.iter().map(describe).chain(heirs).collect(),
+            columns: columns.iter().map(describe).chain(descendants).collect(),
             key_len,
             sites: Some(survey.sites(context, &self.plan.tables)),
         }

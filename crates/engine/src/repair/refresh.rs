@@ -111,8 +111,9 @@ impl RepairTask<'_> {
     /// Reloads the tables in bulk if they are empty, or if `--no-undo` allows it and nothing else is lost. Otherwise
     /// writes their differences, in one transaction.
     fn refresh_group(&mut self, group: &Prepared, tables: &mut Vec<RepairedTable>) -> Result<(), Vec<Error>> {
-        let has_heirs = group.plan.tables().any(|table| table.tables.target.inheritance.reads_heirs);
-        let plan_reload = |session: &Session<'_>, destination: &Destination<'_>| match has_heirs {
+        let has_descendants =
+            group.plan.tables().any(|table| table.tables.target.inheritance.reads_descendants);
+        let plan_reload = |session: &Session<'_>, destination: &Destination<'_>| match has_descendants {
             true => Ok(Err("a reload would move the rows of children into their parent".to_owned())),
             false => session.plan_reload(destination),
         };

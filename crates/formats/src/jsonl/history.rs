@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use rowproof_model::{Action, Mode, PastRun, Reading, Result, Trend, Value, Verdict};
+use rowproof_model::{Action, Diagnosis, Mode, PastRun, Result, Trend, Value, Verdict};
 use serde::Serialize;
 
 use super::{Jsonl, Shown, VERSION};
@@ -35,7 +35,7 @@ enum Record<'a> {
         runs: Vec<&'a str>,
         counts: Vec<u64>,
         stuck_keys: u64,
-        reading: Reading,
+        reading: Diagnosis,
         reason: &'a str,
     },
 }

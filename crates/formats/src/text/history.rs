@@ -1,6 +1,6 @@
 //! Stored runs, and each table's trend.
 
-use rowproof_model::{Grouped, PastRun, Reading, Trend};
+use rowproof_model::{Diagnosis, Grouped, PastRun, Trend};
 
 use super::grid::{self, Cell};
 use super::{BAD, DOUBTFUL, FAINT, GOOD, HEADING, styled, verdict_style, visible};
@@ -54,10 +54,10 @@ pub fn trends(trends: &[Trend]) -> String {
 fn line(trend: &Trend) -> Vec<Cell> {
     let counts: Vec<_> = trend.counts.iter().map(|(_, count)| count.to_string()).collect();
     let (words, style) = match trend.reading {
-        Reading::Clean => ("clean", GOOD),
-        Reading::InFlight => ("in flight", GOOD),
-        Reading::Undecided => ("undecided", DOUBTFUL),
-        Reading::Lost => ("lost data", BAD),
+        Diagnosis::Clean => ("clean", GOOD),
+        Diagnosis::InFlight => ("in flight", GOOD),
+        Diagnosis::Undecided => ("undecided", DOUBTFUL),
+        Diagnosis::Lost => ("lost data", BAD),
     };
     let name = Cell::left(visible(trend.subject.name()));
     vec![name, Cell::left(counts.join(", ")), Cell::left(words).style(style), Cell::left(&trend.reason)]

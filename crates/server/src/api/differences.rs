@@ -68,7 +68,7 @@ pub async fn page(
         out.flush()
     })?;
     // The table is read again, because retention may have deleted its differences meanwhile.
-    let is_stored = table_path.find(&store, &run)?.stored == table.heard;
+    let is_stored = table_path.find(&store, &run)?.stored == table.reported;
     let complete = is_stored && Table::read(&store, &run, &table)?.is_complete;
     Ok(Json(Differences { differences, next: has_more.then(|| cursor::encode(&cursor)), complete }))
 }

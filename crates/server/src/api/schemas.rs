@@ -26,7 +26,7 @@ macro_rules! with_schema {
     )+};
 }
 
-with_schema!(rowproof_model: Action, Evidence, Kind, Method, Mode, Persistence, Reading, Verdict);
+with_schema!(rowproof_model: Action, Evidence, Kind, Method, Mode, Persistence, Diagnosis, Verdict);
 with_schema!(rowproof_formats: Format);
 with_schema!(rowproof_store: Command, State);
 
@@ -77,6 +77,6 @@ pub struct Trend {
     runs: Vec<String>,
     counts: Vec<u64>,
     stuck_keys: u64,
-    reading: Reading,
+    reading: Diagnosis,
     reason: String,
 }

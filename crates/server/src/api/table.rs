@@ -91,7 +91,7 @@ impl Table {
             table.verdict = (run.state != State::Running).then_some(schemas::Verdict(Verdict::Failed));
         } else if run.header.action.is_none() {
             let result = store.compared(stored)?;
-            let has_listed_all = result.rows.all(Option::is_some) && stored.heard > 0;
+            let has_listed_all = result.rows.all(Option::is_some) && stored.reported > 0;
             table.is_complete =
                 result.verdict == Verdict::Identical || (result.verdict != Verdict::Failed && has_listed_all);
             (table.lag_seconds, table.method) =
@@ -108,7 +108,7 @@ impl Table {
         let lists_rows = matches!(run.start.mode, Mode::Rows | Mode::Keys);
         table.is_complete &= lists_rows;
         let proven = |count: u64| (lists_rows && (count > 0 || table.is_complete)).then_some(count);
-        (table.differences, table.unsettled) = (proven(stored.heard), proven(unsettled));
+        (table.differences, table.unsettled) = (proven(stored.reported), proven(unsettled));
         (table.missing, table.extra) = (proven(found.missing), proven(found.extra));
         table.changed = proven(found.changed).filter(|&count| count > 0 || run.start.mode == Mode::Rows);
         table.in_flight = in_flight.filter(|&count| count > 0 || table.is_complete);

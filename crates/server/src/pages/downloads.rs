@@ -47,7 +47,7 @@ pub(super) fn section(run: &StoredRun, tables: &[StoredTable]) -> Markup {
                     "and nothing is written. Each table's diff file is on the table's page."
                 }
             }
-            @if run.header.command == Command::Repair && run.header.action == Some(Action::Apply) && tables.iter().any(|table| table.heard > 0) {
+            @if run.header.command == Command::Repair && run.header.action == Some(Action::Apply) && tables.iter().any(|table| table.reported > 0) {
                 p.faint { "To take back what was written: " code { "rowproof repair --undo " (run.start.id) } }
             }
         }

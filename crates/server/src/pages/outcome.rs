@@ -53,10 +53,10 @@ pub(super) fn found(store: &Store, run: &StoredRun) -> Result<String> {
 }
 
 /// A zero would read as agreement, so it is never given.
-pub(super) fn count_phrase(run: &StoredRun, verdict: Verdict, heard: u64) -> String {
-    let count = counted(heard, if run.header.action.is_some() { "planned change" } else { "difference" });
+pub(super) fn count_phrase(run: &StoredRun, verdict: Verdict, reported: u64) -> String {
+    let count = counted(reported, if run.header.action.is_some() { "planned change" } else { "difference" });
     match verdict {
-        _ if heard == 0 || !matches!(run.start.mode, Mode::Rows | Mode::Keys) => String::new(),
+        _ if reported == 0 || !matches!(run.start.mode, Mode::Rows | Mode::Keys) => String::new(),
         Verdict::Failed if run.state == State::Running => format!("{count} so far"),
         Verdict::Failed => format!("at least {count}"),
         _ => count,

@@ -56,7 +56,7 @@ impl<'a> TableSummary<'a> {
     }
 
     pub fn count_phrase(&self, run: &StoredRun) -> String {
-        outcome::count_phrase(run, self.verdict.unwrap_or(Verdict::Failed), self.table.heard)
+        outcome::count_phrase(run, self.verdict.unwrap_or(Verdict::Failed), self.table.reported)
     }
 
     /// The count under a title, if it is known.

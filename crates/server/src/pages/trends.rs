@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use maud::{Markup, html};
 use rowproof_formats::text::visible;
-use rowproof_model::{Grouped, Reading, Trend, Verdict, counted};
+use rowproof_model::{Diagnosis, Grouped, Trend, Verdict, counted};
 use rowproof_store::{State, StoredRun};
 
 use super::parts::{age, badge, encoded, started, table_path, target_of};
@@ -63,10 +63,10 @@ impl<'a> Card<'a> {
     fn render(&self, runs: &[StoredRun]) -> Markup {
         let Card { trend, last, is_stale } = *self;
         let reading = match trend.reading {
-            Reading::Clean => "clean",
-            Reading::InFlight => "in flight: lag",
-            Reading::Undecided => "undecided",
-            Reading::Lost => "lost",
+            Diagnosis::Clean => "clean",
+            Diagnosis::InFlight => "in flight: lag",
+            Diagnosis::Undecided => "undecided",
+            Diagnosis::Lost => "lost",
         };
         html! {
             figure.trend {

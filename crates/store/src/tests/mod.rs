@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use rowproof_model::{
-    Date, Difference, Heading, Kind, Mode, Persistence, Reading, Reporter, Result, RowBuf, RunResult,
+    Date, Diagnosis, Difference, Heading, Kind, Mode, Persistence, Reporter, Result, RowBuf, RunResult,
     RunStart, Sides, Subject, TableResult, Value, Verdict,
 };
 use tempfile::TempDir;
@@ -225,7 +225,7 @@ fn a_run_and_the_store_are_bounded_in_bytes_and_the_file_shrinks() {
         let counts = ["a", "b", "c"].map(|id| {
             let store = open();
             let table = store.tables(&store.find(Some(id)).unwrap()).unwrap().remove(0);
-            (table.heard, table.stored)
+            (table.reported, table.stored)
         });
         assert_eq!((counts, megabytes()), ([(40, 0), (40, 3), (40, 3)], 6), "{vacuum}");
     }
@@ -253,14 +253,14 @@ fn a_damaged_foreign_or_newer_store_is_refused_and_left_alone() {
 fn keys_decide_the_reading_and_counts_stand_in_for_them() {
     let (unknown, whole) = (Overlap::default(), Overlap { is_whole: true, ..Overlap::default() });
     for (counts, overlap, reading) in [
-        (&[0, 0][..], whole, Reading::Clean),
-        (&[100, 10, 0, 1, 0], unknown, Reading::InFlight),
-        (&[100, 10, 1], unknown, Reading::InFlight),
-        (&[10_100, 10_010, 10_000], unknown, Reading::Lost),
-        (&[10_100, 10_010, 10_000], whole, Reading::InFlight),
-        (&[100, 1, 1], Overlap { keys: 1, stuck: 1, ..whole }, Reading::Lost),
-        (&[1, 1], Overlap { keys: 1, ..whole }, Reading::Undecided),
-        (&[5], unknown, Reading::Undecided),
+        (&[0, 0][..], whole, Diagnosis::Clean),
+        (&[100, 10, 0, 1, 0], unknown, Diagnosis::InFlight),
+        (&[100, 10, 1], unknown, Diagnosis::InFlight),
+        (&[10_100, 10_010, 10_000], unknown, Diagnosis::Lost),
+        (&[10_100, 10_010, 10_000], whole, Diagnosis::InFlight),
+        (&[100, 1, 1], Overlap { keys: 1, stuck: 1, ..whole }, Diagnosis::Lost),
+        (&[1, 1], Overlap { keys: 1, ..whole }, Diagnosis::Undecided),
+        (&[5], unknown, Diagnosis::Undecided),
     ] {
         assert_eq!(read(counts, overlap).0, reading, "{counts:?}");
     }

@@ -46,7 +46,7 @@ fn paged(store: &Store, mut cursor: Cursor) -> Vec<Difference> {
     heard.differences
 }
 
-fn trend(store: &Store) -> (Reading, u64) {
+fn trend(store: &Store) -> (Diagnosis, u64) {
     let trend = store.trends(&store.runs(None, None, 10).unwrap()).unwrap().remove(0);
     (trend.reading, trend.stuck)
 }
@@ -120,16 +120,16 @@ fn an_overlap_is_kept_until_its_runs_are_resumed_or_pruned() {
     let table = tell(&mut recorder, (90..200).chain([99]).map(difference).chain([unsettled()]));
     end(recorder, "b", Verdict::Failed, table);
     assert_eq!(kept(), Ok(1));
-    assert_eq!(trend(&store), (Reading::Lost, 10));
+    assert_eq!(trend(&store), (Diagnosis::Lost, 10));
 
     let run = store.find(None).unwrap();
     let mut recorder = Recorder::resume(Store::open(home.path()).unwrap(), &run, 999).unwrap();
     let table = tell(&mut recorder, (95..400).map(difference));
     end(recorder, "b", Verdict::Different, table);
-    assert_eq!(trend(&store), (Reading::Lost, 5));
+    assert_eq!(trend(&store), (Diagnosis::Lost, 5));
 
     store.prune(Retention { runs: 9, differences: 305, bytes: u64::MAX }).unwrap();
-    assert_eq!(trend(&store), (Reading::Undecided, 0));
+    assert_eq!(trend(&store), (Diagnosis::Undecided, 0));
     store.prune(Retention { runs: 1, differences: 305, bytes: u64::MAX }).unwrap();
     assert_eq!(kept(), Ok(0));
 }
@@ -143,9 +143,9 @@ fn a_table_that_differs_without_rows_is_not_counted_as_clean() {
         store_run(home.path(), "a", []);
         end(begin(home.path(), "b"), "b", Verdict::Different, TableResult::new(subject, Verdict::Different));
         assert_eq!(store.brief(&store.find(None).unwrap()).unwrap().differences, 1);
-        assert_eq!(trend(&store).0, Reading::Undecided);
+        assert_eq!(trend(&store).0, Diagnosis::Undecided);
         store_run(home.path(), "c", []);
-        assert_eq!(trend(&store).0, Reading::Clean);
+        assert_eq!(trend(&store).0, Diagnosis::Clean);
     }
 }
 

@@ -34,7 +34,7 @@ impl Dialect for OdbcDialect {
             // Without AS, which Oracle refuses.
             Some(query) => format!("{} {name}", derived::bracketed(query)),
             // No other engine has inheritance.
-            None if let Some(rows) = rowproof_sql::postgres::without_heirs(table) => rows,
+            None if let Some(rows) = rowproof_sql::postgres::without_descendants(table) => rows,
             None if table.name.schema.is_empty() => name,
             None => format!("{}.{name}", self.quote(&table.name.schema)),
         }

@@ -110,7 +110,7 @@ const POSTGRES: Extras = Extras {
              modifier, suffix FROM chain JOIN pg_type t ON t.oid = type ORDER BY depth DESC LIMIT 1) base \
          WHERE nspname = {schema} AND relname = {table} AND attnum > 0 AND NOT attisdropped ORDER BY attnum",
     ),
-    // An index does not cover the rows of a table's heirs, which are read with it.
+    // An index does not cover the rows of a table's descendants, which are read with it.
     indexes: Some(
         "SELECT indexrelid, indisprimary::int, indisunique::int, attname \
          FROM pg_index JOIN pg_class c ON c.oid = indrelid JOIN pg_namespace n ON n.oid = relnamespace \

@@ -31,9 +31,9 @@ pub fn facts_sql(server: &Announced) -> String {
 }
 
 /// Has a row if a table that inherits from `c` lets its column `a` be NULL.
-const NULLABLE_IN_HEIRS: &str = "WITH RECURSIVE heirs (oid) AS (
-        SELECT c.oid UNION SELECT inhrelid FROM heirs JOIN pg_inherits ON inhparent = heirs.oid
-    ) SELECT FROM heirs JOIN pg_class h USING (oid) JOIN pg_attribute b ON b.attrelid = h.oid AND b.attname = a.attname
+const NULLABLE_IN_DESCENDANTS: &str = "WITH RECURSIVE descendants (oid) AS (
+        SELECT c.oid UNION SELECT inhrelid FROM descendants JOIN pg_inherits ON inhparent = descendants.oid
+    ) SELECT FROM descendants JOIN pg_class h USING (oid) JOIN pg_attribute b ON b.attrelid = h.oid AND b.attname = a.attname
     WHERE NOT b.attnotnull OR h.relkind = 'f'";
 
 /// From a table's OID and a column's number to its position in `Table::columns`.
@@ -48,7 +48,7 @@ pub fn sql(server: &Announced, oids: &str) -> String {
             format_type(a.atttypid, a.atttypmod),
             NOT a.attnotnull OR c.relkind = 'f' OR (a.attrelid, a.attnum) IN (
                 SELECT conrelid, conkey[1] FROM pg_constraint WHERE contype = 'n' AND NOT convalidated
-            ) OR c.relkind = 'r' AND c.relhassubclass AND EXISTS ({NULLABLE_IN_HEIRS}),
+            ) OR c.relkind = 'r' AND c.relhassubclass AND EXISTS ({NULLABLE_IN_DESCENDANTS}),
             {generated}, {}
         FROM pg_attribute a JOIN pg_class c ON c.oid = a.attrelid
         WHERE a.attrelid = ANY ({oids}) AND a.attnum > 0 AND NOT a.attisdropped

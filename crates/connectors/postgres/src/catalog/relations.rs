@@ -5,7 +5,7 @@ use rowproof_sql::postgres::IDENTITY;
 
 use super::{Fields, Tables};
 use crate::client::Client;
-use crate::dialect::{HAS_HEIRS, HAS_VERSIONS, name_arrays};
+use crate::dialect::{HAS_DESCENDANTS, HAS_VERSIONS, name_arrays};
 use crate::transaction::query;
 
 /// Before it, a range of pages is found by reading them all.
@@ -79,7 +79,7 @@ pub fn read(client: &mut Client, names: &[TableName]) -> Result<Tables> {
             size.rows, size.bytes, size.pages,
             CASE WHEN {HAS_PAGES} THEN pg_relation_filenode(c.oid) END,
             row_security_active(c.oid),
-            concat_ws(' ', CASE WHEN c.relkind <> 'p' AND c.relhassubclass THEN '{HAS_HEIRS}' END,
+            concat_ws(' ', CASE WHEN c.relkind <> 'p' AND c.relhassubclass THEN '{HAS_DESCENDANTS}' END,
                 CASE WHEN {SHOWS_XMIN} THEN '{HAS_VERSIONS}' END)
         FROM unnest({wanted}) wanted (schema, name)
         JOIN pg_namespace n ON n.nspname = wanted.schema

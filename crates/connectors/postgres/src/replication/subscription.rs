@@ -9,7 +9,7 @@ use super::position::{self, Position};
 use super::{Fences, first_unmet, if_allowed, rows, why_stopped};
 use crate::catalog::Fields;
 use crate::client::{Client, Record, garbled};
-use crate::dialect::{name_arrays, with_heirs};
+use crate::dialect::{name_arrays, with_descendants};
 use crate::literal::string;
 
 pub const PREFIX: &str = "postgres subscription ";
@@ -19,7 +19,7 @@ const FIRST_VERSION_WITH_ORIGIN_FILTER: u32 = 16;
 /// More log than a subscriber can confirm between our look at it and our look at its slot.
 const SLOT_SLACK: u64 = 64 << 20;
 
-/// `asked (n, oid)`: the tables, numbered from 1. `below`: each with its partitions and the heirs that are read
+/// `asked (n, oid)`: the tables, numbered from 1. `below`: each with its partitions and the descendants that are read
 /// with it, at any depth. `above`: each of those (`member`) with the tables that it is a partition of.
 fn families(tables: &[&Table]) -> String {
     format!(
@@ -38,7 +38,7 @@ fn families(tables: &[&Table]) -> String {
             UNION ALL SELECT n, member, inhparent FROM above JOIN partitions ON inhrelid = oid
         )",
         name_arrays(tables.iter().map(|table| &table.name)),
-        with_heirs(tables.iter().copied())
+        with_descendants(tables.iter().copied())
     )
 }
 

@@ -9,7 +9,7 @@ use rowproof_sql::violations::postgres as violations;
 use super::citus::Distributed;
 use crate::catalog::Fields;
 use crate::client::{Client, Record, garbled};
-use crate::dialect::{name_arrays, qualified, with_heirs};
+use crate::dialect::{name_arrays, qualified, with_descendants};
 use crate::literal::string;
 use crate::transaction::{FIXED_SETTINGS, query, set};
 
@@ -18,7 +18,7 @@ const FIRST_VERSION_WITH_PARTITIONED_KEYS: u32 = 11;
 /// Each table of `wanted`, with its partitions, and with the tables that inherit from it if they are written too.
 pub const FAMILY: &str = "family (oid, at) AS (
         SELECT oid, at FROM wanted UNION SELECT inhrelid, at FROM family JOIN pg_inherits ON inhparent = family.oid
-        JOIN pg_class c ON c.oid = inhrelid AND (c.relispartition OR at IN (SELECT at FROM wanted WHERE with_heirs)))";
+        JOIN pg_class c ON c.oid = inhrelid AND (c.relispartition OR at IN (SELECT at FROM wanted WHERE with_descendants)))";
 
 /// Each table of `wanted`, with those that it is a partition of.
 const LINEAGE: &str = "lineage (oid, at) AS (
@@ -28,13 +28,13 @@ const LINEAGE: &str = "lineage (oid, at) AS (
 /// The start of a query in which `wanted` has the OID of each table, and its place in `tables`.
 pub fn wanted(tables: &[&Table]) -> String {
     format!(
-        "WITH RECURSIVE wanted (oid, at, with_heirs) AS (
-            SELECT c.oid, w.at - 1, w.with_heirs
-            FROM unnest({}, {}) WITH ORDINALITY w (schema, name, with_heirs, at)
+        "WITH RECURSIVE wanted (oid, at, with_descendants) AS (
+            SELECT c.oid, w.at - 1, w.with_descendants
+            FROM unnest({}, {}) WITH ORDINALITY w (schema, name, with_descendants, at)
             JOIN pg_namespace n ON n.nspname = w.schema JOIN pg_class c ON c.relnamespace = n.oid AND c.relname = w.name
         ), {FAMILY}, {LINEAGE}",
         name_arrays(tables.iter().map(|table| &table.name)),
-        with_heirs(tables.iter().copied())
+        with_descendants(tables.iter().copied())
     )
 }
 
@@ -93,7 +93,7 @@ pub fn read(client: &mut Client, tables: &[&Table]) -> Result<Vec<Constraints>> 
     let start = |table: &&Table| Constraints {
         unwritable: unwritable(table, !standby.is_empty()),
         needs_key: distributed.includes(table).then(|| "Citus distributes it".to_owned()),
-        hazards: Vec::from_iter(rows_in_heirs(table)),
+        hazards: Vec::from_iter(rows_in_descendants(table)),
         ..Constraints::default()
     };
     let mut all: Vec<Constraints> = tables.iter().map(start).collect();
@@ -131,11 +131,11 @@ fn add_defaults(all: &mut [Constraints], tables: &[&Table], rows: &[Record]) -> 
 }
 
 /// An insert into a parent stays there. Only TimescaleDB passes it on, to the chunk that its values belong in.
-fn rows_in_heirs(table: &Table) -> Option<Hazard> {
+fn rows_in_descendants(table: &Table) -> Option<Hazard> {
     let parent = string(&qualified(&table.name));
     let chunks =
         "SELECT c.oid FROM pg_class c WHERE c.relnamespace = to_regnamespace('_timescaledb_internal')";
-    table.inheritance.reads_heirs.then(|| Hazard {
+    table.inheritance.reads_descendants.then(|| Hazard {
         rows: Some(format!("tableoid <> {parent}::regclass AND tableoid NOT IN ({chunks})")),
         columns: Vec::new(),
         reaches_other_tables: false,

@@ -3,7 +3,7 @@
 use rowproof_model::{Edited, Table, Triggers, WriteOptions};
 
 use super::constraints::{FAMILY, HOOKS};
-use crate::dialect::{qualified, with_heirs};
+use crate::dialect::{qualified, with_descendants};
 use crate::literal::string;
 use crate::transaction::FIXED_SETTINGS;
 
@@ -36,7 +36,7 @@ pub fn opening(options: &WriteOptions, tables: &[Edited<'_>]) -> Vec<String> {
     let oids: Vec<String> = names.iter().map(|name| string(name)).collect();
     let body = format!(
         "DECLARE hook record; restore text := ''; BEGIN FOR hook IN
-    WITH RECURSIVE wanted (oid, with_heirs, at) AS (
+    WITH RECURSIVE wanted (oid, with_descendants, at) AS (
         SELECT * FROM unnest(ARRAY[{}]::regclass[]::oid[], {}) WITH ORDINALITY
     ), {FAMILY}
     SELECT DISTINCT holder, kind, name, state FROM ({}) h ORDER BY holder
@@ -46,7 +46,7 @@ LOOP
         CASE hook.state WHEN 'A' THEN 'ALWAYS' WHEN 'R' THEN 'REPLICA' END, hook.kind, hook.name);
 END LOOP; PERFORM set_config({RESTORE}, restore, true); END",
         oids.join(", "),
-        with_heirs(silenced.into_iter()),
+        with_descendants(silenced.into_iter()),
         HOOKS
     );
     all.push(format!("LOCK TABLE {} IN SHARE ROW EXCLUSIVE MODE", names.join(", ")));

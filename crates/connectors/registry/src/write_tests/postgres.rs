@@ -75,14 +75,14 @@ fn an_identity_column_is_updated_and_stays_generated_always() {
 }
 
 #[test]
-fn a_row_in_another_partition_or_in_an_heir_is_left_alone() {
+fn a_row_in_another_partition_or_in_a_child_is_left_alone() {
     let mut target = target(
         "CREATE TABLE t (a int, b int) PARTITION BY LIST (a); CREATE TABLE t1 PARTITION OF t FOR VALUES IN (1);
-        CREATE TABLE t2 PARTITION OF t DEFAULT; CREATE TABLE p (a int); CREATE TABLE heir () INHERITS (p);",
+        CREATE TABLE t2 PARTITION OF t DEFAULT; CREATE TABLE p (a int); CREATE TABLE child () INHERITS (p);",
     );
-    let [t, p, heir] = ["t", "p", "heir"].map(|name| target.subject(name));
+    let [t, p, child] = ["t", "p", "child"].map(|name| target.subject(name));
     for way in WAYS {
-        target.scratch.execute("TRUNCATE t, p; INSERT INTO t VALUES (1,1), (2,2), (1,3); INSERT INTO p VALUES (1); INSERT INTO heir VALUES (1)");
+        target.scratch.execute("TRUNCATE t, p; INSERT INTO t VALUES (1,1), (2,2), (1,3); INSERT INTO p VALUES (1); INSERT INTO child VALUES (1)");
         target.write(way, &t, vec![delete("2|2")]);
         target.write(way, &t, vec![update("1|3", "4")]);
         target.write(way, &p, vec![delete("1")]);
@@ -90,7 +90,7 @@ fn a_row_in_another_partition_or_in_an_heir_is_left_alone() {
     }
     let mut writer = target.writer(&[&p]);
     writer.clear(&[p.edited()]).and_then(|()| writer.commit()).unwrap();
-    target.assert_holds(&heir, "1");
+    target.assert_holds(&child, "1");
 }
 
 #[test]

@@ -30,15 +30,15 @@ pub fn string(text: &str) -> String {
 }
 
 /// What follows FROM, if some of the tables that inherit from `table` are left out.
-pub fn without_heirs(table: &Table) -> Option<String> {
+pub fn without_descendants(table: &Table) -> Option<String> {
     let (name, left_out) = (qualified(&table.name), &table.inheritance.left_out);
     if left_out.is_empty() {
         return None;
     }
-    if !table.inheritance.reads_heirs {
+    if !table.inheritance.reads_descendants {
         return Some(format!("ONLY {name}"));
     }
-    let holders: Vec<_> = left_out.iter().map(|heir| string(&qualified(heir))).collect();
+    let holders: Vec<_> = left_out.iter().map(|descendant| string(&qualified(descendant))).collect();
     Some(format!(
         "(SELECT * FROM {name} WHERE tableoid <> ALL (ARRAY[{}]::regclass[])) AS {}",
         holders.join(", "),

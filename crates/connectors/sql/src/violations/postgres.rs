@@ -7,7 +7,7 @@ use super::{PARENT, violation};
 
 /// Yields a table's `at`, a constraint's description, its filter, and a column that it reads, once for each column.
 /// `with` begins a recursive query, and defines `wanted (oid, at)` and `family (oid, at)`, which adds their partitions
-/// and heirs. `to_jsonb` reaches the fields that only some versions have.
+/// and descendants. `to_jsonb` reaches the fields that only some versions have.
 pub fn query(with: &str) -> String {
     format!(
         "{with}, own AS (

@@ -46,7 +46,7 @@ pub(super) fn aspects(plan: &TablePlan) -> [Option<u128>; ASPECTS.len()] {
         columns(&plan.tables.target),
         sides(Side::BOTH.map(|side| format!("{:?}", plan.key_columns(side)))),
         sides(Side::BOTH.map(|side| format!("{:?}", plan.columns[side])))
-            .filter(|_| plan.tables.all(|table| !table.is_file && !table.inheritance.reads_heirs)),
+            .filter(|_| plan.tables.all(|table| !table.is_file && !table.inheritance.reads_descendants)),
         sides(Side::BOTH.map(|side| format!("{:?}", plan.filters[side]))),
         None,
     ]

@@ -26,7 +26,7 @@ pub fn write(run: &str, job: Option<&Path>, table: Option<usize>, folder: &Path)
     let is_partial = run.verdict == Verdict::Failed
         || tables
             .iter()
-            .any(|one| one.stored < one.heard && table.is_none_or(|table| table == one.subject.number));
+            .any(|one| one.stored < one.reported && table.is_none_or(|table| table == one.subject.number));
     let mark = if is_partial { "partial-" } else { "" };
     let Some(number) = table else {
         let script = folder.join(format!("{mark}repair-{}.sql", run.start.id));

@@ -66,7 +66,7 @@ pub fn origins(ask: &mut Ask<'_>, tables: &[&Table], texts: &[String]) -> Result
     let by_name = HashMap::<_, _>::from_iter(walk.relations.iter().map(|it| (it.name_at(1), it)));
     let leads_on = |table: &&Table| {
         let row = by_name.get(&table.name)?;
-        let leads_on = row.text(3) != "r" || table.inheritance.reads_heirs || table.row_security;
+        let leads_on = row.text(3) != "r" || table.inheritance.reads_descendants || table.row_security;
         row.text(0).parse().ok().filter(|_| leads_on).map(Object::Relation)
     };
     let named: Vec<Object> = tables.iter().filter_map(leads_on).collect();
