@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use rowproof_model::{Checkpoints, Error, Journal, JournalEntry, JournalLoad, JournalTable, Result};
+use rowproof_model::{Checkpoints, Error, Journal, JournalEntry, JournalLoad, JournalTable, Result, pass_on};
 use rowproof_store::RunCheckpoints;
 
 /// Says what the run goes on without, and why.
@@ -33,8 +33,10 @@ impl BestEffort {
 }
 
 impl Checkpoints for BestEffort {
-    fn plan(&self) -> Result<Option<Vec<u8>>> {
-        self.checkpoints.plan()
+    pass_on! { to self.checkpoints;
+        fn plan(self: &Self) -> Result<Option<Vec<u8>>>;
+        fn ranges(self: &Self, table: usize) -> Result<Vec<Vec<u8>>>;
+        fn findings(self: &Self, range: i64, part: u32) -> Result<Option<Vec<u8>>>;
     }
 
     fn save_plan(&self, plan: &[u8]) -> Result<()> {
@@ -49,14 +51,6 @@ impl Checkpoints for BestEffort {
         self.write(|checkpoints| checkpoints.commit(table, range, summary))
     }
 
-    fn ranges(&self, table: usize) -> Result<Vec<Vec<u8>>> {
-        self.checkpoints.ranges(table)
-    }
-
-    fn findings(&self, range: i64, part: u32) -> Result<Option<Vec<u8>>> {
-        self.checkpoints.findings(range, part)
-    }
-
     fn forget(&self, table: usize) -> Result<()> {
         self.write(|checkpoints| checkpoints.forget(table))
     }
@@ -69,12 +63,9 @@ pub struct DispensableJournal<'a> {
 }
 
 impl Journal for DispensableJournal<'_> {
-    fn describe(&mut self, tables: &[JournalTable]) -> Result<()> {
-        self.journal.describe(tables)
-    }
-
-    fn record_loads(&mut self, loads: &[JournalLoad]) -> Result<()> {
-        self.journal.record_loads(loads)
+    pass_on! { to self.journal;
+        fn describe(self: &mut Self, tables: &[JournalTable]) -> Result<()>;
+        fn record_loads(self: &mut Self, loads: &[JournalLoad]) -> Result<()>;
     }
 
     fn record(&mut self, entries: &[JournalEntry]) -> Result<()> {

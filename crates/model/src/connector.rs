@@ -34,17 +34,12 @@ pub trait Database: Send + Sync {
 }
 
 /// The way to an agent: a shell command that starts it, and the folder in which that is run.
-#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize, derive_more::Debug)]
+// The command may hold a secret.
+#[debug("Via(..)")]
 pub struct Via {
     pub command: String,
     pub folder: String,
-}
-
-/// The command may hold a secret.
-impl std::fmt::Debug for Via {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("Via(..)")
-    }
 }
 
 /// Facts about the server behind a connection.

@@ -33,27 +33,13 @@ use serde::{Deserialize, Serialize};
 /// number at its end changes if those bytes ever do.
 pub const LOCAL_SCHEME: &str = "rowproof-xxh3-1";
 
-/// A scheme that any engine can offer. Each costs a server more than sending the rows does.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Portable {
-    Sha256,
-    /// MySQL 9.6 has no MD5, and nor has a server in FIPS mode. PostgreSQL 10 has nothing else.
-    Md5,
-}
-
-impl Portable {
-    /// Cheapest first, on processors that have instructions for SHA-256.
-    pub const ALL: [Portable; 2] = [Portable::Sha256, Portable::Md5];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Portable::Sha256 => "sha256",
-            Portable::Md5 => "md5",
-        }
-    }
-
-    pub fn named(scheme: &str) -> Option<Portable> {
-        Portable::ALL.into_iter().find(|portable| portable.name() == scheme)
+crate::worded! {
+    /// A scheme that any engine can offer. Each costs a server more than sending the rows does. The cheapest comes
+    /// first, on processors that have instructions for SHA-256.
+    pub enum Portable {
+        Sha256 = "sha256",
+        /// MySQL 9.6 has no MD5, and nor has a server in FIPS mode. PostgreSQL 10 has nothing else.
+        Md5 = "md5",
     }
 }
 

@@ -9,7 +9,7 @@ use crate::Side;
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What a caller can do about an error.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum ErrorKind {
     /// The server gave up on a query (a time limit, a standby's recovery conflict). Less work may succeed.
@@ -19,6 +19,7 @@ pub enum ErrorKind {
     /// The user, or a failure elsewhere in the run, asked for the work to stop.
     Interrupted,
     /// Trying again would fail again.
+    #[default]
     Other,
     /// The run stopped at its deadline. It can be resumed.
     DeadlinePassed,
@@ -55,7 +56,7 @@ pub enum Cause {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Error(Box<Details>);
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 struct Details {
     kind: ErrorKind,
     side: Option<Side>,
@@ -76,17 +77,7 @@ struct Details {
 impl Error {
     /// `message` starts in lower case and has no full stop, so that context can be put before it.
     pub fn new(message: impl Into<String>) -> Self {
-        let (side, help, bare, help_quotes, cause, selector) = Default::default();
-        Error(Box::new(Details {
-            kind: ErrorKind::Other,
-            side,
-            message: message.into(),
-            help,
-            bare,
-            help_quotes,
-            cause,
-            selector,
-        }))
+        Error(Box::new(Details { message: message.into(), ..Details::default() }))
     }
 
     pub fn interrupted() -> Self {

@@ -17,6 +17,7 @@ mod number;
 mod numbered;
 mod one_server;
 mod outline;
+mod pass_on;
 mod plan_summary;
 mod read;
 mod repair;

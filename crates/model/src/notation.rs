@@ -42,16 +42,17 @@ pub enum GeometryEncoding {
     Pairs,
 }
 
-/// Numbered as in WKB.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum GeometryKind {
-    Point = 1,
-    LineString,
-    Polygon,
-    MultiPoint,
-    MultiLineString,
-    MultiPolygon,
-    GeometryCollection,
+crate::worded! {
+    /// Named as in well-known text, and in the order in which WKB numbers them from 1.
+    pub enum GeometryKind {
+        Point = "POINT",
+        LineString = "LINESTRING",
+        Polygon = "POLYGON",
+        MultiPoint = "MULTIPOINT",
+        MultiLineString = "MULTILINESTRING",
+        MultiPolygon = "MULTIPOLYGON",
+        GeometryCollection = "GEOMETRYCOLLECTION",
+    }
 }
 
 /// Which coordinates a point has beyond X and Y.
@@ -70,22 +71,6 @@ impl Spatial {
 
 impl GeometryKind {
     pub fn numbered(number: u32) -> Option<GeometryKind> {
-        use GeometryKind::*;
-        [Point, LineString, Polygon, MultiPoint, MultiLineString, MultiPolygon, GeometryCollection]
-            .into_iter()
-            .find(|&kind| kind as u32 == number)
-    }
-
-    /// As in well-known text.
-    pub fn name(self) -> &'static str {
-        match self {
-            GeometryKind::Point => "POINT",
-            GeometryKind::LineString => "LINESTRING",
-            GeometryKind::Polygon => "POLYGON",
-            GeometryKind::MultiPoint => "MULTIPOINT",
-            GeometryKind::MultiLineString => "MULTILINESTRING",
-            GeometryKind::MultiPolygon => "MULTIPOLYGON",
-            GeometryKind::GeometryCollection => "GEOMETRYCOLLECTION",
-        }
+        Self::ALL.get(number.checked_sub(1)? as usize).copied()
     }
 }

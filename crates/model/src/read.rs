@@ -104,7 +104,8 @@ pub enum Only<'a> {
 }
 
 /// The caller's way to derive a key from a row of the read's columns.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, derive_more::Debug)]
+#[debug("{name}")]
 pub struct Keying<'a> {
     /// Two with the same name give the same keys.
     pub name: &'a str,
@@ -112,10 +113,4 @@ pub struct Keying<'a> {
     pub leading: usize,
     /// Appends the key.
     pub write: &'a (dyn Fn(Row<'_>, &mut Vec<u8>) + Sync),
-}
-
-impl std::fmt::Debug for Keying<'_> {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(self.name)
-    }
 }

@@ -171,7 +171,8 @@ fn take_date(bytes: &mut &[u8]) -> Option<Date> {
 }
 
 /// An owned, growable sequence of values.
-#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, derive_more::Debug)]
+#[debug("{:?}", self.as_row())]
 pub struct RowBuf(pub(crate) Vec<u8>);
 
 impl RowBuf {
@@ -315,12 +316,6 @@ impl<'de> Deserialize<'de> for RowBuf {
 impl fmt::Debug for Row<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_list().entries(self.values().map(|value| value.to_string())).finish()
-    }
-}
-
-impl fmt::Debug for RowBuf {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.as_row().fmt(f)
     }
 }
 

@@ -115,6 +115,17 @@ impl<'a> Array<'a> {
         })
     }
 
+    /// `[0:2]=`, or nothing if every dimension starts at 1.
+    pub fn bounds(self) -> String {
+        if self.dimensions().all(|dimension| dimension.lower_bound == 1) {
+            return String::new();
+        }
+        let range = |Array { lower_bound, elements }| {
+            format!("[{lower_bound}:{}]", i64::from(lower_bound) + elements.cells().count() as i64 - 1)
+        };
+        self.dimensions().map(range).collect::<String>() + "="
+    }
+
     fn write_elements(self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_char('{')?;
         for (at, element) in self.elements.values().enumerate() {
@@ -138,19 +149,10 @@ fn write_element(f: &mut fmt::Formatter<'_>, text: &str) -> fmt::Result {
     }
 }
 
-/// `{1,NULL,"a b"}`, after its bounds (`[0:2]=`) if they do not start at 1.
+/// `{1,NULL,"a b"}`, after its `bounds`.
 impl fmt::Display for Array<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.dimensions().any(|dimension| dimension.lower_bound != 1) {
-            for Array { lower_bound, elements } in self.dimensions() {
-                write!(
-                    f,
-                    "[{lower_bound}:{}]",
-                    i64::from(lower_bound) + elements.cells().count() as i64 - 1
-                )?;
-            }
-            f.write_char('=')?;
-        }
+        f.write_str(&self.bounds())?;
         self.write_elements(f)
     }
 }

@@ -5,15 +5,9 @@ use std::time::Duration;
 use crate::{Action, Difference, Error, Job, Method, Mode, Report, Sides};
 
 /// What to compare, and how. It only ever reads, and stores nothing. For any other option, turn it into a [`Job`].
-#[derive(Clone)]
+#[derive(Clone, derive_more::Into)]
 #[must_use]
 pub struct Comparison(Job);
-
-impl From<Comparison> for Job {
-    fn from(comparison: Comparison) -> Job {
-        comparison.0
-    }
-}
 
 impl Comparison {
     /// Compares every table, until [`table`](Self::table) picks some.

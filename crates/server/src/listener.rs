@@ -45,7 +45,7 @@ const SECURITY_HEADERS: [(&str, &str); 6] = [
 
 pub struct Listener {
     socket: TcpListener,
-    address: SocketAddr,
+    pub address: SocketAddr,
     guard: Guard,
 }
 
@@ -60,10 +60,6 @@ impl Listener {
         let socket = TcpListener::bind(address).map_err(failed)?;
         socket.set_nonblocking(true).map_err(failed)?;
         Ok(Listener { address: socket.local_addr().map_err(failed)?, socket, guard })
-    }
-
-    pub fn address(&self) -> SocketAddr {
-        self.address
     }
 
     /// Blocks for as long as the process lives.

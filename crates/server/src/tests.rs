@@ -48,7 +48,7 @@ impl Control for OneJob {
 fn only_admitted_requests_are_answered_and_obeyed() {
     let (home, control) = (tempfile::tempdir().unwrap(), Arc::new(OneJob::default()));
     let listener = Listener::bind(([127, 0, 0, 1], 0).into(), "key", vec![]).unwrap();
-    let (address, served, path) = (listener.address(), control.clone(), home.path().join("home"));
+    let (address, served, path) = (listener.address, control.clone(), home.path().join("home"));
     std::thread::spawn(move || listener.serve(served, path));
     let token = "Authorization: Bearer key\r\n";
     for (line, headers, status, part) in [

@@ -33,11 +33,14 @@ pub struct Store {
 }
 
 /// A failure, before `into_error` adds the store's path and a remedy.
+#[derive(derive_more::From)]
 pub(crate) enum StoreError {
     Sqlite(rusqlite::Error),
+    #[from]
     File(std::io::Error),
     Damaged(String),
     /// An error that is ready for the user.
+    #[from]
     Other(Error),
 }
 
@@ -51,18 +54,6 @@ impl From<rusqlite::Error> for StoreError {
             }
             _ => StoreError::Sqlite(error),
         }
-    }
-}
-
-impl From<std::io::Error> for StoreError {
-    fn from(error: std::io::Error) -> Self {
-        StoreError::File(error)
-    }
-}
-
-impl From<Error> for StoreError {
-    fn from(error: Error) -> Self {
-        StoreError::Other(error)
     }
 }
 

@@ -9,7 +9,7 @@ use rowproof_model::{Kind, Method, Mode, Sides, Triggers};
 
 use super::{Content, Form, Resume};
 use crate::address::may_hold_password;
-use crate::{Deadline, Format};
+use crate::{Deadline, Format, Identifier, Name};
 
 const LEAST_MEMORY: u64 = 1_000_000;
 
@@ -227,7 +227,7 @@ fn memory(text: &str) -> Parsed<usize> {
 }
 
 /// A pattern that matches `separator` outside double quotes.
-fn unquoted(separator: char) -> impl FnMut(char) -> bool {
+pub fn unquoted(separator: char) -> impl FnMut(char) -> bool {
     let mut in_quotes = false;
     move |c| {
         in_quotes ^= c == '"';
@@ -254,24 +254,17 @@ pub(super) fn quoted(column: &str) -> String {
     }
 }
 
-/// A schema's or a table's name, as the user wrote it.
-#[derive(Clone)]
-pub struct NamePart {
-    pub text: String,
-    pub is_quoted: bool,
-}
-
 /// `name` or `schema.name`.
-pub fn table_name(text: &str) -> Parsed<(Option<NamePart>, NamePart)> {
+pub fn table_name(text: &str) -> Parsed<Name> {
     let part = |text: &str| {
-        Some(NamePart { text: column(text).ok()?, is_quoted: text.trim().starts_with('"') })
+        Some(Identifier { text: column(text).ok()?, is_quoted: text.trim().starts_with('"') })
             .filter(|part| !part.text.is_empty())
     };
     let parts: Option<Vec<_>> = text.split(unquoted('.')).map(part).collect();
     let is_closed = text.matches('"').count().is_multiple_of(2);
     match parts.as_deref().filter(|_| is_closed && !may_hold_password(text)) {
-        Some([table]) => Ok((None, table.clone())),
-        Some([schema, table]) => Ok((Some(schema.clone()), table.clone())),
+        Some([table]) => Ok(Name { schema: None, table: table.clone() }),
+        Some([schema, table]) => Ok(Name { schema: Some(schema.clone()), table: table.clone() }),
         _ => Err("write name or schema.name, with double quotes around one that holds a dot".to_owned()),
     }
 }

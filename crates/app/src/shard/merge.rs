@@ -62,7 +62,7 @@ fn report(shards: Vec<Shard>, options: &Options, listener: &mut dyn Listener) ->
     let mut dispatcher = Dispatcher::of_merge(first.header.clone(), request, most, out)?;
     dispatcher.enter(&start, stored.as_ref())?;
     dispatcher.start(&start)?;
-    accounts.first().into_iter().for_each(|account| dispatcher.planned(account.choices()));
+    accounts.first().into_iter().for_each(|account| dispatcher.planned(&account.choices));
     for (shard, (file, _)) in parts.iter().enumerate() {
         file.differences(|table, mut difference| {
             sum.adopt(shard, table, &mut difference)?;

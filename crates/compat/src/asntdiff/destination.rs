@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use rowproof_app::options::syntax::{NamePart, table_name};
+use rowproof_app::{Identifier, Name};
 use rowproof_engine::Topology;
 use rowproof_model::{
     Batch, Connection, Constraints, Database, Edited, Error, Fill, Logging, Result, Script, Table, TableKind,
@@ -14,39 +14,20 @@ use rowproof_model::{
 pub const OPTIONS: WriteOptions =
     WriteOptions { triggers: Triggers::Fire, lock_timeout: Duration::from_secs(30), logging: Logging::Usual };
 
-/// `name` or `schema.name`.
-#[derive(Clone)]
-pub struct Name {
-    schema: Option<NamePart>,
-    table: NamePart,
-}
-
-impl Name {
-    pub fn parse(text: &str) -> Result<Name, String> {
-        table_name(text).map(|(schema, table)| Name { schema, table })
-    }
-
-    /// Whether a table that reports call `label` has this name, in any schema and any case.
-    pub fn is_table_of(&self, label: &str) -> bool {
-        Name::parse(label)
-            .is_ok_and(|other| other.table.text.to_lowercase() == self.table.text.to_lowercase())
-    }
-
-    fn resolve(&self, connection: &mut dyn Connection, script: &dyn Script) -> Result<TableName> {
-        let spelled =
-            |part: &NamePart| if part.is_quoted { part.text.clone() } else { script.folded(&part.text) };
-        let schema = match &self.schema {
-            Some(schema) => closest(&spelled(schema), connection.schemas()?).ok_or_else(|| {
-                Error::new(format!("there is no schema `{}`", schema.text))
-                    .with_help("create it, or give --diff-table the table's name alone")
-            })?,
-            None => connection.server()?.default_schema.ok_or_else(|| {
-                Error::new("the address selects no database or schema")
-                    .with_help("add one to --diff-db, or write --diff-table as schema.name")
-            })?,
-        };
-        Ok(TableName { schema, name: spelled(&self.table) })
-    }
+fn resolve(name: &Name, connection: &mut dyn Connection, script: &dyn Script) -> Result<TableName> {
+    let spelled =
+        |part: &Identifier| if part.is_quoted { part.text.clone() } else { script.folded(&part.text) };
+    let schema = match &name.schema {
+        Some(schema) => closest(&spelled(schema), connection.schemas()?).ok_or_else(|| {
+            Error::new(format!("there is no schema `{}`", schema.text))
+                .with_help("create it, or give --diff-table the table's name alone")
+        })?,
+        None => connection.server()?.default_schema.ok_or_else(|| {
+            Error::new("the address selects no database or schema")
+                .with_help("add one to --diff-db, or write --diff-table as schema.name")
+        })?,
+    };
+    Ok(TableName { schema, name: spelled(&name.table) })
 }
 
 pub struct Destination {
@@ -113,7 +94,7 @@ impl Destination {
 fn find_or_create(database: &dyn Database, name: &Name) -> Result<(TableName, WriteOptions, Option<String>)> {
     let mut connection = database.connect()?;
     let script = connection.script(&OPTIONS)?;
-    let wanted = name.resolve(&mut *connection, &*script)?;
+    let wanted = resolve(name, &mut *connection, &*script)?;
     let table = Table { name: wanted.clone(), ..Table::default() };
     let logging = Topology::of_target(&mut *connection, &[&table])?.permit()?;
     let options = WriteOptions { logging, ..OPTIONS };

@@ -7,15 +7,16 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::{KEY_COLS_CHARS, Pair, Rows};
-use rowproof_app::Resolved;
-use rowproof_engine::plan::{Entry, Plan, TablePlan};
+use rowproof_app::options::syntax::table_name;
+use rowproof_app::{Name, Resolved};
+use rowproof_engine::plan::{Plan, TablePlan};
 use rowproof_engine::{Context, Queue};
 use rowproof_model::{
     Difference, Error, Fill, Mode, Reporter, Result, RowBuf, RunResult, Sides, Verdict, counted,
 };
 use rowproof_store::Redactor;
 
-use super::destination::{Destination, Name, OPTIONS};
+use super::destination::{Destination, OPTIONS};
 
 struct DiffTable {
     destination: Destination,
@@ -23,7 +24,8 @@ struct DiffTable {
     waiting: Queue<RowBuf>,
 }
 
-/// The run's tables. None may have the DIFF table's name, since two addresses can lead to one database.
+/// The run's tables. None may have the DIFF table's name, in any schema and any case, since two addresses can lead
+/// to one database.
 fn compared(
     resolved: &Resolved,
     context: &Context,
@@ -31,14 +33,12 @@ fn compared(
 ) -> Result<HashMap<Sides<Option<String>>, Pair>> {
     let plan = Plan::make(context, &resolved.request)
         .map_err(|errors| errors.into_iter().next().unwrap_or_else(Error::interrupted))?;
-    let mut labels = plan.entries.iter().flat_map(|entry| {
-        let subject = match entry {
-            Entry::Compare(table) => &table.subject,
-            Entry::Decided(result) => &result.subject,
-        };
-        subject.names.source.iter().chain(&subject.names.target)
-    });
-    if let Some(label) = labels.find(|label| name.is_table_of(label)) {
+    let names = plan.entries.iter().map(|entry| &entry.subject().names);
+    let mut labels = names.flat_map(|names| names.source.iter().chain(&names.target));
+    let own = name.table.text.to_lowercase();
+    let is_own =
+        |label: &&String| table_name(label).is_ok_and(|other| other.table.text.to_lowercase() == own);
+    if let Some(label) = labels.find(is_own) {
         return Err(Error::new(format!("{label} would be compared, and has the name of the DIFF table"))
             .with_help(
                 "leave it out with --exclude-table, or keep the DIFF table under another name or elsewhere",
@@ -62,7 +62,7 @@ pub fn export<'a>(
 ) -> Result<Option<Box<dyn Reporter + 'a>>> {
     let options = &resolved.job.options;
     let (Some(name), Some(address)) = (&options.diff_table, &options.diff_db) else { return Ok(None) };
-    let name = &Name::parse(name).map_err(Error::new)?;
+    let name = &table_name(name).map_err(Error::new)?;
     let strategy = &resolved.request.strategy;
     if !matches!(strategy.mode, Mode::Rows | Mode::Keys) {
         return Err(Error::new(format!("--mode {} finds no rows for --diff-table", strategy.mode))

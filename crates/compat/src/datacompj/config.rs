@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use rowproof_model::jdbc::{Endpoint, Login};
 use rowproof_model::{ByKind, Error, Result, Sides};
 
-use super::{Element, FileEncoding, Identifier, Name};
+use super::{Element, FileEncoding, Identifier, Name, name};
 
 const USUAL_SIZE: u32 = 1000;
 
@@ -128,9 +128,9 @@ impl TablePair {
     fn read(element: &Element) -> Result<TablePair> {
         element.allow_only(&["MasterTable", "SlaveTable", "Exclude", "Where"])?;
         Ok(TablePair {
-            master: element.required_value("MasterTable", Name::parse)?,
-            slave: element.value("SlaveTable", Name::parse)?,
-            exclude: element.value("Exclude", |text| Identifier::list(text, ','))?.unwrap_or_default(),
+            master: element.required_value("MasterTable", name::parse)?,
+            slave: element.value("SlaveTable", name::parse)?,
+            exclude: element.value("Exclude", |text| name::list(text, ','))?.unwrap_or_default(),
             filter: element.value("Where", owned)?,
         })
     }

@@ -1,7 +1,7 @@
 use rowproof_model::jdbc::Endpoint;
 use rowproof_testkit::fuzz;
 
-use super::{Config, Element, Logging, Name, is_xml};
+use super::{Config, Element, Logging, is_xml};
 
 const SAMPLE: &str = r#"<?xml version="1.0" encoding="EUC-KR"?>
 <dataCompJ><Connections>
@@ -31,8 +31,8 @@ fn configurations() {
 #[test]
 fn names() {
     fuzz::text(5000, &["T", r#"SYS . "a.""b""""#], r#""""#, |text| {
-        let Ok(name) = Name::parse(text) else { return false };
-        assert_eq!(Name::parse(&name.to_string()), Ok(name));
+        let Ok(name) = super::name::parse(text) else { return false };
+        assert_eq!(super::name::parse(&name.to_string()), Ok(name));
         true
     });
 }

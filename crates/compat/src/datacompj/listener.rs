@@ -5,7 +5,7 @@ use super::{Candidate, Config, DataLog, DiffFiles, FailedRows, Operation, Tally}
 use rowproof_app::{Control, Exporter, Format, Listener, ReportOptions, Tee};
 use rowproof_model::{
     Action, Difference, Failure, PlanSummary, RepairResult, RepairedTable, Reporter, Result, RunResult,
-    RunStart, TableResult, Trend, counted,
+    RunStart, TableResult, Trend, counted, pass_on,
 };
 
 /// Passes everything on to the caller's listener, and the findings to dataCompJ's files too.
@@ -15,8 +15,11 @@ pub struct WithFiles<'a> {
 }
 
 impl Listener for WithFiles<'_> {
-    fn connecting(&mut self, control: Control) -> Result<()> {
-        self.listener.connecting(control)
+    pass_on! { to self.listener;
+        fn connecting(self: &mut Self, control: Control) -> Result<()>;
+        fn exporters(self: &Self) -> &'static [Exporter];
+        fn planned(self: &mut Self, plan: &PlanSummary, format: Format) -> Result<()>;
+        fn trends(self: &mut Self, trends: &[Trend], fixes: &[String], format: Format) -> Result<()>;
     }
 
     fn reporter(&mut self, report: ReportOptions) -> Result<Box<dyn Reporter + '_>> {
@@ -24,18 +27,6 @@ impl Listener for WithFiles<'_> {
             Box::new(&mut *self.files),
             self.listener.reporter(report)?,
         ])))))
-    }
-
-    fn exporters(&self) -> &'static [Exporter] {
-        self.listener.exporters()
-    }
-
-    fn planned(&mut self, plan: &PlanSummary, format: Format) -> Result<()> {
-        self.listener.planned(plan, format)
-    }
-
-    fn trends(&mut self, trends: &[Trend], fixes: &[String], format: Format) -> Result<()> {
-        self.listener.trends(trends, fixes, format)
     }
 }
 

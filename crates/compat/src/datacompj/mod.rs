@@ -22,6 +22,7 @@ mod xml;
 use std::fs::{self, File};
 use std::path::Path;
 
+use rowproof_app::{Identifier, Name};
 use rowproof_model::{Error, Kind, Result};
 
 use config::{Config, Connection, Logging, Operation, TablePair};
@@ -29,7 +30,7 @@ use diff_files::DiffFiles;
 use encoding::FileEncoding;
 pub use job::CONSENTS;
 use log::{DataLog, FailedRows, Log};
-use name::{Identifier, Name, table_list};
+use name::table_list;
 pub use phases::{is_configuration, run};
 use report::{Build, Candidate, Phase, Problem, Report, Tally, timestamp};
 use xml::{Element, is_xml};

@@ -1,83 +1,35 @@
 //! `[schema.]table` and lists of columns, where double quotes make a name exact.
 
-use std::fmt;
 use std::path::Path;
 
-use rowproof_model::{Error, Result, TableName};
-
+use rowproof_app::options::syntax::unquoted;
+use rowproof_app::{Identifier, Name};
 use rowproof_formats::input;
+use rowproof_model::{Error, Result};
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct Identifier {
-    pub text: String,
-    pub is_quoted: bool,
+pub(super) fn parse(text: &str) -> Result<Name> {
+    let mut parts = list(text, '.')?;
+    let table = parts.pop().filter(|_| parts.len() <= 1).ok_or_else(|| malformed(text))?;
+    Ok(Name { schema: parts.pop(), table })
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct Name {
-    pub schema: Option<Identifier>,
-    pub table: Identifier,
+pub(super) fn list(text: &str, separator: char) -> Result<Vec<Identifier>> {
+    let parts = text.split(unquoted(separator)).map(str::trim);
+    let parts = parts.filter(|part| separator != ',' || !part.is_empty());
+    parts.map(identifier).collect::<Option<_>>().ok_or_else(|| malformed(text))
 }
 
-impl Identifier {
-    /// Quoted only if it has to be.
-    pub fn of(text: &str) -> Identifier {
-        let is_plain = text.chars().all(|c| c.is_alphanumeric() || "_$".contains(c));
-        Identifier { text: text.to_owned(), is_quoted: !is_plain }
-    }
-
-    pub(super) fn list(text: &str, separator: char) -> Result<Vec<Identifier>> {
-        let mut inside = false;
-        let parts = text.split(|c| {
-            inside ^= c == '"';
-            c == separator && !inside
-        });
-        let parts = parts.map(str::trim).filter(|part| separator != ',' || !part.is_empty());
-        parts.map(Identifier::parse).collect::<Option<_>>().ok_or_else(|| malformed(text))
-    }
-
-    fn parse(part: &str) -> Option<Identifier> {
-        let inner = part.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
-        let has_stray_quote =
-            inner.map_or(part.contains('"'), |inner| inner.replace("\"\"", "").contains('"'));
-        let text = inner.unwrap_or(part).replace("\"\"", "\"");
-        (!has_stray_quote && !text.is_empty()).then_some(Identifier { text, is_quoted: inner.is_some() })
-    }
-}
-
-impl Name {
-    pub fn of(name: &TableName) -> Name {
-        Name { schema: Some(Identifier::of(&name.schema)), table: Identifier::of(&name.name) }
-    }
-
-    pub(super) fn parse(text: &str) -> Result<Name> {
-        let mut parts = Identifier::list(text, '.')?;
-        let table = parts.pop().filter(|_| parts.len() <= 1).ok_or_else(|| malformed(text))?;
-        Ok(Name { schema: parts.pop(), table })
-    }
+fn identifier(part: &str) -> Option<Identifier> {
+    let inner = part.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+    let has_stray_quote = inner.map_or(part.contains('"'), |inner| inner.replace("\"\"", "").contains('"'));
+    let text = inner.unwrap_or(part).replace("\"\"", "\"");
+    (!has_stray_quote && !text.is_empty()).then_some(Identifier { text, is_quoted: inner.is_some() })
 }
 
 fn malformed(text: &str) -> Error {
     Error::new(format!("`{text}` is not a name")).with_help(
         r#"write TABLE or SCHEMA.TABLE, with double quotes round an unusual name: SYS."Employee 01""#,
     )
-}
-
-impl fmt::Display for Identifier {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.is_quoted {
-            write!(f, "\"{}\"", self.text.replace('"', "\"\""))
-        } else {
-            f.write_str(&self.text)
-        }
-    }
-}
-
-impl fmt::Display for Name {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.schema.iter().try_for_each(|schema| write!(f, "{schema}."))?;
-        self.table.fmt(f)
-    }
 }
 
 /// The names in a `<TableNameFilePath>`.
@@ -88,7 +40,7 @@ pub fn table_list(path: &Path) -> Result<Vec<Name>> {
     })?;
     let lines =
         text.split(['\n', '\r']).map(|line| line.trim_matches(|c: char| c.is_whitespace() || c == '\u{1a}'));
-    let names = lines.filter(|line| !line.is_empty() && !line.starts_with('#')).map(Name::parse);
+    let names = lines.filter(|line| !line.is_empty() && !line.starts_with('#')).map(parse);
     let names = names.collect::<Result<Vec<_>>>().map_err(|error| error.context(path.display()))?;
     if names.is_empty() {
         return Err(unreadable(Error::new("it names no table").with_help("put one table on each line")));
@@ -102,10 +54,10 @@ mod tests {
 
     #[test]
     fn quotes_keep_dots_and_quotes_in_a_name() {
-        let name = Name::parse(r#"SYS . "a.""b""""#).unwrap();
+        let name = parse(r#"SYS . "a.""b""""#).unwrap();
         assert_eq!((name.table.text.as_str(), name.to_string().as_str()), (r#"a."b""#, r#"SYS."a.""b""""#));
         for text in ["a.", "a.b.c", "\"a", "\"a\"b", "\"\"", "\""] {
-            assert!(Name::parse(text).is_err(), "{text}");
+            assert!(parse(text).is_err(), "{text}");
         }
     }
 }

@@ -4,8 +4,8 @@
 
 use encoding_rs::UTF_8;
 use quick_xml::Reader;
-use quick_xml::escape::resolve_predefined_entity;
-use quick_xml::events::{BytesRef, BytesStart, Event};
+use quick_xml::escape::unescape;
+use quick_xml::events::{BytesStart, Event};
 use rowproof_model::{Error, Result};
 
 use super::FileEncoding;
@@ -144,7 +144,9 @@ fn take(event: Event<'_>, open: &mut Vec<Element>, line: usize) -> Option<()> {
             parent.text += &data;
             parent.cdata += &data;
         }
-        Event::GeneralRef(reference) => open.last_mut()?.text += &resolve(&reference)?,
+        Event::GeneralRef(name) => {
+            open.last_mut()?.text += &unescape(&format!("&{};", name.decode().ok()?)).ok()?
+        }
         _ => {}
     }
     Some(())
@@ -158,13 +160,6 @@ fn element(tag: &BytesStart<'_>, line: usize) -> Option<Element> {
     });
     let attributes = attributes.collect::<Option<_>>()?;
     Some(Element { name: word(tag.name().as_ref()), attributes, line, ..Element::default() })
-}
-
-fn resolve(reference: &BytesRef<'_>) -> Option<String> {
-    match reference.resolve_char_ref().ok()? {
-        Some(character) => Some(character.to_string()),
-        None => resolve_predefined_entity(&reference.decode().ok()?).map(str::to_owned),
-    }
 }
 
 fn malformed(line: usize) -> Error {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use rowproof_model::{
     Advice, Advisable, Cancel, Column, Connection, Deletion, Only, Origin, Outlines, Output, Positions,
     Queries, Read, Repairable, Replication, Result, Scan, Server, Table, TableEntry, TableName, WriteMarks,
+    pass_on,
 };
 
 use super::forms::offer;
@@ -19,7 +20,7 @@ fn with_forms(mut table: Table) -> Table {
 }
 
 impl Connection for HashingConnection {
-    pass_on! {
+    pass_on! { to self.0;
         fn server(self: &mut Self) -> Result<Server>;
         fn schemas(self: &mut Self) -> Result<Vec<String>>;
         fn tables(self: &mut Self, schema: &str) -> Result<Vec<TableEntry>>;
@@ -86,7 +87,7 @@ impl Queries for HashingConnection {
         Ok(column)
     }
 
-    pass_on! {
+    pass_on! { to self.0;
         fn undeleted(self: &mut Self, table: &Table, column: &Column, deletion: &Deletion) -> Result<String>;
         fn origins(self: &mut Self, reads: &[Read<'_>]) -> Result<Vec<Origin>>;
         fn ask(self: &mut Self, sql: &str) -> Result<Option<String>>;

@@ -14,7 +14,7 @@ pub(super) fn offer(column: &mut Column) {
         (_, true) => vec![STORED.to_owned()],
     };
     let forms = &mut column.digest_forms;
-    let at = forms.iter().position(|form| Portable::named(&form.scheme).is_some()).unwrap_or(forms.len());
+    let at = forms.iter().position(|form| Portable::from_word(&form.scheme).is_some()).unwrap_or(forms.len());
     forms.splice(at..at, names.into_iter().map(|form| DigestForm { scheme: LOCAL_SCHEME.to_owned(), form }));
 }
 

@@ -4,15 +4,6 @@
 //! spelling and marks its own end, and its hash is XXH3 with the salt as the seed. Reads under any other
 //! scheme go to the inner connection as they are.
 
-/// Writes methods that only hand their call to the inner database or connection.
-macro_rules! pass_on {
-    ($(fn $name:ident($self:ident: $receiver:ty $(, $argument:ident: $type:ty)*) -> $answer:ty;)*) => {
-        $(fn $name($self: $receiver $(, $argument: $type)*) -> $answer {
-            $self.0.$name($($argument),*)
-        })*
-    };
-}
-
 mod connection;
 mod forms;
 mod hasher;
@@ -23,7 +14,7 @@ mod sums;
 
 use std::sync::Arc;
 
-use rowproof_model::{Connection, Database, Instance, OneServer, Result, WriteOptions, Writer};
+use rowproof_model::{Connection, Database, Instance, OneServer, Result, WriteOptions, Writer, pass_on};
 
 use connection::HashingConnection;
 pub use index::{KeyIndex, find_by_scan};
@@ -37,7 +28,7 @@ struct HashingDatabase(Arc<dyn Database>);
 
 #[deny(clippy::missing_trait_methods)]
 impl Database for HashingDatabase {
-    pass_on! {
+    pass_on! { to self.0;
         fn address(self: &Self) -> String;
         fn one_server(self: &Self) -> Option<&OneServer>;
         fn writer(self: &Self, options: &WriteOptions) -> Result<Box<dyn Writer>>;

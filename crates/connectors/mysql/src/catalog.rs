@@ -83,9 +83,9 @@ pub(super) fn describe(wire: &mut Wire, facts: &Facts, names: &[TableName]) -> R
 }
 
 fn working_schemes(wire: &mut Wire) -> Result<Vec<Portable>> {
-    let answers = ask_each(wire, &Portable::ALL.map(digest::probe))?;
+    let answers = ask_each(wire, &Vec::from_iter(Portable::ALL.iter().copied().map(digest::probe)))?;
     let works = answers.iter().map(|answer| answer.iter().flatten().any(|record| record.text(0) == "1"));
-    Ok(Portable::ALL.into_iter().zip(works).filter_map(|(scheme, works)| works.then_some(scheme)).collect())
+    Ok(works.zip(Portable::ALL).filter_map(|(works, &scheme)| works.then_some(scheme)).collect())
 }
 
 /// The catalog cannot even compare a name that has a character beyond the Basic Multilingual Plane.

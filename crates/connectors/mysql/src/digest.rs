@@ -38,7 +38,7 @@ pub(super) fn offer_forms(table: &mut Table, schemes: &[Portable], max_packet: u
         let forms = schemes.iter().flat_map(|scheme| {
             tokens
                 .iter()
-                .map(|token| DigestForm { scheme: scheme.name().to_owned(), form: token.form.clone() })
+                .map(|token| DigestForm { scheme: scheme.word().to_owned(), form: token.form.clone() })
         });
         column.digest_forms = forms.collect();
     }
@@ -46,7 +46,8 @@ pub(super) fn offer_forms(table: &mut Table, schemes: &[Portable], max_packet: u
 
 /// The first `digits` hex digits of a row's hash, as an unsigned integer.
 pub(super) fn hash(table: &Table, hashing: &Hashing, digits: u8) -> Result<String> {
-    let scheme = Portable::named(&hashing.scheme).ok_or_else(|| unknown("this server", &hashing.scheme))?;
+    let scheme =
+        Portable::from_word(&hashing.scheme).ok_or_else(|| unknown("this server", &hashing.scheme))?;
     // A binary part with a COLLATE of its own has every other part taken as its bytes, unconverted.
     let mut parts = vec![format!("_binary'{:016x}' COLLATE `binary`", hashing.salt)];
     for hashed in &hashing.columns {

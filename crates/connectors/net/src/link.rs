@@ -1,7 +1,6 @@
 //! The bytes under a [`Socket`](super::Socket): TCP or a Unix socket, with a deadline until login
 //! and a watchdog after it.
 
-use std::fmt;
 use std::io::{self, Read, Write};
 use std::net::{IpAddr, Shutdown, SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
@@ -22,9 +21,11 @@ const LONG_REPLY: u64 = 512 * 1024;
 const SHORT_READ: usize = 48 * 1024;
 const GATHERING: Duration = Duration::from_micros(500);
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, derive_more::Display)]
 pub enum Address {
+    #[display("{}:{port}", if host.contains(':') { format!("[{host}]") } else { host.clone() })]
     Tcp { host: String, port: u16 },
+    #[display("{}", _0.display())]
     Unix(PathBuf),
 }
 
@@ -34,16 +35,6 @@ impl Address {
         match self {
             Address::Tcp { host, .. } => ["localhost", "127.0.0.1", "::1"].contains(&host.as_str()),
             Address::Unix(_) => true,
-        }
-    }
-}
-
-impl fmt::Display for Address {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Address::Tcp { host, port } if host.contains(':') => write!(f, "[{host}]:{port}"),
-            Address::Tcp { host, port } => write!(f, "{host}:{port}"),
-            Address::Unix(path) => path.display().fmt(f),
         }
     }
 }

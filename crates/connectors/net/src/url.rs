@@ -13,7 +13,8 @@ const ESCAPE_HELP: &str = "write it as scheme://user:password@host:port/database
 const MOST_AT_SIGNS: usize = 64;
 
 /// Text that `Debug` does not show.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, derive_more::Debug)]
+#[debug("Password(..)")]
 pub struct Password(String);
 
 impl Password {
@@ -26,12 +27,6 @@ impl Password {
     }
 }
 
-impl fmt::Debug for Password {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Password(..)")
-    }
-}
-
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Host {
     /// A name, an address without brackets, or a socket's path; empty where only a port was given.
@@ -40,7 +35,8 @@ pub struct Host {
 }
 
 /// Every part is percent-decoded, and an empty one is `None`. `Display` and `Debug` show no password.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, derive_more::Debug)]
+#[debug("{self}")]
 pub struct Url {
     /// In lower case.
     pub scheme: String,
@@ -159,12 +155,6 @@ impl fmt::Display for Url {
             write!(f, "{}{name}={value}", if index == 0 { '?' } else { '&' })?;
         }
         Ok(())
-    }
-}
-
-impl fmt::Debug for Url {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
     }
 }
 

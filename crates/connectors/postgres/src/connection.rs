@@ -71,12 +71,9 @@ impl Connection for Session {
         query(&mut self.client, [&format!("SELECT repeat('........', {})", bytes / 8)]).map(drop)
     }
 
-    fn canceller(&self) -> Arc<dyn Cancel> {
-        self.client.canceller()
-    }
-
-    fn is_usable(&self) -> bool {
-        self.client.is_usable()
+    rowproof_model::pass_on! { to self.client;
+        fn canceller(self: &Self) -> Arc<dyn Cancel>;
+        fn is_usable(self: &Self) -> bool;
     }
 }
 

@@ -1,7 +1,5 @@
 //! PostgreSQL's types, reduced to the few ways in which they are read, spelled and hashed.
 
-use std::fmt;
-
 use rowproof_model::{Column, Type};
 
 /// What the server adds to the declared length or precision of a variable-length type.
@@ -121,7 +119,8 @@ impl Base {
 }
 
 /// What is kept in `Column::native`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, derive_more::Display)]
+#[display("{} {array} {} {}", *base as u8, described.0, described.1)]
 pub struct Native {
     pub base: Base,
     pub array: bool,
@@ -142,11 +141,5 @@ impl Native {
             array: words.next()?.parse().ok()?,
             described: (words.next()?.parse().ok()?, words.next()?.parse().ok()?),
         })
-    }
-}
-
-impl fmt::Display for Native {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {} {} {}", self.base as u8, self.array, self.described.0, self.described.1)
     }
 }

@@ -61,7 +61,7 @@ pub(super) fn negotiate(plan: &TablePlan, salt: u64, has_agent: bool) -> Result<
         let lacks =
             |at: &usize| offered(Side::Source, *at).iter().all(|offer| form(&offer.scheme, *at).is_none());
         let lacks_portable =
-            |at: &usize| Portable::ALL.iter().all(|scheme| form(scheme.name(), *at).is_none());
+            |at: &usize| Portable::ALL.iter().all(|scheme| form(scheme.word(), *at).is_none());
         let at = all.clone().find(lacks).or_else(|| all.clone().find(lacks_portable)).unwrap_or(0);
         return Err(format!("{hashers} cannot hash `{}` exactly alike", plan.subject.columns[at].name));
     };
@@ -151,7 +151,7 @@ pub(super) fn choose(
         }
         _ if !is_large(plan) => (false, "the table is small, or its size unknown"),
         _ if slow_link => (true, "the link is slow"),
-        (Ok(digest), _) if Portable::named(&digest.rows.source.scheme).is_none() => {
+        (Ok(digest), _) if Portable::from_word(&digest.rows.source.scheme).is_none() => {
             (true, "both servers have the same fast hashes")
         }
         _ => (false, "on this link, sending rows costs the servers less than hashing them"),

@@ -88,7 +88,7 @@ pub enum Entry {
 }
 
 impl Entry {
-    pub(crate) fn subject(&self) -> &Arc<Subject> {
+    pub fn subject(&self) -> &Arc<Subject> {
         match self {
             Entry::Compare(table) => &table.subject,
             Entry::Decided(result) => &result.subject,

@@ -24,16 +24,12 @@ pub(super) struct Applier<'a, 'r> {
     pub lock_waits: u32,
 }
 
+#[derive(derive_more::From)]
 enum BatchError {
     /// The target refused the batch, and might accept a part of it.
     Refused(Error),
+    #[from]
     Fatal(Error),
-}
-
-impl From<Error> for BatchError {
-    fn from(error: Error) -> Self {
-        BatchError::Fatal(error)
-    }
 }
 
 fn refused(error: Error) -> BatchError {

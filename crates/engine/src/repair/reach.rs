@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rowproof_model::{
     Database, Error, Feed, Journal, JournalEntry, JournalLoad, JournalTable, Logging, RepairSource, Result,
-    Side, Site, Table,
+    Side, Site, Table, pass_on,
 };
 
 use super::{Destination, site};
@@ -98,6 +98,11 @@ pub(super) fn with_source<T>(
 }
 
 impl Journal for WithSource<'_> {
+    pass_on! { to self.journal;
+        fn record(self: &mut Self, entries: &[JournalEntry]) -> Result<()>;
+        fn record_loads(self: &mut Self, loads: &[JournalLoad]) -> Result<()>;
+    }
+
     fn describe(&mut self, tables: &[JournalTable]) -> Result<()> {
         let mut tables = tables.to_vec();
         for table in &mut tables {
@@ -107,13 +112,5 @@ impl Journal for WithSource<'_> {
             }
         }
         self.journal.describe(&tables)
-    }
-
-    fn record(&mut self, entries: &[JournalEntry]) -> Result<()> {
-        self.journal.record(entries)
-    }
-
-    fn record_loads(&mut self, loads: &[JournalLoad]) -> Result<()> {
-        self.journal.record_loads(loads)
     }
 }

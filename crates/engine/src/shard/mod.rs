@@ -27,7 +27,7 @@ pub struct ShardPlan {
 pub struct ShardResult {
     /// The number of tables in the whole plan, and its choices, which only the first shard gives.
     tables: usize,
-    choices: Choices,
+    pub choices: Choices,
     parts: Vec<Part>,
     /// The tables that have no rows to compare. The first shard reports them.
     decided: Vec<(Subject, TableResult)>,
@@ -154,11 +154,5 @@ impl ShardPlan {
             }
         }
         Ok(())
-    }
-}
-
-impl ShardResult {
-    pub fn choices(&self) -> &Choices {
-        &self.choices
     }
 }

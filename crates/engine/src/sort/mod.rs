@@ -11,8 +11,8 @@ use rowproof_model::{Result, Row};
 
 use buffer::Buffer;
 use record::Record;
-use sorted::Run;
 pub(crate) use sorted::Sorted;
+use sorted::{Records, Run};
 use spill::Spill;
 
 pub(crate) struct Sorter<'a> {
@@ -74,13 +74,13 @@ impl<'a> Sorter<'a> {
         let Sorter { folder, budget, mut buffer, spill, failed_attempts, .. } = self;
         let Some(mut spill) = spill else {
             buffer.sort();
-            return Sorted::new([Run::in_memory(buffer, &failed_attempts)]);
+            return Sorted::new([Run::new(Records::Memory(buffer, 0), &failed_attempts)]);
         };
         drop(buffer);
         while !spill.fits(budget) {
             spill = merge_runs(spill, folder, budget, &failed_attempts)?;
         }
-        Sorted::new(spill.into_readers()?.map(|reader| Run::on_disk(reader, &failed_attempts)))
+        Sorted::new(spill.into_readers()?.map(|reader| Run::new(Records::Disk(reader), &failed_attempts)))
     }
 }
 
@@ -96,7 +96,7 @@ fn merge_runs<'a>(
         let (mut runs, mut held) = (Vec::new(), 0);
         while let Some(reader) = readers.next_if(|reader| runs.len() < 2 || held + reader.memory <= budget) {
             held += reader.memory;
-            runs.push(Run::on_disk(reader, failed_attempts));
+            runs.push(Run::new(Records::Disk(reader), failed_attempts));
         }
         let mut sorted = Sorted::new(runs)?;
         while sorted.next(|record| merged.write(record))? {}

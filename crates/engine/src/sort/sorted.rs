@@ -23,19 +23,15 @@ pub(super) struct Run {
     prefix: [u64; 2],
 }
 
-enum Records {
+pub(super) enum Records {
     /// With the number of records reached so far.
     Memory(Buffer, usize),
     Disk(RunReader),
 }
 
 impl Run {
-    pub(super) fn in_memory(buffer: Buffer, failed_attempts: &[u32]) -> Self {
-        Run { records: Records::Memory(buffer, 0), failed_attempts: failed_attempts.to_vec(), prefix: [0; 2] }
-    }
-
-    pub(super) fn on_disk(reader: RunReader, failed_attempts: &[u32]) -> Self {
-        Run { records: Records::Disk(reader), failed_attempts: failed_attempts.to_vec(), prefix: [0; 2] }
+    pub(super) fn new(records: Records, failed_attempts: &[u32]) -> Self {
+        Run { records, failed_attempts: failed_attempts.to_vec(), prefix: [0; 2] }
     }
 
     #[inline]

@@ -80,7 +80,7 @@ impl Storing {
             Storing::Json | Storing::JsonReordered => (Type::Json, Order::None, "json"),
         };
         let loose = form.is_empty();
-        let form = DigestForm { scheme: Portable::Sha256.name().to_owned(), form: form.to_owned() };
+        let form = DigestForm { scheme: Portable::Sha256.word().to_owned(), form: form.to_owned() };
         let digest_forms = if loose { Vec::new() } else { vec![form] };
         Column {
             name,

@@ -42,8 +42,8 @@ pub enum Command {
     Serve(super::serve::ServeArguments),
     /// Read and hash rows beside the data, for a rowproof that names this in --source-via or --target-via
     Agent(super::agent::AgentArguments),
-    #[command(hide = true)]
-    Worker(super::serve::WorkerArguments),
+    #[command(subcommand, hide = true)]
+    Worker(super::serve::Work),
     /// Create two small SQLite databases that have drifted apart, and compare them
     Demo(DemoArguments),
     /// Print the JSON Schema of a job file, for an editor

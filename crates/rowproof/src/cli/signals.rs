@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+#[cfg(not(unix))]
+use ctrlc::set_handler;
 use rowproof_engine::Stop;
 use rowproof_model::{Error, Result};
 
@@ -28,7 +30,7 @@ pub fn stop_on_signal(stop: Arc<Stop>) -> Result<()> {
 }
 
 pub fn on_signal(handler: impl FnMut() + Send + 'static) -> Result<()> {
-    system::install(handler).map_err(|error| Error::new(format!("cannot watch for Ctrl-C: {error}")))
+    set_handler(handler).map_err(|error| Error::new(format!("cannot watch for Ctrl-C: {error}")))
 }
 
 /// As Ctrl-C would.
@@ -40,20 +42,10 @@ pub fn signal_self() {
     std::process::exit(Status::Failed as i32);
 }
 
+/// SIGHUP is left alone, so that a run under `nohup` outlives its terminal.
 #[cfg(unix)]
-mod system {
+fn set_handler(handler: impl FnOnce() + Send + 'static) -> std::io::Result<()> {
     use signal_hook::consts::{SIGINT, SIGTERM};
-
-    /// SIGHUP is left alone, so that a run under `nohup` outlives its terminal.
-    pub fn install(handler: impl FnOnce() + Send + 'static) -> std::io::Result<()> {
-        let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM])?;
-        std::thread::Builder::new().spawn(move || signals.forever().next().map(|_| handler())).map(drop)
-    }
-}
-
-#[cfg(not(unix))]
-mod system {
-    pub fn install(handler: impl FnMut() + Send + 'static) -> Result<(), ctrlc::Error> {
-        ctrlc::set_handler(handler)
-    }
+    let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM])?;
+    std::thread::Builder::new().spawn(move || signals.forever().next().map(|_| handler())).map(drop)
 }

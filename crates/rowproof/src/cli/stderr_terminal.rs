@@ -4,6 +4,7 @@ use std::io;
 
 use console::Term;
 use indicatif::TermLike;
+use rowproof_model::pass_on;
 
 /// The bar fills its line. Without this room, the `^C` that the terminal echoes would wrap, and the line below
 /// the bar would be cleared in its place.
@@ -27,39 +28,18 @@ impl StderrTerminal {
 }
 
 impl TermLike for StderrTerminal {
+    pass_on! { to self.0;
+        fn move_cursor_up(self: &Self, lines: usize) -> io::Result<()>;
+        fn move_cursor_down(self: &Self, lines: usize) -> io::Result<()>;
+        fn move_cursor_right(self: &Self, columns: usize) -> io::Result<()>;
+        fn move_cursor_left(self: &Self, columns: usize) -> io::Result<()>;
+        fn write_line(self: &Self, text: &str) -> io::Result<()>;
+        fn write_str(self: &Self, text: &str) -> io::Result<()>;
+        fn clear_line(self: &Self) -> io::Result<()>;
+        fn flush(self: &Self) -> io::Result<()>;
+    }
+
     fn width(&self) -> u16 {
         self.0.size().1.saturating_sub(MARGIN).max(1)
-    }
-
-    fn move_cursor_up(&self, lines: usize) -> io::Result<()> {
-        self.0.move_cursor_up(lines)
-    }
-
-    fn move_cursor_down(&self, lines: usize) -> io::Result<()> {
-        self.0.move_cursor_down(lines)
-    }
-
-    fn move_cursor_right(&self, columns: usize) -> io::Result<()> {
-        self.0.move_cursor_right(columns)
-    }
-
-    fn move_cursor_left(&self, columns: usize) -> io::Result<()> {
-        self.0.move_cursor_left(columns)
-    }
-
-    fn write_line(&self, text: &str) -> io::Result<()> {
-        self.0.write_line(text)
-    }
-
-    fn write_str(&self, text: &str) -> io::Result<()> {
-        self.0.write_str(text)
-    }
-
-    fn clear_line(&self) -> io::Result<()> {
-        self.0.clear_line()
-    }
-
-    fn flush(&self) -> io::Result<()> {
-        self.0.flush()
     }
 }

@@ -13,7 +13,7 @@ use rowproof_formats::{Format, ReportOptions, USUAL_SAMPLE, text};
 use rowproof_model::Error;
 use rowproof_store::{Command, StoredRun};
 use serde::Deserialize;
-use tokio::io::AsyncReadExt;
+use tokio_util::io::ReaderStream;
 use utoipa::IntoParams;
 
 use super::parameters::{RunPath, TablePath};
@@ -123,11 +123,7 @@ fn attachment(mut file: File, name: &str, media_type: &str) -> Answer {
         (header::CONTENT_LENGTH, length.to_string()),
         (header::CONTENT_DISPOSITION, format!("attachment; filename=\"{}\"", safe_name(name))),
     ];
-    let chunks = futures_util::stream::try_unfold(tokio::fs::File::from_std(file), |mut file| async move {
-        let mut chunk = Vec::with_capacity(CHUNK_BYTES);
-        let count = file.read_buf(&mut chunk).await?;
-        io::Result::Ok((count > 0).then_some((chunk, file)))
-    });
+    let chunks = ReaderStream::with_capacity(tokio::fs::File::from_std(file), CHUNK_BYTES);
     Ok((headers, Body::from_stream(chunks)).into_response())
 }
 

@@ -77,7 +77,7 @@ impl Job {
 
     pub fn update(&mut self, definition: Definition, now: Timestamp) {
         let (schedule, state) = (definition.schedule.as_ref(), &mut self.state);
-        let text = schedule.map(|schedule| schedule.text().to_owned());
+        let text = schedule.map(|schedule| schedule.text.clone());
         if text != state.schedule {
             state.next = schedule.and_then(|schedule| schedule.first(now));
         }

@@ -12,7 +12,7 @@ const MAX_CLOCK_CHANGE: SignedDuration = SignedDuration::from_hours(3);
 /// `every 15m`, or five cron fields and a time zone.
 #[derive(Clone, Debug)]
 pub struct Schedule {
-    text: String,
+    pub(super) text: String,
     rule: Rule,
 }
 
@@ -54,10 +54,6 @@ fn interval(text: &str) -> Option<SignedDuration> {
 }
 
 impl Schedule {
-    pub fn text(&self) -> &str {
-        &self.text
-    }
-
     /// The first time for a job that has not run on this schedule. An interval starts at once.
     pub fn first(&self, now: Timestamp) -> Option<Timestamp> {
         if matches!(self.rule, Rule::Every(_)) { Some(now) } else { self.next(now) }

@@ -1,6 +1,5 @@
 //! Posts an alert to a webhook, in the form that its receiver accepts.
 
-use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,7 +11,8 @@ use ureq::tls::{Certificate, RootCerts, TlsConfig};
 const TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Its address is often its secret, so nothing prints or stores it.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("Webhook")]
 pub struct Webhook {
     address: Uri,
     receiver: Receiver,
@@ -58,12 +58,6 @@ impl Receiver {
             _ => {}
         }
         body
-    }
-}
-
-impl fmt::Debug for Webhook {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Webhook")
     }
 }
 

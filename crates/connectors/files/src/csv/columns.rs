@@ -141,7 +141,7 @@ impl Survey<'_> {
         let mut count = 0;
         while count < SURVEYED_ROWS && rows.advance()? {
             for &at in watched {
-                self.drafts[at].evidence.see(rows.records.field(at), rows.records.line());
+                self.drafts[at].evidence.see(rows.records.field(at), rows.records.line);
             }
             count += 1;
         }

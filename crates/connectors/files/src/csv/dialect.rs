@@ -206,7 +206,7 @@ fn line_of(records: &Records) -> Line {
     let untrimmed =
         Vec::from_iter(records.fields().map(|field| String::from_utf8_lossy(field.text).into_owned()));
     Line {
-        number: records.line(),
+        number: records.line,
         fields: untrimmed.iter().map(|field| field.trim().to_owned()).collect(),
         untrimmed,
         has_stray_quote: records.fields().any(|field| field.form == Form::Bare && field.text.contains(&b'"')),

@@ -89,7 +89,7 @@ fn push_values<'a>(
 ) -> Result<()> {
     for (at, name, cells) in columns {
         let pushed = cells.push(records.field(*at), spare, row);
-        pushed.map_err(|error| error.context(format!("line {}, `{name}`", records.line())))?;
+        pushed.map_err(|error| error.context(format!("line {}, `{name}`", records.line)))?;
     }
     Ok(())
 }

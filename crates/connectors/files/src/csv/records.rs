@@ -73,7 +73,8 @@ pub(super) struct Records {
     /// Set with the error that says so.
     pub ends_in_quotes: bool,
     spans: Vec<Span>,
-    line: u64,
+    /// The line on which the current record starts.
+    pub line: u64,
     next_line: u64,
     /// Whether each byte may follow a backslash.
     escapes: [bool; 256],
@@ -108,11 +109,6 @@ impl Records {
         self.escapes = [false; 256];
         let marks = [b'\\', b'\n', b'\r', b'"', self.dialect.quote.unwrap_or(b'"'), self.dialect.separator];
         letters.iter().chain(&marks).for_each(|&byte| self.escapes[usize::from(byte)] = true);
-    }
-
-    /// The line on which the current record starts.
-    pub fn line(&self) -> u64 {
-        self.line
     }
 
     pub fn width(&self) -> usize {

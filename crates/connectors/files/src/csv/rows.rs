@@ -54,7 +54,7 @@ impl Rows {
             if !self.records.bytes().is_ascii() {
                 self.check_text()?;
             }
-            if self.records.line() <= self.layout.above || self.is_gap() {
+            if self.records.line <= self.layout.above || self.is_gap() {
                 continue;
             }
             let may_be_footer = self.layout.has_footer && self.records.width() == 1;
@@ -80,7 +80,7 @@ impl Rows {
     }
 
     fn end_at_footer(&mut self, count: u64) -> Result<()> {
-        let line = self.records.line();
+        let line = self.records.line;
         let help = "export the table again as CSV, or give --csv footer=none if that line is a row";
         while self.records.advance()? {
             if !self.records.fields().all(Field::is_blank) {
@@ -99,7 +99,7 @@ impl Rows {
     fn check(&self) -> Result<()> {
         let (records, layout) = (&self.records, &self.layout);
         let broken = |fault: String, help: &str| {
-            Err(Error::new(format!("line {} {fault}", records.line())).with_help(help))
+            Err(Error::new(format!("line {} {fault}", records.line)).with_help(help))
         };
         let is_padding = |at: usize| records.field(at).is_blank();
         if !(layout.width..=layout.most_fields.max(layout.width)).contains(&records.width())
@@ -115,7 +115,7 @@ impl Rows {
             );
         }
         if layout.refuses_backslashes && memchr::memchr(b'\\', records.bytes()).is_some() {
-            return Err(doubtful_backslash(records.line()));
+            return Err(doubtful_backslash(records.line));
         }
         if (layout.refuses_quotes || layout.refuses_needless_quotes)
             && records.fields().any(|field| field.form == Form::Quoted)
@@ -132,18 +132,18 @@ impl Rows {
     fn check_text(&self) -> Result<()> {
         let (records, Layout { encoding, binary, above, .. }) = (&self.records, &self.layout);
         for (at, Field { text, .. }) in records.fields().enumerate() {
-            let is_binary = binary.contains(&at) && records.line() > *above;
+            let is_binary = binary.contains(&at) && records.line > *above;
             let is_sound = match str::from_utf8(text) {
                 _ if is_binary && *encoding != UTF_8 && !text.is_ascii() => {
                     let fault = format!("has raw bytes, which cannot be read from {}", encoding.name());
-                    return Err(Error::new(format!("line {} {fault}", records.line()))
+                    return Err(Error::new(format!("line {} {fault}", records.line))
                         .with_help("export the file in UTF-8, or its binary columns in hex"));
                 }
                 Ok(text) => *encoding == UTF_8 || !text.contains(char::REPLACEMENT_CHARACTER),
                 Err(_) => is_binary,
             };
             if !is_sound {
-                return Err(not_text(records.line(), encoding));
+                return Err(not_text(records.line, encoding));
             }
         }
         Ok(())

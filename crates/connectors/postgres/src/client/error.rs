@@ -3,22 +3,12 @@
 use rowproof_model::{Cause, Error, ErrorKind};
 
 /// Keeps the server's own refusals apart, for callers that act on their SQLSTATE.
-#[derive(Debug)]
+#[derive(Debug, derive_more::From)]
 pub enum Failure {
+    #[from(ServerError)]
     Server(Box<ServerError>),
+    #[from]
     Other(Error),
-}
-
-impl From<Error> for Failure {
-    fn from(error: Error) -> Self {
-        Failure::Other(error)
-    }
-}
-
-impl From<ServerError> for Failure {
-    fn from(error: ServerError) -> Self {
-        Failure::Server(Box::new(error))
-    }
 }
 
 impl From<Failure> for Error {

@@ -21,7 +21,7 @@ pub fn forms(server: &Announced, native_scheme: Option<&str>, column: &Column) -
     }
     let tokens = portable::forms(server, column);
     for scheme in portable::schemes(server) {
-        forms.extend(tokens.iter().map(|(form, _)| named(scheme.name(), form.clone())));
+        forms.extend(tokens.iter().map(|(form, _)| named(scheme.word(), form.clone())));
     }
     forms
 }
@@ -39,7 +39,7 @@ pub fn block(server: &Announced, table: &Table, key: &Hashing, count: u32) -> Re
 
 fn hash(server: &Announced, table: &Table, hashing: &Hashing, portable_bits: u32) -> Result<String> {
     let salt = hashing.salt;
-    Ok(if let Some(scheme) = Portable::named(&hashing.scheme) {
+    Ok(if let Some(scheme) = Portable::from_word(&hashing.scheme) {
         let tokens = chosen(table, hashing, |column| portable::forms(server, column))?;
         portable::hash(server, scheme, salt, tokens, portable_bits)
     } else {

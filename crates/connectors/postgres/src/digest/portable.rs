@@ -14,7 +14,7 @@ const TOKENS_IN_CALL: usize = 90;
 
 pub fn schemes(server: &Announced) -> impl Iterator<Item = Portable> {
     let has_sha256 = server.major_version() >= FIRST_VERSION_WITH_SHA256;
-    Portable::ALL.into_iter().filter(move |&scheme| has_sha256 || scheme != Portable::Sha256)
+    Portable::ALL.iter().copied().filter(move |&scheme| has_sha256 || scheme != Portable::Sha256)
 }
 
 /// The hash's first `bits`, as a `bigint`. At 64 bits it may wrap, which leaves a sum's remainder as it is.

@@ -32,7 +32,7 @@ fn in_form(DigestForm { scheme, form }: &DigestForm, salt: u64, columns: &[usize
 fn every_scheme(table: &Table, salt: u64) -> [Hashing; 3] {
     let native = table.columns[0].digest_forms[0].scheme.clone();
     assert!(native.starts_with("postgres-"));
-    [native, Portable::Sha256.name().to_owned(), Portable::Md5.name().to_owned()].map(|scheme| {
+    [native, Portable::Sha256.word().to_owned(), Portable::Md5.word().to_owned()].map(|scheme| {
         let cheapest = |column: usize| {
             let offer = table.columns[column].digest_forms.iter().find(|offer| offer.scheme == scheme);
             Hashed { column, form: offer.unwrap().form.clone() }
@@ -175,7 +175,7 @@ fn equal_values_hash_alike_in_every_form_that_two_types_share() {
         let table = describe(connection, &format!("t{at}"));
         let [a, b] = [0, 1].map(|column| &table.columns[column].digest_forms);
         let shared: Vec<_> = a.iter().filter(|form| b.contains(form)).collect();
-        assert!(shared.len() >= 2 && Portable::named(&shared[0].scheme).is_none(), "{pair:?}");
+        assert!(shared.len() >= 2 && Portable::from_word(&shared[0].scheme).is_none(), "{pair:?}");
         for form in shared {
             let [a, b] =
                 [0, 1].map(|column| by_last_column(connection, &table, &in_form(form, 7, &[column])));

@@ -1,7 +1,6 @@
 //! What writing needs to know about a database and its columns, beyond what reading does.
 
 use std::collections::{HashMap, HashSet};
-use std::fmt;
 
 use rowproof_model::{Column, Result};
 use serde::{Deserialize, Serialize};
@@ -47,7 +46,8 @@ impl Facts {
 }
 
 /// The last words of `Column::native`.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, derive_more::Display)]
+#[display("{always_identity} {built_in} {delimiter}")]
 pub struct Traits {
     /// GENERATED ALWAYS AS IDENTITY.
     pub always_identity: bool,
@@ -74,11 +74,5 @@ impl Traits {
             built_in: words.next() == Some("true"),
             always_identity: words.next() == Some("true"),
         }
-    }
-}
-
-impl fmt::Display for Traits {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {} {}", self.always_identity, self.built_in, self.delimiter)
     }
 }

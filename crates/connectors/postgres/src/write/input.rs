@@ -47,7 +47,7 @@ impl<'a> Input<'a> {
             }
             (false, _) => self.scalar(value, out),
             (true, Value::Array(array)) => {
-                bounds(array, out);
+                out.extend(array.bounds().bytes());
                 self.elements(array, out)
             }
             (true, _) => Err(self.cannot_hold(value)),
@@ -271,16 +271,6 @@ fn holds_interval(modifier: i32, Interval { months, days, micros }: Interval) ->
         () if has(hour) => micros % 3_600_000_000 == 0,
         () if has(day) => micros == 0,
         () => micros == 0 && days == 0 && (has(month) || months % 12 == 0),
-    }
-}
-
-fn bounds(array: Array<'_>, out: &mut Vec<u8>) {
-    if array.dimensions().any(|dimension| dimension.lower_bound != 1) {
-        for Array { lower_bound, elements } in array.dimensions() {
-            let upper_bound = i64::from(lower_bound) + elements.cells().count() as i64 - 1;
-            put(out, format_args!("[{lower_bound}:{upper_bound}]"));
-        }
-        out.push(b'=');
     }
 }
 

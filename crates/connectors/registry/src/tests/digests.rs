@@ -86,7 +86,7 @@ fn hashing(DigestForm { scheme, form }: &DigestForm) -> Hashing {
 
 fn common_forms(table: &Table) -> impl Iterator<Item = &DigestForm> {
     let is_common =
-        |form: &&DigestForm| Portable::named(&form.scheme).is_some() || form.scheme == LOCAL_SCHEME;
+        |form: &&DigestForm| Portable::from_word(&form.scheme).is_some() || form.scheme == LOCAL_SCHEME;
     table.columns[1].digest_forms.iter().filter(is_common)
 }
 

@@ -68,7 +68,7 @@ impl Shape {
         if is_named {
             let suffix = ["", " Z ", " M ", " ZM "][usize::from(axes.z) + 2 * usize::from(axes.m)];
             let space = if suffix.is_empty() && self.is_empty() { " " } else { "" };
-            write!(f, "{}{suffix}{space}", self.kind().name())?;
+            write!(f, "{}{suffix}{space}", self.kind())?;
         }
         match self {
             _ if self.is_empty() => f.write_str("EMPTY"),

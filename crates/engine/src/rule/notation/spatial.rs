@@ -98,7 +98,7 @@ fn misfit(Geometry { srid, axes, shape }: &Geometry, column: &Spatial) -> Option
             || (kind == GeometryKind::GeometryCollection && is_collection && column.encoding == SridAndWkb)
     });
     if !takes_kind {
-        return Some(format!("a {}", shape.kind().name()));
+        return Some(format!("a {}", shape.kind()));
     }
     if column.axes.is_some_and(|held| held != *axes) {
         let names = ["only X and Y", "X, Y and Z", "X, Y and M", "X, Y, Z and M"];

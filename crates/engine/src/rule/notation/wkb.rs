@@ -82,7 +82,8 @@ impl Input<'_> {
 /// Plain WKB if there is no Z, no M and no `srid`.
 pub(super) fn write(shape: &Shape, axes: Axes, srid: u32, out: &mut Vec<u8>) {
     let flag = |is_set: bool, flag: u32| if is_set { flag } else { 0 };
-    let code = shape.kind() as u32 | flag(axes.z, HAS_Z) | flag(axes.m, HAS_M) | flag(srid != 0, HAS_SRID);
+    let number = shape.kind() as u32 + 1;
+    let code = number | flag(axes.z, HAS_Z) | flag(axes.m, HAS_M) | flag(srid != 0, HAS_SRID);
     out.push(LITTLE_ENDIAN);
     out.extend(code.to_le_bytes());
     if srid != 0 {

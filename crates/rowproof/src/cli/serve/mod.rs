@@ -14,7 +14,7 @@ use rowproof_model::{Error, Result};
 use rowproof_server::{Listener, Scheduler, Settings, Webhook, own_token};
 
 use self::worker::Program;
-pub use self::worker::{WorkerArguments, work};
+pub use self::worker::{Work, work};
 use super::screen::print;
 use super::{Outcome, Status, signals};
 
@@ -54,7 +54,7 @@ pub fn serve(arguments: &ServeArguments) -> Outcome {
     let home = rowproof_store::home()?;
     let (token, origin) = token(arguments, &home)?;
     let (listener, scheduler) = prepare(arguments, &token, &home)?;
-    let (scheduler, address) = (Arc::new(scheduler), listener.address());
+    let (scheduler, address) = (Arc::new(scheduler), listener.address);
     let stopper = Arc::clone(&scheduler);
     signals::on_signal(move || stopper.stop())?;
     print(&format!(

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use clap::{Args, Subcommand};
+use clap::Subcommand;
 use jiff::Timestamp;
 use rowproof_app::job_file::JobFile;
 use rowproof_model::{Error, Result};
@@ -18,14 +18,8 @@ const FILE_HASH: &str = "ROWPROOF_JOB_HASH";
 
 static IS_STOPPING: AtomicBool = AtomicBool::new(false);
 
-#[derive(Args)]
-pub struct WorkerArguments {
-    #[command(subcommand)]
-    work: Work,
-}
-
 #[derive(Subcommand)]
-enum Work {
+pub enum Work {
     Round {
         job: PathBuf,
         record: PathBuf,
@@ -42,14 +36,14 @@ enum Work {
     },
 }
 
-pub fn work(arguments: &WorkerArguments) -> Outcome {
+pub fn work(work: &Work) -> Outcome {
     // The pipe closes when the server says stop, and also when it is killed.
     std::thread::spawn(|| {
         let _ = std::io::copy(&mut std::io::stdin(), &mut std::io::sink());
         IS_STOPPING.store(true, Ordering::Relaxed);
         signals::signal_self();
     });
-    perform(&arguments.work).inspect_err(|errors| record_worker_errors(errors))
+    perform(work).inspect_err(|errors| record_worker_errors(errors))
 }
 
 fn perform(work: &Work) -> Outcome {
