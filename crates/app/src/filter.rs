@@ -71,7 +71,7 @@ struct Shown {
     /// The positions of the explanations that the filter asks for, and of those that count a row that has passed.
     asked: BTreeSet<usize>,
     met: BTreeSet<usize>,
-    heard: u64,
+    reported: u64,
     passed: u64,
 }
 
@@ -103,7 +103,7 @@ impl<'a> Selection<'a> {
                 keys: filter.keys.iter().map(|key| values_of(key, subject)).collect(),
                 columns: own,
                 met: BTreeSet::new(),
-                heard: table.heard,
+                reported: table.reported,
                 passed: 0,
             };
             tables.insert(subject.number, shown);
@@ -147,9 +147,13 @@ impl<'a> Selection<'a> {
         table.explanations = kept.map(|it| Explanation { sample: None, ..it.clone() }).collect();
         table.structure = None;
         let note = || {
-            format!("the filter passes {} of {}", Grouped(shown.passed), counted(shown.heard, "difference"))
+            format!(
+                "the filter passes {} of {}",
+                Grouped(shown.passed),
+                counted(shown.reported, "difference")
+            )
         };
-        table.notes.extend((shown.heard > 0).then(note));
+        table.notes.extend((shown.reported > 0).then(note));
         Some(table)
     }
 
@@ -182,7 +186,7 @@ fn find_tables(wanted: &[String], all: &[StoredTable], run: &StoredRun) -> Resul
     let others = |table: &StoredTable| {
         let names = [&table.subject.names.source, &table.subject.names.target].into_iter().flatten();
         let parts = names.clone().filter_map(|name| crate::options::syntax::table_name(name).ok());
-        names.cloned().chain(parts.map(|(_, bare)| bare.text)).collect()
+        names.cloned().chain(parts.map(|name| name.table.text)).collect()
     };
     let mut numbers = BTreeSet::new();
     for name in wanted {

@@ -20,6 +20,7 @@ mod number;
 mod numbered;
 mod one_server;
 mod outline;
+mod pass_on;
 mod plan_summary;
 mod read;
 mod repair;
@@ -45,7 +46,7 @@ pub use connector::{
 pub use digest::{Blocks, DigestForm, Hashed, Hashing, LOCAL_SCHEME, Portable};
 pub use error::{Cause, Error, ErrorKind, Result};
 pub use explanation::{Explanation, Reason, Sample};
-pub use history::{Choices, Command, PastRun, Reading, TableChoices, Trend};
+pub use history::{Choices, Command, Diagnosis, PastRun, TableChoices, Trend};
 pub use mismatch::{Ignore, Mismatch, TableStructure};
 pub use notation::{Axes, GeometryEncoding, GeometryKind, Notation, Spatial};
 pub use number::Number;

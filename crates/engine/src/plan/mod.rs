@@ -94,7 +94,7 @@ pub enum Entry {
 }
 
 impl Entry {
-    pub(crate) fn subject(&self) -> &Arc<Subject> {
+    pub fn subject(&self) -> &Arc<Subject> {
         match self {
             Entry::Compare(table) => &table.subject,
             Entry::Decided(result) => &result.subject,
@@ -200,7 +200,8 @@ impl Planner<'_> {
             StructurePlan { schemas, limits, query_times: self.query_times, ..StructurePlan::default() };
         for (number, pair) in pairs.iter().enumerate() {
             let mut subject = pair.subject(number, &servers);
-            subject.heirs = pair.heirs_among(&pairs).map(|heir| heir.subject(0, &servers).selector).collect();
+            subject.descendants =
+                pair.descendants_among(&pairs).map(|child| child.subject(0, &servers).selector).collect();
             let tables = pair.both().map(|_| {
                 described.as_mut().map(|all| all.next().unwrap_or_else(|| Err(Error::interrupted())))
             });

@@ -127,10 +127,10 @@ impl Selection {
                 Error::new("no table matched: every one is excluded").with_help("check --exclude-table"),
             );
         }
-        let mut shared = catalog.shared_heirs(&pairs);
+        let mut shared = catalog.shared_descendants(&pairs);
         let left_out = self.take_excluded(&mut shared);
         pairs.append(&mut shared);
-        catalog.assign_heirs(&mut pairs, &left_out);
+        catalog.assign_descendants(&mut pairs, &left_out);
         let is_whole =
             |schema: &String| whole_schemas.iter().any(|pair| pair.source.as_ref() == Some(schema));
         let views = catalog.listed(Side::Source).filter(|entry| {
@@ -141,7 +141,7 @@ impl Selection {
         let views = views.map(|entry| entry.name.clone()).collect();
         let schemas = WholeSchemas { pairs: whole_schemas, views, excluded: self.excluded.clone() };
         let left_over = catalog.left_over(&pairs, self.has_structure.then_some(&schemas))?;
-        catalog.guard_heirs(&mut pairs, &self.excluded);
+        catalog.guard_descendants(&mut pairs, &self.excluded);
         Ok(Resolved { pairs, excluded, errors, left_over, schemas })
     }
 }

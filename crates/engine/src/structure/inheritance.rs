@@ -11,7 +11,7 @@ const NAME: &str = "children";
 
 pub(super) fn compare(pair: TablePair<'_>, findings: &mut Findings) {
     let (catalogs, described) = (pair.catalogs, &pair.paired.plan.tables);
-    if described.any(|table| table.inheritance.reads_heirs) {
+    if described.any(|table| table.inheritance.reads_descendants) {
         let why = "some tables that inherit from it are not in the run";
         findings.pass_over("inheritance tree", pair.paired.plan.subject.name(), why);
     }

@@ -31,7 +31,7 @@ mod renamed {
     pub use rowproof_model::structure::Object as ObjectKind;
 }
 
-with_schema!(rowproof_model: Action, Evidence, Kind, Method, Mode, Persistence, Reading, Reason, Verdict);
+with_schema!(rowproof_model: Action, Evidence, Kind, Method, Mode, Persistence, Diagnosis, Reason, Verdict);
 with_schema!(renamed: ObjectKind);
 with_schema!(rowproof_formats: Format);
 with_schema!(rowproof_store: Command, State);
@@ -100,7 +100,7 @@ pub struct Trend {
     runs: Vec<String>,
     counts: Vec<u64>,
     stuck_keys: u64,
-    reading: Reading,
+    reading: Diagnosis,
     reason: String,
 }
 

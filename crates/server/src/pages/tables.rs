@@ -79,7 +79,7 @@ impl<'a> TableSummary<'a> {
     }
 
     pub fn count_phrase(&self, run: &StoredRun) -> String {
-        let found = self.table.heard + self.mismatches.len() as u64;
+        let found = self.table.reported + self.mismatches.len() as u64;
         outcome::count_phrase(run, self.verdict.unwrap_or(Verdict::Failed), found)
     }
 
