@@ -28,7 +28,7 @@ crate::worded! {
         Case = "case",
         /// The same text in another Unicode form.
         Normalization = "normalization",
-        /// Empty text on one side, and NULL on the other.
+        /// An empty value or a zero date in the source, and NULL in the target.
         EmptyAsNull = "empty_as_null",
         /// NULL in the source, and a stand-in such as 0 in the target.
         NullAsValue = "null_as_value",

@@ -66,10 +66,12 @@ impl Rule {
         if self.alike {
             return None;
         }
-        if self.judge_as(values, spare, true) != Judgement::Different {
+        // Judging times that are stored as text is slow, and needless where both sides are equally precise.
+        let may_round = !self.of_moments || self.could_round();
+        if may_round && self.judge_as(values, spare, true) != Judgement::Different {
             return Some(Cause::Rounded);
         }
-        let counts = |side: Side| as_time(values[side.other()]).is_some() && is_count(values[side]);
+        let counts = |side: Side| is_count(values[side]) && as_time(values[side.other()]).is_some();
         (self.epoch.is_none() && Side::BOTH.into_iter().any(counts)).then_some(Cause::NumberForTime)
     }
 

@@ -5,9 +5,10 @@ use rowproof_model::{Method, Mode, Verdict};
 use unicode_normalization::UnicodeNormalization;
 
 use super::*;
-use crate::tests::differential::seeds;
+use crate::tests::differential::{any_strategy, seeds};
 use crate::tests::memory::Habits;
 use crate::tests::resume::Mortal;
+use crate::tests::scenario::Scenario;
 use crate::tests::shards::{freeze, merged};
 use crate::{Live, Strategy};
 
@@ -181,4 +182,40 @@ fn without_room_on_disk_the_counts_are_still_exact() {
     let found =
         checked(world.compare(&with(Strategy { temp_dir: "/no/such/folder".into(), ..Strategy::default() })));
     assert_eq!(counts(&found), [(1, Reason::Scaled, 2000), (1, Reason::Unexplained, 1000)]);
+}
+
+#[test]
+fn a_column_s_causes_add_up_under_any_key_and_any_pair_of_types() {
+    let mut explained = 0;
+    for seed in seeds().step_by(4) {
+        let random = &mut Rng::with_seed(seed);
+        let scenario = Scenario::random(random);
+        let world = World::new(Sides::from_fn(|side| scenario.stored(side)), Sides::default());
+        let (run, differences) =
+            world.compare(&Request { scope: scenario.scope(), ..with(any_strategy(random)) });
+        for column in 0..scenario.columns.len() {
+            let is_its = |one: &&Explanation| one.kind == Kind::Changed && one.column == Some(column);
+            let rows: u64 = run.tables[0].explanations.iter().filter(is_its).map(|one| one.rows).sum();
+            let changed = differences.iter().filter(|one| one.columns.contains(&column));
+            assert_eq!(rows, changed.count() as u64, "seed {seed}");
+            explained += rows;
+        }
+    }
+    assert!(seeds().count() < 100 || explained > 0);
+}
+
+#[test]
+fn a_row_that_keeps_changing_is_not_explained() {
+    let at = |step: i64| tables(&[("v", "text")], &[vec![pair("paid", "paid ")], vec![pair(step, -step)]]);
+    let world = World::new(at(1), Sides::default());
+    for side in rowproof_model::Side::BOTH {
+        let mut steps = 1..;
+        world.databases[side].state().writer =
+            Some(Box::new(move || at(steps.next().unwrap())[side].rows.clone()));
+    }
+    let (run, _) = world.compare(&with(Strategy { live: Some(Live::default()), ..Strategy::default() }));
+    assert_eq!(
+        (run.tables[0].unsettled, counts(&run.tables[0].explanations)),
+        (1, vec![(1, Reason::Whitespace, 1)])
+    );
 }
