@@ -39,7 +39,8 @@ impl Pair {
         self.rowproof.command(&[&usual, arguments].concat()).spawn().unwrap()
     }
 
-    /// With the bytes that the source sent.
+    /// With the bytes that the source sent. Up to half come after the comparison, when so small a table is read again
+    /// to explain its missing rows.
     fn finish(&self, arguments: &[&str]) -> (Outcome, u64) {
         self.proxy.heal();
         let before = self.proxy.bytes_to_client();
@@ -149,7 +150,7 @@ fn a_cut_connection_is_survived_unless_the_table_has_changed_meanwhile() {
         let pair = Pair::new(Scratch::new(engine), engine);
         for way in ["--method=stream", "--method=digest", "--local-sort", "--retry-delay=10ms"] {
             let (unbroken, whole) = pair.finish(&[way]);
-            let child = pair.cut_off(whole / 2, &[way]);
+            let child = pair.cut_off(whole / 4, &[way]);
             pair.proxy.cut_now();
             pair.proxy.heal();
             let outcome = Outcome::of(child);
@@ -169,9 +170,9 @@ fn a_server_may_restart_during_a_run_or_between_its_parts() {
     let pair = Pair::new(Scratch::on(&server), Engine::Sqlite);
     let (unbroken, whole) = pair.finish(&[]);
     pair.source.execute("CHECKPOINT");
-    pair.kill_after(whole / 3, &[]);
+    pair.kill_after(whole / 6, &[]);
     server.restart();
-    let child = pair.cut_off(whole / 3, &["--resume"]);
+    let child = pair.cut_off(whole / 6, &["--resume"]);
     server.stop();
     pair.proxy.heal();
     server.restart();
