@@ -1,5 +1,7 @@
 //! Runs that are killed, stopped by a deadline or cut off from a server, and go on.
 
+use std::io::{Read, Write};
+use std::os::fd::OwnedFd;
 use std::process::Child;
 use std::time::Duration;
 
@@ -48,11 +50,17 @@ impl Pair {
     }
 
     /// Starts a run, and returns once the source has sent it `bytes`, which is all that it gets.
-    /// Nothing reads its output meanwhile, so what it prints by then must fit in a pipe.
     fn cut_off(&self, bytes: u64, arguments: &[&str]) -> Child {
         let end = self.proxy.bytes_to_client() + bytes;
         self.proxy.cut_after(bytes);
         let mut child = self.spawn(arguments);
+        // Its output is held here until it ends, since a full pipe would stop it before the cut.
+        let (mut output, (held, mut relay)) = (child.stdout.take().unwrap(), std::io::pipe().unwrap());
+        child.stdout = Some(OwnedFd::from(held).into());
+        std::thread::spawn(move || {
+            let mut printed = Vec::new();
+            output.read_to_end(&mut printed).and_then(|_| relay.write_all(&printed))
+        });
         while self.proxy.bytes_to_client() < end {
             assert!(child.try_wait().unwrap().is_none(), "{}", Outcome::of(child).transcript());
             std::thread::sleep(Duration::from_millis(1));
@@ -102,7 +110,7 @@ fn every_way_of_comparing_can_be_resumed() {
         ["--method=digest", "--mode=keys", "--retry-delay=10ms", "--local-sort", "--max-differences=900"]
     {
         let (unbroken, whole) = pair.finish(&[way]);
-        pair.kill_after(whole / 2, &[way]);
+        pair.kill_after(whole / 4, &[way]);
         assert_eq!(gist(pair.finish(&[way, "--resume"]).0.assert_exit(1)), gist(&unbroken), "{way}");
     }
 }
