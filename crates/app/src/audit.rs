@@ -1,15 +1,12 @@
 //! Keeping a run's audit record: the options that bear on its verdict, and what the servers say before and after.
 
-use rowproof_engine::Context;
+use rowproof_engine::{Context, HIDDEN, shown_sql};
 use rowproof_model::audit::{Part, Settings};
 use rowproof_model::{Audit, DateTime, Result};
 
 use crate::address::may_hold_password;
 use crate::options::{Content, Spec};
 use crate::{Job, Options, Resolved, stored};
-
-/// Stands for a value that the record may not hold.
-const HIDDEN: &str = "#";
 
 /// Adds this process's part to a record.
 pub struct Auditor<'a> {
@@ -108,14 +105,11 @@ fn settings(table: Option<String>, options: &Options, is_redacted: bool) -> Sett
 
 /// SQL and a soft delete's marks may quote a row's values, and SQL that reaches another server may log in to it.
 fn recorded(spec: &Spec, text: &str, is_redacted: bool) -> String {
-    let lower = text.to_lowercase();
-    let logs_in =
-        may_hold_password(text) && ["://", "pass", "pwd", "secret"].iter().any(|it| lower.contains(it));
     let after_column =
         || text.split_once('=').map_or(text.to_owned(), |(column, _)| format!("{column}={HIDDEN}"));
     match spec.form.content {
-        Content::Sql if is_redacted || logs_in => HIDDEN.to_owned(),
-        Content::ColumnSql if is_redacted || logs_in => after_column(),
+        Content::Sql => shown_sql(text, is_redacted).to_owned(),
+        Content::ColumnSql if shown_sql(text, is_redacted) == HIDDEN => after_column(),
         Content::Table => name_of(text),
         _ if is_redacted && spec.key().ends_with("soft_delete") => after_column(),
         _ => text.to_owned(),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rowproof_connectors::agent::{self, via};
-use rowproof_engine::{Context, Request};
+use rowproof_engine::{Context, Request, shown_sql};
 use rowproof_model::{
     Audit, Choices, Difference, Error, Failure, Mode, RepairResult, Reporter, Result, RunResult, RunStart,
     Sides, Subject, TableResult, Verdict,
@@ -107,7 +107,7 @@ impl<'a> Dispatcher<'a> {
             Some(run) => Some(Recorder::resume(store, run, self.most)?),
             None => excused(
                 self.needs_store,
-                Recorder::begin(store, start, &self.header, self.request, self.most),
+                Recorder::begin(store, start, &self.header, &self.request.without_secrets(), self.most),
             )?,
         };
         if let Some(recorder) = &mut self.recorder {
@@ -245,7 +245,13 @@ impl Reporter for Dispatcher<'_> {
     }
 
     fn planned(&mut self, choices: &Choices) {
-        let choices = Choices { audit: self.auditor.so_far(), ..choices.clone() };
+        let mut choices = Choices { audit: self.auditor.so_far(), ..choices.clone() };
+        if self.redactor.is_some() {
+            // An enum's type lists the values that its rows hold.
+            for (types, _) in choices.tables.iter_mut().flat_map(|table| &mut table.columns) {
+                *types = types.as_ref().map(|it| shown_sql(it, it.contains('\'')).to_owned());
+            }
+        }
         self.recorder.iter_mut().for_each(|recorder| recorder.planned(&choices));
         self.out.planned(&choices);
     }

@@ -33,7 +33,7 @@ pub fn take_up(resolved: &mut Resolved, id: &str) -> Result<()> {
     }
     check_structure(&store, &run)?;
     stored::take_addresses(resolved, &run.header, &format!("run {}", run.start.id))?;
-    take_request(resolved, store.request(&run)?)?;
+    take_request(resolved, stored::request(&store, &run)?)?;
     let tables = store.tables(&run)?.into_iter().map(|table| summarise(&store, table));
     let tables = tables.collect::<Result<_>>()?;
     resolved.from = Some(StoredKeys { store: Mutex::new(store), run, tables });

@@ -27,7 +27,7 @@ pub fn take_up(resolved: &mut Resolved, wanted: &Resume) -> Result<()> {
         return Ok(());
     };
     run.check_resumable()?;
-    let stored: Request = store.request(&run)?;
+    let stored = stored::request(&store, &run)?;
     // A command that is repeated says everything itself too, so what it leaves out has changed. One that only names
     // the run, or says nothing at all, means the run's options.
     let says_nothing = question(&resolved.request) == question(&Request::default());
@@ -80,7 +80,7 @@ pub fn compare(
     dispatcher: &mut Dispatcher<'_>,
 ) -> Attempt<(RunResult, bool)> {
     let (request, options) = (&resolved.request, &resolved.job.options);
-    if options.no_store || options.redact {
+    if options.no_store || options.redact || (request.has_secrets() && resolved.resumed.is_none()) {
         return Ok((rowproof_engine::compare(context, request, dispatcher), false));
     }
     let most = dispatcher::most_stored(resolved);

@@ -62,6 +62,20 @@ pub fn show(
     }
 }
 
+/// What `run` was asked, so that it can be asked again.
+pub(crate) fn request(store: &Store, run: &rowproof_store::StoredRun) -> Result<rowproof_engine::Request> {
+    let request: rowproof_engine::Request = store.request(run)?;
+    if request.has_lost_sql() {
+        let message = format!("run {} had a password in its SQL, so that SQL was not stored", run.start.id);
+        return Err(rowproof_model::Error::new(message)
+            .with_kind(rowproof_model::ErrorKind::NotResumable)
+            .with_help(
+                "start a new run; to use --from or --resume, keep that login on the server, as in a view",
+            ));
+    }
+    Ok(request)
+}
+
 /// The `last` runs, of one job or of all, oldest first; and what they mean for each table.
 pub fn history(job: Option<&str>, last: u32) -> Result<(Vec<PastRun>, Vec<Trend>)> {
     let Some(store) = Store::existing(&rowproof_store::home()?)? else { return Ok(Default::default()) };

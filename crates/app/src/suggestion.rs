@@ -76,6 +76,7 @@ impl Suggestions {
                 let usual = format!("action = \"{action}\" and apply = true");
                 format!("set {} in {file}, then {command}", to_apply.unwrap_or(&usual))
             }
+            None if self.request.has_secrets() => "give the same command with --apply".to_owned(),
             None => self.flags(action, &[], extra).map_or_else(|advice| advice, |line| line + " --apply"),
         }
     }
@@ -95,6 +96,12 @@ impl Suggestions {
     fn flags(&self, action: Action, tables: &[&TableResult], extra: &Options) -> Result<String, String> {
         let Request { scope, strategy, per_table, .. } = &self.request;
         let has_settings = !per_table.is_empty();
+        if self.request.has_secrets() {
+            let flags = extra.flags();
+            let words = Vec::from_iter(["rowproof".to_owned(), action.to_string()].into_iter().chain(flags));
+            let mode = if strategy.mode == Mode::Rows { "" } else { ", but without --mode" };
+            return Err(format!("run `{}` with this run's addresses and options{mode}", shell::line(&words)));
+        }
         let mut options = match &self.from {
             _ if !has_settings => Options::of_scope(scope),
             Some(run) if action != Action::Refresh => {

@@ -26,7 +26,9 @@ mod throttle;
 
 pub use context::threads::ticking;
 pub use context::{Clock, Context, Progress, Stop, SystemClock};
-pub use options::{Batching, Live, Request, Scope, SoftDelete, Strategy, TableScope, quoted_column};
+pub use options::{
+    Batching, HIDDEN, Live, Request, Scope, SoftDelete, Strategy, TableScope, quoted_column, shown_sql,
+};
 pub use plan::Topology;
 pub use prior_run::{PriorRun, PriorTable, compare_from};
 pub use queue::Queue;

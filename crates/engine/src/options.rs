@@ -2,6 +2,8 @@
 //!
 //! A run's request is stored, so the names of the fields are a stored format.
 
+mod secrets;
+
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -9,6 +11,7 @@ use rowproof_model::{Ignore, Method, Mode, Sides};
 use serde::{Deserialize, Serialize};
 
 use crate::EpochUnit;
+pub use secrets::{HIDDEN, shown_sql};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]

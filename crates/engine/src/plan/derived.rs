@@ -104,11 +104,13 @@ pub(super) fn stray_expressions(plan: &TablePlan, scope: &Scope) -> Vec<Error> {
     Side::BOTH.into_iter().flat_map(of).collect()
 }
 
-pub(super) fn notes(tables: &Sides<Table>) -> Vec<String> {
+pub(super) fn notes(tables: &Sides<Table>, redact: bool) -> Vec<String> {
+    let shown = move |sql: &str| crate::shown_sql(sql, redact).to_owned();
     let of = |side: Side| {
-        let query = tables[side].query.iter().map(move |query| format!("the {side} is the query {query}"));
+        let query =
+            tables[side].query.iter().map(move |query| format!("the {side} is the query {}", shown(query)));
         let expressions = tables[side].columns.iter().filter_map(move |column| {
-            Some(format!("the {side}'s `{}` is read as {}", column.name, column.expression.as_ref()?))
+            Some(format!("the {side}'s `{}` is read as {}", column.name, shown(column.expression.as_ref()?)))
         });
         query.chain(expressions)
     };

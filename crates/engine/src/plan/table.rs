@@ -218,9 +218,11 @@ impl Planner<'_> {
     /// A plan that has no columns yet.
     pub(super) fn blank(&self, subject: Subject, tables: Sides<Table>) -> TablePlan {
         let filters = self.scope.given.filters.as_ref().map(|filters| all_of(filters));
+        let redact = self.request.strategy.redact;
         TablePlan {
             subject: Arc::new(subject),
-            notes: [reading_notes(&tables), derived::notes(&tables), filter_notes(&filters)].concat(),
+            notes: [reading_notes(&tables), derived::notes(&tables, redact), filter_notes(&filters, redact)]
+                .concat(),
             tables,
             conditions: filters.clone(),
             filters,
@@ -330,12 +332,13 @@ fn reading_notes(tables: &Sides<Table>) -> Vec<String> {
     Side::BOTH.into_iter().flat_map(of).collect()
 }
 
-fn filter_notes(filters: &Sides<Option<String>>) -> Vec<String> {
-    match &filters.source {
+fn filter_notes(filters: &Sides<Option<String>>, redact: bool) -> Vec<String> {
+    let shown = filters.as_ref().map(|filter| filter.as_deref().map(|sql| crate::shown_sql(sql, redact)));
+    match shown.source {
         Some(filter) if filters.source == filters.target => vec![format!("only rows where {filter}")],
         _ => Side::BOTH
             .into_iter()
-            .filter_map(|side| Some(format!("only {side} rows where {}", filters[side].as_ref()?)))
+            .filter_map(|side| Some(format!("only {side} rows where {}", shown[side]?)))
             .collect(),
     }
 }

@@ -49,10 +49,11 @@ impl Planner<'_> {
             ) {
                 Ok(marker) => {
                     let name = &plan.tables[side].columns[marker.column].name;
-                    plan.notes.push(format!(
-                        "{side} rows count as deleted where `{name}` {}",
-                        marker.description()
-                    ));
+                    let mark = match given.live.is_some() && self.request.strategy.redact {
+                        true => "says so".to_owned(),
+                        false => marker.description(),
+                    };
+                    plan.notes.push(format!("{side} rows count as deleted where `{name}` {mark}"));
                     let all: Vec<_> = plan.filters[side].iter().chain([&marker.undeleted]).cloned().collect();
                     (plan.conditions[side], plan.markers[side]) = (all_of(&all), Some(marker));
                 }
@@ -133,6 +134,7 @@ impl Planner<'_> {
         }
         let source = context.connect(Side::Source)?.describe_expression(&plan.tables.source, name, sql);
         let source = source.map_err(|error| derived::refused(error, flag, name, sql).on(Side::Source))?;
+        let sql = crate::shown_sql(sql, self.request.strategy.redact);
         let columns = Sides { source: &source, target: &plan.tables.target.columns[target] };
         let rule =
             Rule::choose(columns, &self.scope.for_writing(&plan.tables.target, target)).ok_or_else(|| {

@@ -17,6 +17,7 @@ mod matching;
 mod objects;
 mod outcome;
 mod partitions;
+mod secrets;
 mod table;
 mod triggers;
 mod types;
@@ -97,7 +98,7 @@ impl Stage<'_> {
             );
         }
         self.write_statements(tables.iter_mut().flatten().chain([&mut others]))?;
-        let mut outcome = Outcome::default();
+        let mut outcome = Outcome::new(self.request.strategy.redact);
         outcome.add_others(others, ignored);
         for (paired, findings) in plan.tables.iter().zip(tables) {
             let subject = (paired.plan.subject.number, paired.plan.subject.name());

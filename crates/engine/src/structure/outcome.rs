@@ -6,7 +6,7 @@ use rowproof_model::structure::Structure;
 use rowproof_model::{Ignore, Mismatch, Side, Sides, TableResult, TableStructure, Verdict, counted};
 
 use super::findings::{Findings, Unjudged, noun};
-use super::ignore;
+use super::{ignore, secrets};
 use crate::plan::phrase;
 
 /// What no comparison of structure looks at.
@@ -27,6 +27,7 @@ pub(crate) struct Outcome {
     unjudged: BTreeMap<&'static str, Vec<String>>,
     /// How many mismatches each `--ignore` accepted, by its position.
     accepted: BTreeMap<usize, u64>,
+    redact: bool,
 }
 
 struct TableOutcome {
@@ -36,6 +37,10 @@ struct TableOutcome {
 }
 
 impl Outcome {
+    pub(super) fn new(redact: bool) -> Outcome {
+        Outcome { redact, ..Outcome::default() }
+    }
+
     /// For sides of which nothing can be compared. `why` follows "because".
     pub(crate) fn of_nothing(why: &'static str) -> Outcome {
         Outcome {
@@ -71,16 +76,17 @@ impl Outcome {
     fn sift(
         &mut self,
         table: Option<&str>,
-        findings: Findings,
+        mut findings: Findings,
         ignored: &[Ignore],
     ) -> (Vec<Mismatch>, Vec<String>) {
         let (mut mismatches, mut accepted) = (Vec::new(), Vec::new());
-        for mismatch in findings.found.into_iter().map(|finding| finding.mismatch) {
+        for mut mismatch in findings.found.into_iter().map(|finding| finding.mismatch) {
             let by: Vec<usize> =
                 (0..ignored.len()).filter(|&at| ignore::accepts(&ignored[at], table, &mismatch)).collect();
             by.iter()
                 .enumerate()
                 .for_each(|(nth, &at)| *self.accepted.entry(at).or_default() += u64::from(nth == 0));
+            secrets::hide(&mut mismatch, self.redact);
             if by.is_empty() {
                 mismatches.push(mismatch);
             } else {
@@ -94,6 +100,9 @@ impl Outcome {
         }
         mismatches.sort_by_key(|mismatch| mismatch.object);
         let mut by_reason: BTreeMap<String, Vec<String>> = BTreeMap::new();
+        if self.redact {
+            findings.unjudged.iter_mut().for_each(secrets::hide_unjudged);
+        }
         for Unjudged { noun, name, why } in findings.unjudged {
             by_reason.entry(why).or_default().push(format!("{noun} `{name}`"));
             self.unjudged.entry(noun).or_default().push(name);

@@ -62,7 +62,7 @@ fn compare_bounds(pair: TablePair<'_>, findings: &mut Findings) {
             let lost = source.bounds.iter().find(|bounds| !target.bounds.contains(bounds));
             let reason = match lost {
                 _ if source.key != target.key => "the target is divided in another way".to_owned(),
-                Some(bounds) => format!("the target has no partition {bounds}"),
+                Some(bounds) => format!("the target {} {bounds}", super::secrets::NO_PARTITION),
                 None => return,
             };
             Finding::changed(Object::Check, NAME, Sides { source, target }.map(describe)).because(reason)

@@ -93,7 +93,7 @@ fn within(source: &Values, target: &Values, is_same_dialect: bool) -> Fit {
         (Enum(own), Enum(labels) | Set(labels)) | (Set(own), Set(labels)) => {
             let lost: Vec<_> =
                 own.iter().filter(|it| !labels.contains(it)).map(|it| format!("'{it}'")).collect();
-            short_unless(lost.is_empty(), || format!("has no label {}", lost.join(", ")))
+            short_unless(lost.is_empty(), || format!("{} {}", super::secrets::NO_LABEL, lost.join(", ")))
         }
         (Bytes { max: own, is_fixed: own_fixed }, Bytes { max, is_fixed })
         | (Bits { max: own, is_fixed: own_fixed }, Bits { max, is_fixed }) => {

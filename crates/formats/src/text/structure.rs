@@ -56,10 +56,7 @@ fn can_be_pasted(line: &str) -> bool {
 
 /// Each definition on one line. Two long ones are shown from just before the place where they part.
 fn excerpts(definitions: &Sides<Option<String>>) -> Sides<Option<String>> {
-    let flat = definitions.as_ref().map(|text| {
-        let lines = text.as_ref()?.lines().map(str::trim).filter(|line| !line.is_empty());
-        Some(lines.collect::<Vec<_>>().join(" "))
-    });
+    let flat = definitions.as_ref().map(|text| text.as_deref().map(on_one_line));
     let from = match &flat {
         Sides { source: Some(source), target: Some(target) } if source != target => {
             let shared = source.chars().zip(target.chars()).take_while(|(one, other)| one == other).count();
@@ -74,6 +71,21 @@ fn excerpts(definitions: &Sides<Option<String>>) -> Sides<Option<String>> {
         let (before, after) = (if from > 0 { "…" } else { "" }, if rest.next().is_some() { "…" } else { "" });
         Some(format!("{before}{}{after}", visible(&part)))
     })
+}
+
+/// A line end inside a string is part of its value, and stays.
+fn on_one_line(text: &str) -> String {
+    let mut flat = String::new();
+    let mut is_in_string = false;
+    for line in text.split_inclusive('\n') {
+        flat += if is_in_string { line } else { line.trim_start() };
+        is_in_string ^= !line.matches('\'').count().is_multiple_of(2);
+        if !is_in_string && !flat.is_empty() {
+            flat.truncate(flat.trim_end().len());
+            flat.push(' ');
+        }
+    }
+    flat.trim_end().to_owned()
 }
 
 #[cfg(test)]
@@ -102,6 +114,12 @@ mod tests {
         let text = shown(texts.as_ref().map(String::as_str), "A;\nB;");
         assert!(text.contains("a, x > 1\n") && text.contains("a, x > 2\n"), "{text}");
         assert!(text.ends_with("to mend  A;\n                    B;\n"), "{text}");
+    }
+
+    #[test]
+    fn a_line_end_in_a_string_is_shown() {
+        let text = shown(Sides { source: "x =\n  'a\n b'", target: "x = 'a b'" }, "A;");
+        assert!(text.contains("x = 'a\\n b'\n") && text.contains("x = 'a b'\n"), "{text}");
     }
 
     #[test]

@@ -95,6 +95,59 @@ fn redaction_keeps_values_out_of_reports_errors_and_the_store() {
 }
 
 #[test]
+fn a_password_in_sql_is_neither_reported_nor_stored() {
+    let (pair, login) = (Pair::drifted(), format!("'host=db;password={MARKER}'"));
+    pair.source.execute(&format!("CREATE VIEW remote AS SELECT {login} AS login"));
+    for (line, code) in [
+        ("structure BOTH".to_owned(), 1),
+        (format!("compare BOTH t --where {login}<>''"), 1),
+        (format!("compare BOTH t --source-expression id=id+0*length({login})"), 1),
+        (format!("compare BOTH t --source-query SELECT*FROM(t)WHERE{login}<>''"), 1),
+        (format!("repair BOTH t --where {login}<>''"), 1),
+    ] {
+        assert_kept(&pair, pair.run(&line).assert_exit(code), MARKER);
+    }
+    let id = pair.id_of(&format!("compare BOTH t --where {login}<>''"));
+    pair.run(&format!("repair --from {id} --apply")).assert_exit(2).assert_mentions(&["password in its SQL"]);
+    // An auditor must still see a condition that only looks like a login.
+    let outcome = pair.run("compare BOTH t --where filler<>'https://a/' --format jsonl");
+    assert_eq!(outcome.records("run")[0]["audit"]["options"]["where"], "filler<>'https://a/'");
+}
+
+#[test]
+fn redaction_keeps_out_the_values_in_sql_and_in_definitions() {
+    for engine in [Engine::Postgres, Engine::MariaDb, Engine::Sqlite] {
+        let own = match engine {
+            Engine::Postgres => "CREATE INDEX some_rows ON t (id) WHERE v = '@'",
+            Engine::MariaDb => "ALTER TABLE t MODIFY s enum('a', '@')",
+            _ => "CREATE INDEX by_end ON t (v || '@')",
+        };
+        let table = "CREATE TABLE t (id int PRIMARY KEY, s varchar(20), v varchar(20)";
+        let source = format!(
+            "{table} DEFAULT '@' CHECK (v <> '@x')); INSERT INTO t VALUES (1, 'a', 'a'); {own};
+             CREATE VIEW w AS SELECT id FROM t WHERE v = '@'"
+        );
+        let narrow = if engine == Engine::MariaDb { "ALTER TABLE t MODIFY s enum('a')" } else { "SELECT 1" };
+        let target = database(engine, &format!("{table}); {narrow}"));
+        let pair = Pair::of((database(engine, &source.replace('@', MARKER)), target));
+        pair.run("structure BOTH --no-store").assert_exit(1).assert_mentions(&[MARKER]);
+        let mut lines = vec![
+            "structure BOTH",
+            "compare BOTH t --where v<>'@' --source-expression v=nullif(v,'@')",
+            "repair BOTH t --where v<>'@' --exclude v --insert-expression v=nullif(v,'@')",
+        ];
+        if engine == Engine::Sqlite {
+            lines.push("compare BOTH t --source-query SELECT*FROM(t)WHERE(v<>'@') --key id");
+            lines.push("compare BOTH t --exclude v --target-soft-delete v=@a,@b");
+        }
+        for line in lines {
+            let outcome = pair.run(&format!("{} --redact", line.replace('@', MARKER)));
+            assert_kept(&pair, outcome.assert_exit(1), MARKER);
+        }
+    }
+}
+
+#[test]
 fn redaction_keeps_the_furthest_key_out_of_a_note_on_a_sequence() {
     let sql = "CREATE TABLE t (id bigserial PRIMARY KEY); INSERT INTO t VALUES (7319046285)";
     let pair = Pair::of([(); 2].map(|()| database(Engine::Postgres, sql)).into());
