@@ -57,7 +57,9 @@ impl Explainer {
 
     /// Called once, after the last difference. `paired` counts the rows that both sides have.
     pub(crate) fn finish(&self, paired: u64, whole: Option<Whole<'_>>) -> Vec<Explanation> {
-        [self.changed.finish(paired), self.unpaired.lock().finish(whole)].concat()
+        let mut unpaired = self.unpaired.lock();
+        let of_unpaired = unpaired.finish(whole);
+        [self.changed.finish(paired, unpaired.are_changed_rows_rekeyed()), of_unpaired].concat()
     }
 }
 

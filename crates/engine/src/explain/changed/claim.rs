@@ -13,6 +13,7 @@ pub(super) enum Claim {
     Change(Change),
     Zone(ZoneShift),
     Stale(Stale),
+    Rekeyed,
     Unexplained,
 }
 
@@ -30,6 +31,7 @@ impl Claim {
             Claim::Change(change) => change.reason(),
             Claim::Zone(_) => Reason::TimeZone,
             Claim::Stale(_) => Reason::Stale,
+            Claim::Rekeyed => Reason::Rekeyed,
             Claim::Unexplained => Reason::Unexplained,
         }
     }
@@ -50,6 +52,8 @@ pub(super) struct Accepted {
     pub own: Vec<Vec<Claim>>,
     /// Takes what is left of a stale row, in every column.
     pub stale: Option<Stale>,
+    /// Whether every row is known to be under another key, which then explains whatever is left.
+    pub are_rekeyed: bool,
 }
 
 impl Accepted {
@@ -57,7 +61,7 @@ impl Accepted {
         self.own.get(cell.column)?.iter().position(|claim| match claim {
             Claim::Change(change) => cell.clues.has(*change),
             Claim::Zone(zone) => zone.holds(cell),
-            Claim::Stale(_) | Claim::Unexplained => false,
+            Claim::Stale(_) | Claim::Rekeyed | Claim::Unexplained => false,
         })
     }
 
@@ -81,7 +85,7 @@ impl Accepted {
         let claim = match place {
             Place::Own(at) => self.own.get(column).and_then(|claims| claims.get(at)).cloned(),
             Place::Stale => self.stale.map(Claim::Stale),
-            Place::Unexplained => None,
+            Place::Unexplained => self.are_rekeyed.then_some(Claim::Rekeyed),
         };
         claim.unwrap_or(Claim::Unexplained)
     }

@@ -19,6 +19,9 @@ use super::zones::{self, Shifted, Times};
 
 pub(super) const LEAST_ROWS: u64 = 3;
 
+/// So many rows with one change, and none without it, are no coincidence.
+const UNANIMOUS_ROWS: u64 = 20;
+
 /// A change stands out if it has so many times the rows of a rival.
 pub(super) const LEAD: u64 = 3;
 
@@ -118,7 +121,10 @@ impl Evidence {
         let mut ranked: Vec<_> = self.supports.iter().map(|(&change, support)| (change, support)).collect();
         // A constant fits the rows of a clamp too, and a stray row should not tip the balance.
         let score = |change, rows: u64| rows * if matches!(change, Change::Constant(_)) { 3 } else { 4 };
-        ranked.sort_by_key(|&(change, support)| (Reverse(score(change, support.rows)), change));
+        // Text that spells a rounded number or time is often the start of the source's as well.
+        ranked.sort_by_key(|&(change, support)| {
+            (Reverse(score(change, support.rows)), change.reason() == Reason::Truncated, change)
+        });
         let mut families = BTreeMap::<Reason, Vec<(Change, &Support)>>::new();
         ranked.iter().for_each(|&one| families.entry(one.0.reason()).or_default().push(one));
         let is_proven = |&(change, support): &(Change, &Support)| {
@@ -148,10 +154,12 @@ impl Evidence {
     fn is_proven(&self, change: Change, support: &Support, family: &[(Change, &Support)]) -> bool {
         let (rows, sources) = (support.rows, support.sources.len() as u64);
         let surprises = |bits: f64| rows >= LEAST_ROWS && bits >= choice_bits(self.rows, rows) + ODDS;
-        let surprises_near = |closeness: i8| {
-            let near = self.close.range(closeness..).map(|(_, rows)| rows).sum();
-            support.near_bits as f64 >= choice_bits(near, rows) + NEAR_ODDS
-        };
+        let near = |closeness: i8| self.close.range(closeness..).map(|(_, rows)| rows).sum::<u64>();
+        let surprises_near =
+            |closeness: i8| support.near_bits as f64 >= choice_bits(near(closeness), rows) + NEAR_ODDS;
+        // Among prices in steps of 0.25, a quarter of those that are one step off are whole. Rounding makes all so.
+        let just = |closeness: i8| self.close.get(&closeness).copied().unwrap_or(0);
+        let is_rounding = |closeness: i8| surprises_near(closeness) && 4 * rows >= 3 * just(closeness);
         let (is_surprising, is_varied) = (surprises(support.bits as f64), sources >= LEAST_ROWS);
         // Up to `most` of a family may stand out together, as when two causes of one kind are mixed.
         let stands_out = |most: usize, least: u64, reversed: u64| {
@@ -170,8 +178,8 @@ impl Evidence {
                 (is_default && family.len() == 1 && self.least <= 1) || stands_out(1, LEAST_ROWS, 0)
             }
             Change::Constant(_) => {
-                let is_any =
-                    is_varied || (rows >= 20 && (sources > 1 || (is_default && support.reversed == 0)));
+                let is_one_way = support.reversed == 0 && (is_default || rows == self.rows);
+                let is_any = is_varied || (rows >= UNANIMOUS_ROWS && (sources > 1 || is_one_way));
                 // In a column of few values, every random value is one of a few constants.
                 let most = if sources == VARIED as u64 { 3 } else { 1 };
                 is_any && stands_out(most, if is_default { LEAST_ROWS } else { 5 }, support.reversed)
@@ -187,13 +195,23 @@ impl Evidence {
                 let rivals =
                     || family.iter().filter(|(other, _)| is_rival(other)).map(|(_, rival)| rival.sole);
                 let too_near = || rivals().filter(|sole| rows < LEAD * sole + LEAST_ROWS);
-                is_surprising && surprises_near(0) && too_near().nth(1).is_none()
+                // One status may start another. Amid other damage, that counts once, however many rows have the two.
+                let is_repeated = sources < VARIED as u64 && 4 * rows < 3 * self.rows;
+                let share = if is_repeated { sources as f64 / rows as f64 } else { 1.0 };
+                // Codes of one length that lose their last character leave no other place for the cut.
+                let is_unanimous = rows >= UNANIMOUS_ROWS && rows == near(0);
+                surprises(support.bits as f64 * share)
+                    && (surprises_near(0) || is_unanimous)
+                    && too_near().nth(1).is_none()
             }
-            Change::Places { places, .. } => is_surprising && is_varied && surprises_near(places),
+            Change::Places { places, .. } => {
+                // 300.4 that became 300 did not lose its tens.
+                is_surprising && is_varied && is_rounding(places) && (places >= 0 || 2 * just(places) >= rows)
+            }
             Change::Float { .. } | Change::Digits(_) => is_surprising && is_varied && surprises_near(i8::MIN),
             Change::Ticks { tick: Reverse(tick), .. } => {
                 let closeness = TICKS.iter().position(|&other| other == i128::from(tick)).unwrap_or_default();
-                is_surprising && is_varied && surprises_near(closeness as i8)
+                is_surprising && is_varied && is_rounding(closeness as i8)
             }
             Change::Swapped(_) | Change::MovedFrom(_) => {
                 let columns = if matches!(change, Change::Swapped(_)) { 2.0 } else { 1.0 };

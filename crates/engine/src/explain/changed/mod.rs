@@ -24,12 +24,14 @@ mod times;
 mod words;
 mod zones;
 
+use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use rowproof_model::{Difference, Explanation, Subject};
 
+use claim::Accepted;
 pub(crate) use column::ColumnFacts;
 use column::Columns;
 use count::Counts;
@@ -67,7 +69,8 @@ impl ChangedRows {
                 record.cells.iter().for_each(|cell| changed[cell.column] = true);
                 spool.push(&bytes);
                 if spool.is_full() {
-                    *state = self.count(spool, changed, 0).map_or(State::Closed, State::Counting);
+                    let accepted = search::accept(spool, changed, &self.columns, 0);
+                    *state = self.count(spool, accepted).map_or(State::Closed, State::Counting);
                 }
             }
             State::Counting(counts) => counts.add(&record, &self.columns, &self.subject),
@@ -75,17 +78,24 @@ impl ChangedRows {
         }
     }
 
-    pub(super) fn finish(&self, paired: u64) -> Vec<Explanation> {
+    /// If the rows `are_rekeyed`, each was paired with a stranger, and what their values have in common is no cause.
+    pub(super) fn finish(&self, paired: u64, are_rekeyed: bool) -> Vec<Explanation> {
         let counts = match std::mem::replace(&mut *self.state.lock(), State::Closed) {
-            State::Spooling(mut spool, changed) => self.count(&mut spool, &changed, paired),
+            State::Spooling(mut spool, changed) => {
+                let accepted = match are_rekeyed {
+                    true => Ok(Accepted { are_rekeyed, ..Accepted::default() }),
+                    false => search::accept(&mut spool, &changed, &self.columns, paired),
+                };
+                self.count(&mut spool, accepted)
+            }
             State::Counting(counts) => Some(counts),
             State::Closed => None,
         };
         counts.map(|counts| counts.explanations(&self.columns, &self.subject, paired)).unwrap_or_default()
     }
 
-    fn count(&self, spool: &mut Spool, changed: &[bool], paired: u64) -> Option<Counts> {
-        let counted = search::accept(spool, changed, &self.columns, paired).and_then(|accepted| {
+    fn count(&self, spool: &mut Spool, accepted: io::Result<Accepted>) -> Option<Counts> {
+        let counted = accepted.and_then(|accepted| {
             let mut counts = Counts::new(accepted);
             spool.each(|_, bytes| {
                 counts.add(&Record::from_bytes(bytes)?, &self.columns, &self.subject);

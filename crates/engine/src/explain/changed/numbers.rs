@@ -1,4 +1,4 @@
-//! Clues in two numbers. A float counts as the decimal that it prints as.
+//! Clues in two numbers. A float counts as the decimal that it prints as, and text as the one that it spells.
 
 use std::cmp::Reverse;
 
@@ -28,6 +28,7 @@ impl Decimal {
                 None => number.to_string(),
             },
             Value::Float32(_) | Value::Float64(_) => value.to_string(),
+            Value::Text(text) => without_padding(text)?.to_owned(),
             _ => return None,
         };
         let scale = printed.split_once('.').map_or(0, |(_, fraction)| fraction.len() as u32);
@@ -41,6 +42,20 @@ impl Decimal {
             units /= 10;
         }
         units
+    }
+}
+
+/// Text that is a plain decimal, without the zeros that end its fraction. `007` is a code, and no number.
+fn without_padding(text: &[u8]) -> Option<&str> {
+    let text = str::from_utf8(Some(text).filter(|text| text.len() <= 64)?).ok()?;
+    let unsigned = text.strip_prefix('-').unwrap_or(text);
+    let is_digits = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
+    let is_whole = |part: &str| is_digits(part) && (part == "0" || !part.starts_with('0'));
+    match unsigned.split_once('.') {
+        Some((whole, fraction)) => {
+            (is_whole(whole) && is_digits(fraction)).then(|| text.trim_end_matches('0').trim_end_matches('.'))
+        }
+        None => is_whole(unsigned).then_some(text),
     }
 }
 
@@ -97,19 +112,27 @@ fn find_rounding(pair: &Pair, declared: Option<&Type>, clues: &mut Clues) {
     let (Sides { source, target }, sizes) = (pair.numbers, pair.units.map(i128::unsigned_abs));
     // The numbers are less than one apart in this decimal place.
     let closeness = pair.scale as i8 - digits(pair.gap) as i8;
-    clues.closeness = Some(closeness);
+    clues.closeness = clues.closeness.max(Some(closeness));
     let declared_places = match declared {
         Some(Type::Integer { .. }) => Some(0),
         Some(Type::Decimal { limits }) => limits.map(|(_, scale)| scale),
         _ => None,
     };
-    for places in target.scale as i8..=closeness.min(source.scale as i8 - 1) {
-        let dropped = pair.scale - places as u32;
-        let unit = 10u128.pow(dropped);
+    // Negative places are tens, hundreds and so on.
+    let zeros = if target.units == 0 {
+        3
+    } else {
+        digits(target.units.unsigned_abs()) - digits(target.significand())
+    };
+    for places in target.scale as i8 - zeros.min(9) as i8..=closeness.min(source.scale as i8 - 1) {
+        let dropped = (pair.scale as i8 - places) as u32;
+        let Some(unit) = 10u128.checked_pow(dropped) else { continue };
+        // Limits and defaults are round numbers too, so a small multiple of ten says nothing.
+        let kept = width(sizes.target / unit);
+        let bits = if places < 0 { kept.saturating_sub(3) } else { kept.max(1) };
         for (cut, holds) in [(false, 2 * pair.gap <= unit), (true, sizes.target < sizes.source)] {
             if holds {
-                let (is_plain, bits) =
-                    (declared_places == Some(places.into()), width(sizes.target / unit).max(1));
+                let is_plain = declared_places == Some(places.into());
                 clues.weigh(Change::Places { cut, places }, is_plain, bits, pair.near_bits(dropped));
             }
         }
@@ -196,6 +219,11 @@ fn scaling(pair: &Pair, values: Sides<Value<'_>>) -> Option<Change> {
     let has_single = values.any(|value| matches!(value, Value::Float32(_)));
     let (most_digits, error) = if has_single { (4, 3e-7) } else { (7, 1e-14) };
     let sizes = pair.units.map(i128::unsigned_abs);
+    // Text with a fraction may have been a float.
+    let is_exact = |value: &Value<'_>| match value {
+        Value::Text(_) => pair.scale == 0,
+        other => matches!(other, Value::Number(_)),
+    };
     let factor = |from: u128, to: u128| {
         let ratio = Some(to as f64 / from as f64).filter(|ratio| ratio.is_normal())?;
         let mut exponent = ratio.log10().floor() as i32 + 1 - most_digits;
@@ -204,7 +232,7 @@ fn scaling(pair: &Pair, values: Sides<Value<'_>>) -> Option<Change> {
         while digits >= 10 && digits.is_multiple_of(10) {
             (digits, exponent) = (digits / 10, exponent + 1);
         }
-        if values.all(|value| matches!(value, Value::Number(_))) {
+        if values.all(is_exact) {
             let power = |exponent: i32| 10u128.checked_pow(exponent.max(0).unsigned_abs());
             let product = from.checked_mul(digits)?.checked_mul(power(exponent)?)?;
             (product == to.checked_mul(power(-exponent)?)?).then_some(())?;

@@ -42,12 +42,12 @@ impl Picker {
         let mut stored: Vec<_> = explanations.iter().enumerate().filter_map(read).collect();
         stored.sort_by_key(|(column, stored, _)| (*column, stored.place));
         let width = stored.last().map_or(0, |(column, ..)| column + 1);
-        let mut accepted = Accepted { own: vec![Vec::new(); width], stale: None };
+        let mut accepted = Accepted { own: vec![Vec::new(); width], ..Accepted::default() };
         let (mut columns, mut positions) = (vec![ColumnFacts::default(); width], BTreeMap::new());
         for (column, StoredClaim { mut place, claim, facts }, position) in stored {
             match claim {
                 Claim::Stale(stale) => accepted.stale = Some(stale),
-                Claim::Unexplained => {}
+                Claim::Rekeyed | Claim::Unexplained => {}
                 own => {
                     // A claim that was left with no rows has no explanation, so the later ones move up.
                     place = Place::Own(accepted.own[column].len());

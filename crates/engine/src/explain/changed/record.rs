@@ -123,6 +123,7 @@ fn observe(values: Sides<Value<'_>>, facts: &ColumnFacts, rules: Option<&Rules>)
         (Value::Text(source) | Value::Json(source), Value::Text(target) | Value::Json(target)) => {
             let is_text = trimmed.all(|value| matches!(value, Value::Text(_)));
             text::observe(Sides { source, target }, is_text, facts, &mut clues);
+            numbers::observe(trimmed, facts, &mut clues);
         }
         _ if rules.is_some_and(|rules| rules.rounding.accepts_shown(values)) => clues.plain(Change::Narrowed),
         _ => numbers::observe(values, facts, &mut clues),

@@ -34,7 +34,7 @@ pub(super) fn accept(
     columns: &Columns,
     paired: u64,
 ) -> io::Result<Accepted> {
-    let accepted = Accepted { own: vec![Vec::new(); columns.len()], stale: None };
+    let accepted = Accepted { own: vec![Vec::new(); columns.len()], ..Accepted::default() };
     let mut search = Search { taken: vec![0; spool.len().div_ceil(64)], spool, accepted };
     let mut open: Vec<usize> = (0..columns.len()).filter(|&at| changed[at]).collect();
     // Whether rows are stale rests on what else explains the clock, and decides what the other columns' rows prove.

@@ -23,6 +23,7 @@ pub(super) fn describe(count: &Count, facts: &ColumnFacts, subject: &Subject) ->
     let rounded = if count.is_inexact { ", and one side is rounded" } else { "" };
     let text = match &count.claim {
         Claim::Unexplained => "no common cause".to_owned(),
+        Claim::Rekeyed => "the target has the row under another key".to_owned(),
         Claim::Stale(stale) => format!("the target's row is an older version, by `{}`", name(stale.clock)),
         Claim::Zone(zone) => format!("{}{rounded}", zone_shift(zone, count)),
         Claim::Change(Change::Shifted(0)) => {
@@ -98,6 +99,10 @@ fn describe_change(change: Change, facts: &ColumnFacts) -> String {
         Change::CutToBytes(length) => return format!("cut to {}", counted(length, "byte")),
         Change::Narrowed => return format!("differs only by rounding to {}", narrower(facts)),
         Change::Places { cut, places: 0 } => return format!("{} to whole numbers", how(cut)),
+        Change::Places { cut, places: places @ ..0 } => {
+            let unit = 10u64.saturating_pow(places.unsigned_abs().into());
+            return format!("{} to multiples of {}", how(cut), Grouped(unit));
+        }
         Change::Places { cut, places } => {
             return format!("{} to {}", how(cut), counted(places.unsigned_abs().into(), "decimal place"));
         }
@@ -126,7 +131,10 @@ fn spell(mark: char) -> String {
 }
 
 fn quote(value: Value<'_>) -> String {
-    let text = value.to_string();
+    let text = match value {
+        Value::Timestamp(_) | Value::Instant(_) => value.to_string().replace('T', " "),
+        _ => value.to_string(),
+    };
     let (start, rest) =
         text.split_at(text.char_indices().nth(LONGEST_QUOTE).map_or(text.len(), |(at, _)| at));
     let more = if rest.is_empty() { "" } else { "…" };

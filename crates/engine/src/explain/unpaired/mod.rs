@@ -20,7 +20,7 @@ mod wording;
 
 use std::sync::Arc;
 
-use rowproof_model::{Difference, Error, Explanation, Mode, Reason, Result, Side, Sides, Subject};
+use rowproof_model::{Difference, Error, Explanation, Kind, Mode, Reason, Result, Side, Sides, Subject};
 
 use crate::scan::Reader;
 use crate::{Stop, Strategy};
@@ -77,6 +77,9 @@ pub(super) struct UnpairedRows {
     kept: Sides<Result<Spool>>,
     /// Both sides of the changed rows, either of which may be an unpaired row under a new key.
     changed: Result<Spool>,
+    changed_rows: u64,
+    /// What the search found.
+    rekeying: Rekeying,
     scratch: Scratch,
 }
 
@@ -92,11 +95,14 @@ impl UnpairedRows {
             others: Sides::default(),
             kept: Sides::from_fn(|_| Ok(Spool::new(&scratch))),
             changed: Ok(Spool::new(&scratch)),
+            changed_rows: 0,
+            rekeying: Rekeying::default(),
             scratch,
         }
     }
 
     pub(super) fn add(&mut self, difference: &Difference, entries: &Entries) {
+        self.changed_rows += u64::from(difference.kind == Kind::Changed);
         for entry in entries.0.iter().flatten().map(EntryBuf::get) {
             if entry.is_changed {
                 keep(&mut self.changed, entry);
@@ -158,6 +164,11 @@ impl UnpairedRows {
         Side::BOTH.into_iter().flat_map(of_side).collect()
     }
 
+    /// After `finish`: whether the target has every changed row's values under another key.
+    pub(super) fn are_changed_rows_rekeyed(&self) -> bool {
+        self.rekeying.changed.source == self.changed_rows
+    }
+
     fn search(
         &mut self,
         subject: &Subject,
@@ -180,12 +191,12 @@ impl UnpairedRows {
             Matching::Surveyed(survey) => survey.0.map(|answers| Surveyor::new(None, answers)),
         };
         let mut unpaired = Sides::try_from_fn(|side| self.take_sorted(side))?;
-        let mut rekeying = Rekeying::default();
         if subject.key_len < subject.columns.len() {
             let none = Spool::new(&self.scratch);
             let changed = self.changed.as_ref().unwrap_or(&none);
-            rekeying = rekeyed::mark(&mut unpaired, changed, &mut surveyors, subject.key_len)?;
+            self.rekeying = rekeyed::mark(&mut unpaired, changed, &mut surveyors, subject.key_len)?;
         }
+        let rekeying = self.rekeying;
         Sides::try_from_fn(|side| {
             let matching = rows[side].saturating_sub(unpaired[side].len + self.copies[side].rows);
             let search =

@@ -118,6 +118,40 @@ fn rows_that_agree_prove_what_one_cannot() {
 }
 
 #[test]
+fn short_codes_and_flags_have_causes_too() {
+    let countries = |n: i64| ["USA", "DEU", "FRA"][n as usize % 3];
+    check("text", rows(|n| pair(countries(n), &countries(n)[..2])), "truncated: cut to 2 characters");
+    check("text", rows(|_| pair("in_progress", "in_progres")), "truncated: cut to 10 characters");
+    check("text", rows(|_| pair("Y", "N")), "constant: replaced by 'N'");
+    let loaded = rows(|n| pair(time(n * n * 1001), "2025-01-03 04:05:06"));
+    check("timestamp", loaded, "constant: replaced by 2025-01-03 04:05:06");
+}
+
+#[test]
+fn whole_numbers_can_be_rounded() {
+    let millis = |n: i64| NEW_YEAR * 1000 + n * n * 7919;
+    let seconds = rows(|n| pair(millis(n), millis(n) / 1000 * 1000));
+    check("bigint", seconds, "rounded: cut to multiples of 1,000 --tolerance v=1000");
+    let hundreds = rows(|n| pair(n * 7919, (n * 7919 + 50) / 100 * 100));
+    check("bigint", hundreds, "rounded: rounded to multiples of 100 --tolerance v=50");
+    let round = rows(|n| pair(format!("{n}00.37"), n * 100));
+    check("decimal", round, "rounded: rounded to whole numbers --tolerance v=0.5");
+}
+
+#[test]
+fn text_counts_as_the_number_or_time_that_it_spells() {
+    check("text", rows(|n| pair(format!("{n}.250"), n * 100 + 25)), "scaled: multiplied by 100");
+    let rate = |n: i64| n as f64 / 41.0;
+    let rates = rows(|n| pair(rate(n), format!("{:.2}", rate(n))));
+    check("text", rates, "rounded: rounded to 2 decimal places");
+    let clamped = rows(|n| pair(n << 32, i32::MAX));
+    check("text", clamped, "overflow: clamped to the range of a signed 32-bit integer");
+    let at = |n: i64| time(NEW_YEAR + n * 4001);
+    check("text", rows(|n| pair(format!("{}.7{n:02}7", at(n)), at(n))), "rounded: cut to whole seconds");
+    check("text", rows(|n| pair(format!("00{n}"), format!("0{n}0"))), "unexplained: no common cause");
+}
+
+#[test]
 fn a_shift_is_told_from_a_zone_by_the_seasons() {
     let at = |n: i64| NEW_YEAR + n * 9 * DAY + n * 4001;
     let shifted = |by: i64| rows(move |n| pair(time(at(n)), time(at(n) + by)));

@@ -81,6 +81,31 @@ fn random_damage_is_unexplained() {
 }
 
 #[test]
+fn values_in_steps_are_not_rounded_or_cut_by_chance() {
+    let random = &mut Rng::with_seed(1);
+    let mut row = || {
+        let (n, step) = (random.i64(100..9000), random.choice([-1, 1]).unwrap());
+        let mut status = || random.choice(["paid", "paid_late", "new"]).unwrap();
+        vec![
+            pair(cents(n * 25), cents((n + 1) * 25)),
+            pair(n * 5, (n + 1) * 5),
+            pair(n * 10, (n + 1) * 10),
+            pair(time(NEW_YEAR + n * 900), time(NEW_YEAR + (n + step) * 900)),
+            pair(status(), status()),
+        ]
+    };
+    let headings = [
+        ("price", "decimal"),
+        ("fives", "bigint"),
+        ("tens", "bigint"),
+        ("slot", "timestamp"),
+        ("status", "text"),
+    ];
+    let found = explain(&headings, &Vec::from_iter((0..300).map(|_| row())));
+    assert!(found.iter().all(|one| one.cause == Reason::Unexplained), "{found:#?}");
+}
+
+#[test]
 fn a_column_of_few_values_has_no_constant_and_no_swap() {
     let random = &mut Rng::with_seed(1);
     let mut status =

@@ -85,3 +85,22 @@ fn times_that_moved_with_the_clock_make_no_row_stale() {
     let found = explain(&headings, &Vec::from_iter((0..40).map(row)));
     assert_eq!(counts(&found), [(1, TimeShift, 10), (2, TimeShift, 10)]);
 }
+
+#[test]
+fn rows_that_were_all_renumbered_have_no_other_cause() {
+    // A row's neighbour is an hour older, which is no shift of its time.
+    let values = |n: i64| [time(NEW_YEAR + n * 3600), format!("order {n}")];
+    let row = |n| values(n).into_iter().zip(values(n - 1)).map(Pair::from).collect();
+    let mut tables = tables(&[("at", "timestamp"), ("name", "text")], &Vec::from_iter((0..=40).map(row)));
+    tables.source.rows.pop();
+    tables.target.rows.remove(0);
+    let (run, differences) = World::new(tables, Sides::default()).compare(&Request::default());
+    let found = &run.tables[0].explanations;
+    assert_eq!(
+        counts(found),
+        [(1, 39), (2, 39), (0, 1), (0, 1)].map(|(at, rows)| (at, Reason::Rekeyed, rows))
+    );
+    let (claims, mut picked) = (Claims::of(found), [0; 4]);
+    differences.iter().flat_map(|one| claims.counting(one)).for_each(|at| picked[at] += 1);
+    assert_eq!(picked, [39, 39, 1, 1]);
+}
