@@ -2,7 +2,7 @@
 
 use rowproof_model::{
     Column, Direction, Error, KeyRange, Order, Output, Range, Result, Row, RowBuf, Side, TableKind, Type,
-    Window,
+    Value, Window,
 };
 
 use super::entry::{Entry, cut_down, place};
@@ -12,6 +12,10 @@ use crate::scan::{Part, Reader};
 
 /// How many rows are read on either side of an anchor.
 const NEIGHBOURS: u64 = 16;
+
+/// About how many rows are read throughout the table, and at how many places if the key is a number.
+const SPREAD_ROWS: u64 = if cfg!(test) { 256 } else { 2048 };
+const SPREAD_PLACES: i128 = 32;
 
 /// A table of up to this many rows is read whole, which costs no more than the neighbours of all its anchors.
 /// The tests' databases are slow, so their large tables are smaller.
@@ -69,11 +73,48 @@ impl Reads<'_> {
 
     /// The compared rows around `anchor`, in its side's own order.
     pub(super) fn around(self, anchor: Entry<'_>) -> Option<Vec<Seen>> {
+        self.near(anchor.held_key(self.reader.plan.subject.key_len), NEIGHBOURS)
+    }
+
+    /// Rows from both ends of the key, and from evenly spaced places between them if it starts with a whole number.
+    pub(super) fn throughout(self) -> Option<Vec<Seen>> {
+        if !self.has_neighbours() {
+            return Some(Vec::new());
+        }
+        let key = self.reader.plan.key_columns(self.side);
+        let end = |direction| {
+            let window = Some(Window { direction, skip: 0, take: 1 });
+            let output = Output::Rows { columns: key, order: key, window };
+            logged(self.reader.probe(self.side, output, &Range::All))?.pop()
+        };
+        let (first, last) = (end(Direction::Ascending)?, end(Direction::Descending)?);
+        let number = |key: &RowBuf| match key.as_row().get(0)? {
+            Value::Number(number) => number.as_i64().map(i128::from),
+            _ => None,
+        };
+        let mut places = Vec::new();
+        if let (Some(least), Some(greatest)) = (number(&first), number(&last)) {
+            places.extend((1..SPREAD_PLACES - 1).map(|at| {
+                let between = least + (greatest - least) * at / (SPREAD_PLACES - 1);
+                let mut place = RowBuf::from_iter([Value::integer(between as i64)]);
+                place.push_row(first.as_row().split_at(1).1);
+                place
+            }));
+        }
+        places.extend([first, last]);
+        // An end has rows on only one side.
+        let reach = SPREAD_ROWS / (2 * places.len() as u64 - 2);
+        let rows: Option<Vec<_>> = places.iter().map(|place| self.near(place.as_row(), reach)).collect();
+        Some(rows?.concat())
+    }
+
+    /// Up to `reach` compared rows on either side of a key as the side holds it.
+    fn near(self, held: Row<'_>, reach: u64) -> Option<Vec<Seen>> {
         let (plan, side) = (self.reader.plan, self.side);
         let (key, columns) = (plan.key_columns(side), &plan.columns[side]);
         let axis = Axis::Own { side, columns: key.to_vec(), sequential: true };
         let bound = |row: Row<'_>| axis.bound(plan, side, row.split_at(key.len()).0);
-        let Some(from) = self.has_neighbours().then(|| bound(anchor.held_key(key.len()))).flatten() else {
+        let Some(from) = self.has_neighbours().then(|| bound(held)).flatten() else {
             return Some(Vec::new());
         };
         let range = |from, to| Range::Keys(KeyRange { columns: key.to_vec(), from, to });
@@ -83,20 +124,18 @@ impl Reads<'_> {
             Output::Rows { columns, order: key, window }
         };
         if plan.filter(side).is_none() {
-            let before =
-                self.rows_of(nearest(columns, Direction::Descending, NEIGHBOURS), &before, NEIGHBOURS)?;
-            let after =
-                self.rows_of(nearest(columns, Direction::Ascending, NEIGHBOURS + 1), &after, NEIGHBOURS + 1)?;
+            let before = self.rows_of(nearest(columns, Direction::Descending, reach), &before, reach)?;
+            let after = self.rows_of(nearest(columns, Direction::Ascending, reach + 1), &after, reach + 1)?;
             return Some([before, after].concat());
         }
         // A server might walk the whole index for rows that pass the filter, so the ends are found without it.
         let end = |direction, range| {
-            let keys = logged(self.reader.probe(side, nearest(key, direction, 4 * NEIGHBOURS), range))?;
+            let keys = logged(self.reader.probe(side, nearest(key, direction, 4 * reach), range))?;
             Some(keys.iter().rev().find_map(|key| bound(key.as_row())).unwrap_or_else(|| from.clone()))
         };
         let between =
             range(Some(end(Direction::Descending, &before)?), Some(end(Direction::Ascending, &after)?));
-        self.rows_of(Output::unordered(columns), &between, 8 * NEIGHBOURS)
+        self.rows_of(Output::unordered(columns), &between, 8 * reach)
     }
 
     /// Whether `gap_at` can work.

@@ -1,7 +1,7 @@
 //! What is known of a table's matching rows.
 //!
 //! The scan cannot tell: digests leave most of those rows unread, and a resumed run does not see them again. So they
-//! come from small reads, which are chosen by the unpaired rows alone. A whole run makes only the reads that it turns
+//! come from small reads, which are chosen by the unpaired rows and the ends of the key alone. A whole run makes only the reads that it turns
 //! out to need. A shard makes all that the merge could need, and keeps their answers in its result.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
@@ -29,6 +29,8 @@ pub(super) struct Answers {
     gaps: BTreeSet<Gap>,
     /// The rows around each anchor, by its key's bytes in hex.
     around: BTreeMap<String, Vec<Seen>>,
+    /// Rows from all over the table. A tenant that was lost only from some time on has none around the anchors.
+    throughout: Option<Vec<Seen>>,
 }
 
 /// A row that a read gave, as in `Entry`. It may be unpaired itself.
@@ -60,6 +62,7 @@ impl Survey {
     pub(crate) fn absorb(&mut self, other: &Survey) {
         for (own, other) in [(&mut self.0.source, &other.0.source), (&mut self.0.target, &other.0.target)] {
             own.all = own.all.take().or_else(|| other.all.clone());
+            own.throughout = own.throughout.take().or_else(|| other.throughout.clone());
             own.gaps.extend(other.gaps.iter().cloned());
             own.around.extend(other.around.clone());
         }
@@ -93,7 +96,9 @@ impl<'a> Surveyor<'a> {
         if unpaired.len > 0 && !self.is_small() {
             self.read_gaps(unpaired, 1)?;
             // Once a read has failed, the others would be of no use.
-            anchors::choose(unpaired)?.iter().try_for_each(|anchor| self.around(anchor).map(drop));
+            if anchors::choose(unpaired)?.iter().all(|anchor| self.around(anchor).is_some()) {
+                self.throughout();
+            }
         }
         Ok(())
     }
@@ -156,6 +161,13 @@ impl<'a> Surveyor<'a> {
         self.answers.around.get(&name)
     }
 
+    fn throughout(&mut self) -> Option<&Vec<Seen>> {
+        if self.answers.throughout.is_none() {
+            self.answers.throughout = self.reads?.throughout();
+        }
+        self.answers.throughout.as_ref()
+    }
+
     /// Gathers witnesses for as long as `is_open` says that those so far leave the question open. More witnesses must
     /// never reopen it. `None` if it was closed, or if a read failed.
     pub(super) fn witnesses(
@@ -173,7 +185,9 @@ impl<'a> Surveyor<'a> {
         while is_open(&witnesses) {
             let waiting = &witnesses.anchors[around.len()..];
             if waiting.is_empty() {
-                return Ok(Some(witnesses));
+                let Some(throughout) = self.throughout() else { return Ok(None) };
+                witnesses.rows = matching(around.iter().flatten().chain(throughout), unpaired)?;
+                return Ok(Some(witnesses).filter(is_open));
             }
             // Scattered rows are shown for what they are by the first few reads.
             for (anchor, _) in waiting.iter().take(if around.len() < 8 { 1 } else { around.len() }) {
