@@ -249,14 +249,16 @@ fn without(all: &[Order], keys: Keys, is_lost: impl Fn(&Order) -> bool) -> Vec<S
 }
 
 #[test]
-fn a_value_is_no_pattern_if_matching_rows_far_away_have_it() {
+fn a_value_or_a_day_is_no_pattern_if_matching_rows_far_away_have_it() {
     for (keys, kept) in [(Keys::Dense, 1100..1200), (Keys::Composite, 1100..1200), (Keys::Codes, 1000..1100)]
     {
         let mut all = orders(SIZES[1], &mut Rng::with_seed(1));
         let is_lost = |order: &Order| order.number >= 1400 && order.number % 5 == 0;
         let is_tenant =
             |order: &Order| is_lost(order) || (kept.contains(&order.number) && order.number % 3 == 0);
-        all.iter_mut().filter(|order| is_tenant(order)).for_each(|order| order.tenant = Some(77));
+        all.iter_mut()
+            .filter(|order| is_tenant(order))
+            .for_each(|order| (order.tenant, order.minutes) = (Some(77), 1440 + order.number * 37 % 1440));
         assert_eq!(without(&all, keys, is_lost), ["missing 60 unexplained: no common cause"], "{keys:?}");
     }
 }

@@ -46,9 +46,18 @@ pub(super) fn find(
         witnesses.are_all || !candidates(anchors, witnesses, columns, fewest).is_empty()
     };
     let Some(witnesses) = surveyor.witnesses(unpaired, is_open)? else { return Ok(shared) };
-    shared.sampled = (!witnesses.are_all).then_some(witnesses.rows.len() as u64);
-    for pattern in beyond_chance(unpaired, &witnesses, columns)?.into_iter().take(MOST_TRIED) {
+    let (patterns, are_all) = (beyond_chance(unpaired, &witnesses, columns)?, witnesses.are_all);
+    if patterns.is_empty() {
+        return Ok(shared);
+    }
+    let Some(matching) = surveyor.widen(witnesses, unpaired)? else { return Ok(shared) };
+    shared.sampled = (!are_all).then_some(matching.len() as u64);
+    for pattern in patterns.into_iter().take(MOST_TRIED) {
         let pattern = without_strays(pattern, unpaired)?;
+        // A window falls as a whole: its pieces between such rows would be free of them only by chance.
+        if matching.iter().any(|seen| pattern.fits(&seen.place, seen.row.as_row())) {
+            continue;
+        }
         let spans: Vec<_> = stretches.iter().map(Stretch::span).collect();
         let (mut within, mut outside) = (vec![0; spans.len()], 0);
         unpaired.each(|entry| {

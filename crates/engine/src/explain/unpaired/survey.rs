@@ -168,6 +168,14 @@ impl<'a> Surveyor<'a> {
         self.answers.throughout.as_ref()
     }
 
+    /// The witnesses' rows, and matching rows from all over the table. `None` if a read failed.
+    pub(super) fn widen(&mut self, witnesses: Witnesses, unpaired: &Spool) -> Result<Option<Vec<Seen>>> {
+        if witnesses.are_all {
+            return Ok(Some(witnesses.rows));
+        }
+        self.throughout().map(|far| matching(witnesses.rows.iter().chain(far), unpaired)).transpose()
+    }
+
     /// Gathers witnesses for as long as `is_open` says that those so far leave the question open. More witnesses must
     /// never reopen it. `None` if it was closed, or if a read failed.
     pub(super) fn witnesses(
@@ -185,9 +193,7 @@ impl<'a> Surveyor<'a> {
         while is_open(&witnesses) {
             let waiting = &witnesses.anchors[around.len()..];
             if waiting.is_empty() {
-                let Some(throughout) = self.throughout() else { return Ok(None) };
-                witnesses.rows = matching(around.iter().flatten().chain(throughout), unpaired)?;
-                return Ok(Some(witnesses).filter(is_open));
+                return Ok(Some(witnesses));
             }
             // Scattered rows are shown for what they are by the first few reads.
             for (anchor, _) in waiting.iter().take(if around.len() < 8 { 1 } else { around.len() }) {
