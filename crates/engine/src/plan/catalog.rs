@@ -21,6 +21,8 @@ pub(super) struct Catalog<'a> {
     pub listing_problems: Vec<Error>,
     /// The schemas that a selector has taken whole.
     pub whole_schemas: Vec<Schemas>,
+    /// Whether a whole schema without tables is worth taking, for its views, routines and sequences.
+    pub takes_other_objects: bool,
     /// The listings that have been checked for completeness.
     checked: Sides<HashSet<Option<String>>>,
     queries: &'a Sides<Vec<Selector>>,
@@ -53,6 +55,7 @@ impl<'a> Catalog<'a> {
             families,
             listing_problems,
             whole_schemas,
+            takes_other_objects: false,
             checked,
             queries,
             schemas,
@@ -167,6 +170,10 @@ impl<'a> Catalog<'a> {
             }
         }
         let Some(first) = pairs.first_mut() else {
+            let is_whole = wanted.all(|name| name.is_everything()) && !schemas.is_empty();
+            if self.takes_other_objects && is_whole && lacking.is_none() {
+                return Ok(Ok(pairs));
+            }
             let what =
                 if selector.text == "*" { "neither side has any" } else { &format!("`{}`", selector.text) };
             return Ok(Err(lacking.unwrap_or_else(|| nothing_matched(what))));

@@ -41,7 +41,8 @@ impl Catalog<'_> {
         pairs.append(&mut rest);
         pairs.retain(|pair| pair.holder().is_none_or(|(side, name)| !self.families[side].is_extension(name)));
         pairs.extend(self.large_objects());
-        Ok(if pairs.is_empty() { Err(nothing_matched("neither side has any")) } else { Ok(pairs) })
+        let is_idle = pairs.is_empty() && !self.takes_other_objects;
+        Ok(if is_idle { Err(nothing_matched("neither side has any")) } else { Ok(pairs) })
     }
 
     /// Each side's main schema. The two are paired whatever their names are.

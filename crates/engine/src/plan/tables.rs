@@ -88,6 +88,7 @@ impl Selection {
         outlines: &Sides<Outline>,
     ) -> Result<Resolved> {
         let mut catalog = Catalog::new(context, servers, outlines, &self.queries);
+        catalog.takes_other_objects = self.has_structure;
         let (mut pairs, mut errors, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
         for selector in &self.included {
             match catalog.select(selector)? {

@@ -40,6 +40,8 @@ pub(crate) struct Compared {
     pub not_compared: Vec<String>,
     /// The differences in structure that belong to no table.
     pub mismatches: Vec<Mismatch>,
+    /// Whether views, routines or sequences were compared, which give a verdict even without a table.
+    pub covers_others: bool,
     pub errors: Vec<Error>,
     pub may_be_in_flight: bool,
     pub wrong_keys: Option<Queue<WrongKey>>,
@@ -52,6 +54,7 @@ impl Compared {
         self.tables
             .iter()
             .map(|table| table.verdict)
+            .chain(self.covers_others.then_some(Verdict::Identical))
             .chain((!self.mismatches.is_empty()).then_some(Verdict::Different))
             .max()
             .filter(|_| self.errors.is_empty())
@@ -346,6 +349,7 @@ impl<'a> Collector<'a> {
             notes: Vec::from_iter(reused),
             not_compared: Vec::new(),
             mismatches: Vec::new(),
+            covers_others: false,
             tables,
             errors: self.reporter.lock().1.take().into_iter().collect(),
             may_be_in_flight,

@@ -29,7 +29,7 @@ impl PlanRun<'_> {
             }
         };
         let mut reporter = WithStructure { outcome: &outcome, reporter };
-        let (mut compared, unreported) = if is_alone {
+        let (mut compared, unreported) = if is_alone || self.plan.entries.is_empty() {
             reporter.planned(&self.plan.choices());
             without_rows(self.plan, &outcome)
         } else {
@@ -43,9 +43,11 @@ impl PlanRun<'_> {
         compared.tables.extend(unreported);
         compared.tables.sort_by_key(|table| table.subject.number);
         compared.tables.iter_mut().for_each(|table| outcome.apply(table));
+        // A run that has tables must not pass on the strength of its views if it read none of them.
+        let covers_others = outcome.covers_others && (is_alone || self.plan.entries.is_empty());
         compared.notes.extend(outcome.notes);
         compared.not_compared.extend(outcome.not_compared);
-        Compared { mismatches: outcome.mismatches, ..compared }
+        Compared { mismatches: outcome.mismatches, covers_others, ..compared }
     }
 }
 
@@ -77,10 +79,13 @@ fn without_rows(plan: &Plan, outcome: &Outcome) -> (Compared, Vec<TableResult>) 
         tables.push(table);
     }
     compared.not_compared.extend(phrase("extra table", extra));
-    let has_judged = outcome.why_nothing.is_none() && !(tables.is_empty() && outcome.mismatches.is_empty());
+    let has_judged = outcome.why_nothing.is_none()
+        && (outcome.covers_others || !tables.is_empty() || !outcome.mismatches.is_empty());
     if !has_judged && plan.problems().next().is_none() {
-        let why =
-            outcome.why_nothing.or(unjudged.first().map(String::as_str)).unwrap_or("the source has no table");
+        let why = outcome
+            .why_nothing
+            .or(unjudged.first().map(String::as_str))
+            .unwrap_or("the source has no table, view, routine or sequence");
         compared.errors.push(Error::new(format!("no structure could be compared: {why}")).with_help(
             "name tables of two databases; `rowproof compare` compares the rows of anything else",
         ));

@@ -21,8 +21,13 @@ pub(super) fn likeness(pair: TablePair<'_>, collations: Sides<&Collation>) -> Li
             .then(|| format!("{verb} a key that differs from another only in {}", words.join(", ")))
     };
     let faults: Vec<String> = [Side::Target, Side::Source].into_iter().filter_map(only_on).collect();
+    let is_exact = !collations.source.ignores_more && !aspects.iter().any(|(ignores, _)| ignores.source);
+    let exact = pair.structures().target.exact_collation.as_ref().filter(|_| is_exact);
+    let remedy = exact.map(|name| format!("; give it the collation {name}")).unwrap_or_default();
     match () {
-        () if !faults.is_empty() => Likeness::Altered(format!("the target {}", faults.join(", and "))),
+        () if !faults.is_empty() => {
+            Likeness::Altered(format!("the target {}{remedy}", faults.join(", and ")))
+        }
         () if !collations.any(|it| it.ignores_more) => Likeness::Same,
         () if !pair.is_same_dialect() => Likeness::Unknown(OTHER_DIALECT.to_owned()),
         () if collations.source.name == collations.target.name => Likeness::Same,

@@ -8,7 +8,7 @@ use super::findings::{Finding, Findings, OTHER_DIALECT};
 use super::matching::Likeness;
 use super::table::{Meaning, TablePair, is_filled};
 use super::types::{self, Fit};
-use super::{collations, triggers};
+use super::{blurred, collations, triggers};
 
 pub(super) fn compare(pair: TablePair<'_>, findings: &mut Findings) {
     let compared = |side: Side| {
@@ -83,10 +83,15 @@ impl ColumnPair<'_> {
         {
             narrow(&mut source.values, limit);
         }
-        match types::fit(
-            Sides { source: &source, target: &self.columns.target.kind },
-            self.pair.is_same_dialect(),
-        ) {
+        let mut kinds = Sides { source, target: self.columns.target.kind.clone() };
+        let is_blurred = Side::BOTH
+            .into_iter()
+            .any(|side| blurred::has_label(self.pair.structures()[side], &self.columns[side].kind.values));
+        for side in Side::BOTH.into_iter().filter(|_| is_blurred) {
+            blurred::blur_labels(&mut kinds[side].values);
+        }
+        match types::fit(kinds.as_ref(), self.pair.is_same_dialect()) {
+            Fit::Holds if is_blurred => findings.pass_over("column type", self.name(), blurred::WHY),
             Fit::Holds => {}
             Fit::Unknown(why) => findings.pass_over("column type", self.name(), why),
             Fit::Short(how) => self.report(findings, format!("the target's type {how}"), None),

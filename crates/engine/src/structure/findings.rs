@@ -87,6 +87,10 @@ impl Findings {
         }
     }
 
+    pub(super) fn has(&self, object: Object, name: &str) -> bool {
+        self.found.iter().any(|it| it.mismatch.object == object && it.mismatch.name == name)
+    }
+
     pub(super) fn pass_over(&mut self, noun: &'static str, name: &str, why: impl Into<String>) {
         let unjudged = Unjudged { noun, name: name.to_owned(), why: why.into() };
         if !self.unjudged.contains(&unjudged) {

@@ -19,6 +19,9 @@ pub(super) enum Likeness {
 
 /// An object that belongs to a table.
 pub(super) trait Matchable {
+    /// Whether two that are alike do more than one does, and so need a copy each.
+    const ADDS_UP: bool = false;
+
     fn object(&self) -> Object;
 
     /// Its own name, or else words that tell it from the table's others.
@@ -57,6 +60,9 @@ pub(super) fn compare<T: Matchable>(pair: TablePair<'_>, all: Sides<Vec<&T>>, fi
     for &source in &all.source {
         let mut has_copy = false;
         for (&target, is_taken) in all.target.iter().zip(&mut is_taken) {
+            if T::ADDS_UP && (has_copy || *is_taken) {
+                continue;
+            }
             let objects = Sides { source, target };
             let is_copy =
                 T::likeness(pair, objects) == Likeness::Same && state_fault(objects.map(T::state)).is_none();

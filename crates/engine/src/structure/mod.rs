@@ -3,6 +3,7 @@
 //! Objects are matched by what they do. What the target lacks is a difference, and what it has in addition is one only
 //! if it could refuse or alter a row. What cannot be judged is neither passed nor failed, but listed.
 
+mod blurred;
 mod catalogs;
 mod checks;
 mod collations;
@@ -115,8 +116,10 @@ impl Stage<'_> {
         }
         let all = catalogs.structures.source;
         let free = all.sequences.iter().filter(|it| it.feeds.is_empty()).flat_map(|it| &it.name);
-        let is_partial =
-            all.routines.iter().map(|it| &it.name).chain(free).any(|name| !reach.covers(name, true));
+        let unowned = all.routines.iter().map(|it| &it.name).chain(free);
+        let is_partial = unowned.clone().any(|name| !reach.covers(name, true));
+        let views = all.views.iter().map(|it| &it.name).filter(|name| !plan.schemas.is_excluded(name));
+        outcome.covers_others = unowned.chain(views).any(|name| reach.covers(name, false));
         // Such a column takes any value, so only the rows can show that the target's type holds them all.
         let is_loose = |paired: &PairedTable| {
             let loose =
@@ -176,6 +179,7 @@ fn compare_table<'a>(catalogs: &'a Catalogs<'a>, paired: &'a PairedTable) -> Res
             let pair = TablePair { catalogs, paired, tables: Sides { source, target } };
             columns::compare(pair, &mut findings);
             compare_constraints(pair, &mut findings);
+            blurred::list_expressions(pair, &mut findings);
             partitions::compare(pair, &mut findings);
             inheritance::compare(pair, &mut findings);
         }

@@ -7,7 +7,7 @@ use rowproof_model::{Side, Sides, TableName};
 
 use super::findings::{Finding, Findings, OTHER_DIALECT};
 use super::table::TablePair;
-use super::{Catalogs, matching, triggers};
+use super::{Catalogs, blurred, matching, triggers};
 use crate::plan::{PairedTable, names};
 
 /// The one kind of routine that runs unasked, and so could alter rows.
@@ -222,9 +222,11 @@ fn compare_definitions(
     match (definitions.source, definitions.target) {
         _ if !catalogs.is_same_dialect() => findings.pass_over(noun, name, OTHER_DIALECT),
         (Definition::Known { normal: source, .. }, Definition::Known { normal: target, .. }) => {
-            findings
-                .found
-                .extend((source != target).then(|| Finding::changed(object, name, definitions.map(text_of))));
+            if source != target {
+                findings.found.push(Finding::changed(object, name, definitions.map(text_of)));
+            } else if blurred::has_definition(catalogs.structures.source, definitions.source) {
+                findings.pass_over(noun, name, blurred::WHY);
+            }
         }
         _ => findings.pass_over(noun, name, unreadable(definitions).unwrap_or_default()),
     }

@@ -19,6 +19,8 @@ pub(crate) struct Outcome {
     tables: BTreeMap<usize, TableOutcome>,
     /// Those of no table.
     pub mismatches: Vec<Mismatch>,
+    /// Whether the source has any view, routine or sequence that is covered with its whole schema.
+    pub covers_others: bool,
     pub notes: Vec<String>,
     pub not_compared: Vec<String>,
     /// Present if no structure could be read at all.

@@ -75,7 +75,11 @@ impl<'a> TablePair<'a> {
     }
 
     pub(super) fn add(&self, findings: &mut Findings, finding: Finding, change: Option<Change>) {
-        let finding = finding.mended_by(change, self.tables.target, self.is_same_dialect());
+        // The statement would write `?` where the source may have another character.
+        let is_inexact = self.structures().source.is_blurred
+            && finding.mismatch.definitions.source.as_ref().is_some_and(|text| text.contains('?'));
+        let finding =
+            finding.mended_by(change.filter(|_| !is_inexact), self.tables.target, self.is_same_dialect());
         findings.add(finding, self.structures(), self.tables.map(|table| &table.name));
     }
 

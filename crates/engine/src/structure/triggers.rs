@@ -3,6 +3,7 @@
 use rowproof_model::structure::{Change, Definition, Object, State, Trigger};
 use rowproof_model::{Side, Sides};
 
+use super::blurred;
 use super::findings::{Finding, Findings, OTHER_DIALECT};
 use super::matching::{self, Likeness, Matchable};
 use super::objects::{text_of, unreadable};
@@ -16,7 +17,16 @@ const TRUNCATE: &str = "TRUNCATE";
 pub(super) fn compare(pair: TablePair<'_>, findings: &mut Findings) {
     let all = Sides::from_fn(|side| pair.catalogs.triggers(side, &pair.tables[side].name).to_vec());
     if pair.is_same_dialect() {
-        return matching::compare(pair, all, findings);
+        matching::compare(pair, all.clone(), findings);
+        compare_order(pair, &all, findings);
+        for trigger in &all.source {
+            if blurred::has_definition(pair.structures().source, &trigger.definition)
+                && !findings.has(Object::Trigger, &trigger.name)
+            {
+                findings.pass_over("trigger", &trigger.name, blurred::WHY);
+            }
+        }
+        return;
     }
     // One engine's trigger for several events is several triggers in another. So each event is matched on its
     // own, and what is found about one trigger is put together again.
@@ -40,6 +50,36 @@ pub(super) fn compare(pair: TablePair<'_>, findings: &mut Findings) {
     own.unjudged.into_iter().for_each(|it| findings.pass_over(it.noun, &it.name, it.why));
 }
 
+/// Triggers that one write sets off at the same moment see each other's work, so their order is part of what they do.
+fn compare_order(pair: TablePair<'_>, all: &Sides<Vec<&Trigger>>, findings: &mut Findings) {
+    let is_per_statement = |it: &Trigger| text_of(&it.definition).contains("FOR EACH STATEMENT");
+    // Each of the source's so far, with its copy's place in the target's order.
+    let mut earlier: Vec<(&Trigger, usize)> = Vec::new();
+    for &source in all.source.iter().filter(|it| it.state == State::Active) {
+        let copy = all.target.iter().enumerate().find(|&(at, &target)| {
+            target.state == State::Active
+                && earlier.iter().all(|it| it.1 != at)
+                && Trigger::likeness(pair, Sides { source, target }) == Likeness::Same
+        });
+        let Some((at, &target)) = copy else { continue };
+        let overtaken = earlier.iter().find(|(other, place)| {
+            *place > at
+                && (&other.timing, is_per_statement(other)) == (&source.timing, is_per_statement(source))
+                && other.events.iter().any(|event| source.events.contains(event))
+        });
+        if let Some((other, _)) = overtaken {
+            let definitions = Sides { source, target }.map(matching::with_state);
+            let reason = format!("the target fires it and `{}` in the other order", other.name);
+            pair.add(
+                findings,
+                Finding::changed(Object::Trigger, &source.name, definitions).because(reason),
+                None,
+            );
+        }
+        earlier.push((source, at));
+    }
+}
+
 fn by_event(trigger: &Trigger) -> impl Iterator<Item = Trigger> {
     let events = trigger.events.iter().filter(|event| *event != TRUNCATE || trigger.events.len() == 1);
     events.map(|event| Trigger { events: vec![event.clone()], ..trigger.clone() })
@@ -61,6 +101,8 @@ fn may_be_on_update(pair: TablePair<'_>, side: Side, trigger: &Trigger) -> bool 
 }
 
 impl Matchable for Trigger {
+    const ADDS_UP: bool = true;
+
     fn object(&self) -> Object {
         Object::Trigger
     }

@@ -86,6 +86,7 @@ pub fn sentence(run: &RunResult, mode: Mode, from: Option<&str>) -> String {
                 count => format!("{}, and the structure has {others}", of_all(count, "differs", "differ")),
             }
         }
+        (Verdict::Identical, 0) => "The structure is the same, and there is no table".to_owned(),
         (Verdict::Identical, 1) => "The table is identical".to_owned(),
         (Verdict::Identical, _) => format!("All {tables} are identical"),
         (Verdict::Different, 1) => "The table differs".to_owned(),

@@ -39,11 +39,17 @@ pub struct Structure {
     /// Stored tables, partitions among them, and no views.
     pub tables: Vec<Table>,
     pub views: Vec<View>,
+    /// Those of one table are in the order that decides which fires first.
     pub triggers: Vec<Trigger>,
     pub routines: Vec<Routine>,
     /// Those in the schemas, and any other that feeds one of `tables`.
     pub sequences: Vec<Sequence>,
     pub unread: Vec<Unread>,
+    /// Whether the catalog shows `?` for each character beyond U+FFFF. Then a `?` in a label, a `Definition` or a
+    /// `Term::Native` may stand for any of those.
+    pub is_blurred: bool,
+    /// The collation that tells all texts apart, in an engine whose usual ones do not.
+    pub exact_collation: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

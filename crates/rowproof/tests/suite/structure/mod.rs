@@ -1,6 +1,7 @@
 //! `rowproof structure` and `--structure`: what a migration lost besides rows.
 
 mod across;
+mod details;
 mod migrations;
 mod outputs;
 mod scope;

@@ -11,6 +11,9 @@ use crate::structure::definition::known;
 use crate::structure::{AskAll, Groups, all_rows};
 use crate::tokens::{Syntax, words};
 
+/// What the default SQL modes of MySQL and MariaDB have in common.
+const USUAL_MODE: &str = "ERROR_FOR_DIVISION_BY_ZERO,STRICT_TRANS_TABLES";
+
 impl Reader<'_> {
     pub(super) fn read_code(
         &mut self,
@@ -98,7 +101,13 @@ impl Reader<'_> {
     fn trigger(&self, record: &Record) -> Trigger {
         let mut events = Vec::from_iter(record.text(3).split(',').map(str::to_owned));
         events.sort();
-        let text = format!("{} {} FOR EACH ROW {}", record.text(2), events.join(" OR "), record.text(4));
+        let text = format!(
+            "{}{} {} FOR EACH ROW {}",
+            mode(record.text(5)),
+            record.text(2),
+            events.join(" OR "),
+            record.text(4)
+        );
         Trigger {
             table: self.name(record.text(0)),
             name: record.owned(1),
@@ -113,12 +122,12 @@ impl Reader<'_> {
     fn routine(&self, record: &Record, parameters: &[Record]) -> Routine {
         let own = parameters.iter().filter(|parameter| parameter.text(1) == record.text(1));
         let (result, arguments): (Vec<_>, Vec<_>) = own.partition(|parameter| parameter.text(3).is_empty());
-        let argument =
-            |it: &Record| format!("{} {} {}", it.text(2), quote(it.text(3)), without_width(it.text(4)));
+        let argument = |it: &Record| format!("{} {} {}", it.text(2), quote(it.text(3)), type_of(it));
         let text = format!(
-            "({}){} {}DETERMINISTIC {} SQL SECURITY {} {}",
+            "{}({}){} {}DETERMINISTIC {} SQL SECURITY {} {}",
+            mode(record.text(6)),
             Vec::from_iter(arguments.into_iter().map(argument)).join(", "),
-            result.first().map(|it| format!(" RETURNS {}", without_width(it.text(4)))).unwrap_or_default(),
+            result.first().map(|it| format!(" RETURNS {}", type_of(it))).unwrap_or_default(),
             if record.flag(3) { "" } else { "NOT " },
             record.text(4),
             record.text(5),
@@ -138,13 +147,36 @@ impl Reader<'_> {
             time => format!("AT '{time}'"),
         };
         let state = if record.flag(5) { " DISABLE" } else { "" };
-        let text = format!("ON SCHEDULE {schedule}{state} DO {}", record.text(1));
+        let text = format!("{}ON SCHEDULE {schedule}{state} DO {}", mode(record.text(6)), record.text(1));
         self.named_routine(record, "event", self.definition(&text, record.text(1), "the EVENT privilege"))
     }
 
     fn named_routine(&self, record: &Record, kind: &str, definition: Definition) -> Routine {
         let (name, kind) = (self.name(record.text(0)), kind.to_lowercase());
         Routine { name, kind, arguments: String::new(), is_for_triggers: false, definition }
+    }
+}
+
+/// Stored code runs under the SQL mode in which it was made, which decides what `||` means and whether a bad value is
+/// refused. This goes before its text, unless the mode is the usual one.
+fn mode(sql_mode: &str) -> String {
+    // These two concern only new users and tables, and MySQL 8 has dropped the first.
+    let matters = |flag: &&str| !["NO_AUTO_CREATE_USER", "NO_ENGINE_SUBSTITUTION"].contains(flag);
+    let mut flags = Vec::from_iter(sql_mode.split(',').filter(matters));
+    flags.sort_unstable();
+    match flags.join(",").as_str() {
+        USUAL_MODE => String::new(),
+        flags => format!("SET sql_mode = '{flags}'; "),
+    }
+}
+
+/// A parameter's text is in its database's character set, unless it names another.
+fn type_of(parameter: &Record) -> String {
+    let declared = without_width(parameter.text(4));
+    match parameter.text(5) {
+        "" => declared,
+        "utf8" => format!("{declared} CHARSET utf8mb3"),
+        set => format!("{declared} CHARSET {set}"),
     }
 }
 

@@ -128,6 +128,23 @@ pub(super) fn recognise_json(table: &mut Table) {
     }
 }
 
+/// A string with a `?` may have had any character beyond U+FFFF there, and so is only this engine's word for it. A default
+/// that is just a string is left to `correct_defaults`.
+pub(super) fn doubt_question_marks(table: &mut Table) {
+    let of_columns = table.columns.iter_mut().flat_map(|column| {
+        column.default.iter_mut().filter(|default| default.terms.len() > 1).chain(&mut column.generated)
+    });
+    let of_indexes = table.indexes.iter_mut().flat_map(|index| &mut index.parts).map(|part| &mut part.value);
+    let all = of_columns.chain(of_indexes).chain(table.checks.iter_mut().map(|check| &mut check.condition));
+    for term in all.flat_map(|expression| &mut expression.terms) {
+        if let Term::Text(text) = term
+            && text.contains('?')
+        {
+            *term = Term::Native(quoted(text));
+        }
+    }
+}
+
 /// The catalog has `?` for each character beyond U+FFFF, and spoils bytes that are no text. DEFAULT() gives the true
 /// value, on a row of NULLs, if the column is nullable. Otherwise a default with a `?` is only this engine's word for it.
 pub(super) fn correct_defaults(ask: &mut AskAll<'_>, tables: &mut [Table]) -> Result<()> {

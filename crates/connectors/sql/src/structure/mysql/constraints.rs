@@ -69,6 +69,31 @@ pub(super) fn indexes(
     records.chunk_by(|one, next| one.text(1) == next.text(1)).filter_map(index).collect()
 }
 
+/// The catalog lists a key WITHOUT OVERLAPS as a plain one that ends with its period's two columns.
+pub(super) fn may_have_period(indexes: &[Record], columns: &[Record]) -> bool {
+    let is_time = |part: &Record| {
+        let column = columns.iter().find(|column| column.text(1) == part.text(6));
+        column.is_some_and(|it| ["date", "datetime", "timestamp"].contains(&it.text(2)))
+    };
+    indexes
+        .windows(2)
+        .any(|pair| pair[0].text(1) == pair[1].text(1) && pair.iter().all(|it| it.flag(2) && is_time(it)))
+}
+
+/// Marks the keys that a CREATE TABLE statement declares WITHOUT OVERLAPS.
+pub(super) fn mark_periods(definition: &str, indexes: &mut [Index]) {
+    let tokens = tokens(definition, Syntax::MySql);
+    for item in listed(&tokens).0.into_iter().filter(|item| item.contains(&"OVERLAPS")) {
+        let name = match outermost(item)[..] {
+            [(_, "UNIQUE"), _, (_, name), ..] => unquoted(name),
+            [(_, "PRIMARY"), ..] => "PRIMARY".to_owned(),
+            _ => continue,
+        };
+        let parts = indexes.iter_mut().filter(|index| index.name == name).flat_map(|index| &mut index.parts);
+        parts.rev().take(2).for_each(|part| part.operator = Some("without overlaps".to_owned()));
+    }
+}
+
 pub(super) fn keys(records: &[Record], rules: &[Record]) -> Vec<ForeignKey> {
     let key = |pairs: &[Record]| {
         let record = pairs.first()?;

@@ -55,6 +55,11 @@ impl Server {
         self.is_mariadb && self.release[..] >= release[..]
     }
 
+    fn exact_collation(&self) -> Option<&'static str> {
+        let of_mysql = self.is_mysql_since([8, 0, 17]).then_some("utf8mb4_0900_bin");
+        of_mysql.or(self.is_mariadb_since([10, 2, 2]).then_some("utf8mb4_nopad_bin"))
+    }
+
     /// MySQL 8 keeps an expression as if it were inside a string, and shows each of its bytes as a character.
     fn expression(&self, shown: &str) -> String {
         if !self.is_mysql_since([8, 0, 0]) {
@@ -83,7 +88,12 @@ pub fn read(ask: &mut AskAll<'_>, schemas: &[String]) -> Result<Structure> {
         all_rows(ask, ["SET information_schema_stats_expiry = 0".to_owned()])?;
     }
     let dialect = if server.is_mariadb { "MariaDB" } else { "MySQL" };
-    let mut structure = Structure { dialect: dialect.to_owned(), ..Structure::default() };
+    let mut structure = Structure {
+        dialect: dialect.to_owned(),
+        is_blurred: true,
+        exact_collation: server.exact_collation().map(str::to_owned),
+        ..Structure::default()
+    };
     for schema in schemas.iter().filter(|schema| is_possible_name(schema)) {
         Reader { server: &server, grants: &grants, schema, structure: &mut structure }.read(ask)?;
     }
@@ -107,10 +117,15 @@ impl Reader<'_> {
         // MariaDB shows a key's actions only to a user who may do more than read, and checks only to one who may read
         // the whole schema. SHOW CREATE TABLE has both, and is refused to a user who may read only some columns.
         let sees_schema = self.may(&["SELECT"], "");
-        let is_in_doubt = |name: &&TableName| {
+        let is_hidden = |name: &TableName| {
             !sees_schema
                 || !queries.lists_checks()
                 || (rules.of(&name.name).is_empty() && !keys.of(&name.name).is_empty())
+        };
+        let is_in_doubt = |name: &&TableName| {
+            is_hidden(name)
+                || (self.server.is_mariadb
+                    && constraints::may_have_period(indexes.of(&name.name), columns.of(&name.name)))
         };
         let doubtful = Vec::from_iter(names.iter().filter(is_in_doubt));
         let shown =
@@ -125,7 +140,7 @@ impl Reader<'_> {
             let scope = Scope { syntax: Syntax::MySql, schema: self.schema, columns: &table.columns };
             let definition = definitions.next_if(|(doubted, _)| *doubted == name).map(|(_, answer)| answer);
             (table.foreign_keys, table.checks) = match definition.as_ref().map(Result::as_deref) {
-                Some(Ok([record, ..])) => constraints::defined(record.text(1), scope),
+                Some(Ok([record, ..])) if is_hidden(name) => constraints::defined(record.text(1), scope),
                 _ => (
                     constraints::keys(keys.of(own), rules.of(own)),
                     constraints::checks(self.server, checks.of(own), scope),
@@ -136,10 +151,14 @@ impl Reader<'_> {
                 IN_TABLES.into_iter().for_each(|object| self.unread(object, Some(own), reason));
             }
             table.indexes = constraints::indexes(self.server, indexes.of(own), &table.foreign_keys, scope);
+            if let Some(Ok([record, ..])) = definition.as_ref().map(Result::as_deref) {
+                constraints::mark_periods(record.text(1), &mut table.indexes);
+            }
             table.partitioning = partitioning(partitions.of(own), self.schema);
             if self.server.is_mariadb {
                 columns::recognise_json(&mut table);
             }
+            columns::doubt_question_marks(&mut table);
             tables.push(table);
         }
         columns::correct_defaults(ask, &mut tables)?;

@@ -94,13 +94,14 @@ impl Queries<'_> {
     pub fn of_code(&self) -> [String; 4] {
         let views = "table_name, view_definition, check_option, security_type";
         let triggers =
-            "event_object_table, trigger_name, action_timing, event_manipulation, action_statement";
+            "event_object_table, trigger_name, action_timing, event_manipulation, action_statement, sql_mode";
         let routines = "routine_name, routine_type, routine_definition, is_deterministic = 'YES', sql_data_access, \
-            security_type";
-        let parameters = "specific_name, routine_type, parameter_mode, parameter_name, dtd_identifier";
+            security_type, sql_mode";
+        let parameters =
+            "specific_name, routine_type, parameter_mode, parameter_name, dtd_identifier, character_set_name";
         [
             self.select(views, "views", "table_schema", "ORDER BY 1"),
-            self.select(triggers, "triggers", "event_object_schema", "ORDER BY 1, 2"),
+            self.select(triggers, "triggers", "event_object_schema", "ORDER BY 1, action_order, 2"),
             self.select(routines, "routines", "routine_schema", "ORDER BY 1, 2"),
             self.select(parameters, "parameters", "specific_schema", "ORDER BY ordinal_position"),
         ]
@@ -108,8 +109,7 @@ impl Queries<'_> {
 
     /// A server that was started without its scheduler refuses it.
     pub fn events(&self) -> String {
-        let fields =
-            "event_name, event_definition, execute_at, interval_value, interval_field, status = 'DISABLED'";
+        let fields = "event_name, event_definition, execute_at, interval_value, interval_field, status = 'DISABLED', sql_mode";
         self.select(fields, "events", "event_schema", "ORDER BY 1")
     }
 }

@@ -35,8 +35,9 @@ const QUERIES: [&str; 6] = [
             coalesce(k."to", (SELECT name FROM pragma_table_info(k."table") WHERE pk = k.seq + 1)), k.on_delete, k.on_update
         FROM stored t, pragma_foreign_key_list(t.name) k ORDER BY k.id DESC, k.seq"#,
     "SELECT name, sql FROM sqlite_schema WHERE type = 'index'",
+    // Triggers fire in an order that follows from the one in which they were made.
     "SELECT name, type, tbl_name, sql FROM sqlite_schema
-        WHERE type IN ('view', 'trigger') OR sql LIKE 'CREATE VIRTUAL %' ORDER BY name",
+        WHERE type IN ('view', 'trigger') OR sql LIKE 'CREATE VIRTUAL %' ORDER BY CASE type WHEN 'trigger' THEN rowid END, name",
 ];
 
 /// Each group is by its table's name, but for the indexes' statements.
@@ -65,6 +66,7 @@ pub fn read(ask: &mut AskAll<'_>, schemas: &[String]) -> Result<Structure> {
         counted.extend(
             row_id.map(|column| (table.name.clone(), column.name.clone(), declarations.remembers_ids)),
         );
+        structure.triggers.extend(declarations.conflict_rules(&table.name));
         structure.tables.push(table);
     }
     respell_parents(&mut structure.tables, str::to_ascii_lowercase);

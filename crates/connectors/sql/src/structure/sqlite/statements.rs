@@ -1,6 +1,6 @@
 //! What SQLite keeps only as the text of a CREATE statement. It has accepted each one, so their grammar is known.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use rowproof_model::TableName;
 use rowproof_model::structure::{State, Trigger, View};
@@ -22,6 +22,8 @@ pub(super) struct Declarations {
     /// AUTOINCREMENT: the id of a deleted row is not issued again.
     pub remembers_ids: bool,
     pub is_strict: bool,
+    /// For each constraint that has an ON CONFLICT clause, such as `unique (code)`, what it does.
+    conflicts: BTreeMap<String, String>,
 }
 
 /// A name may stand in single quotes too.
@@ -44,12 +46,30 @@ impl Declarations {
         all
     }
 
+    /// A constraint that replaces or skips a row, where another would refuse it, does what a trigger might.
+    pub fn conflict_rules(&self, table: &TableName) -> Vec<Trigger> {
+        let rule = |(constraint, action): (&String, &String)| {
+            let text = format!("{constraint} on conflict {action}");
+            Trigger {
+                table: table.clone(),
+                name: format!("{constraint} on conflict"),
+                timing: "INSTEAD OF".to_owned(),
+                events: vec!["INSERT".to_owned(), "UPDATE".to_owned()],
+                definition: known(&text, &words(&text, Syntax::Sqlite), Syntax::Sqlite, SCHEMA),
+                state: State::Active,
+            }
+        };
+        self.conflicts.iter().filter(|(_, action)| *action != "abort").map(rule).collect()
+    }
+
     /// A column, or constraints of the table. Every keyword here is reserved, so that no name can be taken for one.
     fn add(&mut self, item: &[&str]) {
         let outer = outermost(item);
         let word = |at: usize| outer.get(at).map_or("", |&(_, word)| word);
         let column = name_of(word(0));
-        let mut name = String::new();
+        let is_of_table =
+            ["CONSTRAINT", "PRIMARY", "UNIQUE", "CHECK", "FOREIGN"].iter().any(|it| is(word(0), it));
+        let (mut name, mut constraint) = (String::new(), None);
         for (at, &(position, keyword)) in outer.iter().enumerate() {
             let inside = || bracketed(&item[position + 1..]).map(|(inside, _)| inside.concat());
             match keyword.to_ascii_uppercase().as_str() {
@@ -63,7 +83,21 @@ impl Declarations {
                 "DEFERRABLE" if is(word(at + 2), "DEFERRED") && !is(word(at.saturating_sub(1)), "NOT") => {
                     self.keys.iter_mut().rev().take(1).for_each(|key| key.1 = true);
                 }
-                "PRIMARY" | "UNIQUE" | "NULL" | "DEFAULT" => name.clear(),
+                "PRIMARY" | "UNIQUE" | "NULL" => {
+                    name.clear();
+                    let first = |part: &&[&str]| outermost(part).first().map(|(_, it)| name_of(it));
+                    let mut columns = match is_of_table {
+                        true => Vec::from_iter(listed(&item[position..]).0.iter().filter_map(first)),
+                        false => vec![column.clone()],
+                    };
+                    columns.sort_by_key(|column| column.to_lowercase());
+                    let kind = if is(keyword, "NULL") { "not null" } else { "unique" };
+                    constraint = Some(format!("{kind} ({})", columns.join(", ").to_lowercase()));
+                }
+                "ON" if is(word(at + 1), "CONFLICT") => {
+                    self.conflicts.extend(constraint.take().map(|it| (it, word(at + 2).to_lowercase())));
+                }
+                "DEFAULT" => name.clear(),
                 _ => {}
             }
         }
