@@ -1,12 +1,11 @@
 //! One comparison, reported and stored.
 
 use rowproof_engine::Context;
-use rowproof_model::{Error, ErrorKind, Reporter, Result, RunResult, Verdict};
+use rowproof_model::{Error, ErrorKind, RunResult, Verdict};
 
 use crate::dispatcher::Dispatcher;
-use crate::report_file::ReportFile;
 use crate::suggestion::Suggestions;
-use crate::{Attempt, Listener, Options, Outcome, ReportOptions, Resolved, Tee, deadline, resume};
+use crate::{Attempt, Listener, Outcome, ReportOptions, Resolved, deadline, resume, tee};
 
 pub fn compare(resolved: &Resolved, listener: &mut dyn Listener) -> Attempt<Outcome> {
     let context = resolved.open(listener)?;
@@ -22,7 +21,7 @@ pub fn once(
     listener: &mut dyn Listener,
 ) -> Attempt<RunResult> {
     let (options, exporters) = (&resolved.job.options, listener.exporters());
-    let out = reporters(options, report, listener)?;
+    let out = tee::reporters(options, report, listener)?;
     let mut dispatcher = Dispatcher::new(resolved, context, None, exporters, Box::new(out))?;
     let work = || match &resolved.from {
         Some(keys) => {
@@ -42,18 +41,4 @@ pub fn once(
         if is_stop && is_resumable { error.with_help(resume::hint(resolved, &run.id)) } else { error }
     };
     Err(run.all_errors().map(explained).collect())
-}
-
-/// The report's file, if `options` ask for one, and then the listener.
-pub fn reporters<'a>(
-    options: &Options,
-    report: ReportOptions,
-    listener: &'a mut dyn Listener,
-) -> Result<Tee<'a>> {
-    let mut all: Vec<Box<dyn Reporter + 'a>> = Vec::new();
-    if let Some((path, format)) = options.report_file()? {
-        all.push(Box::new(ReportFile::create(path, report.for_file(format))?));
-    }
-    all.push(listener.reporter(report)?);
-    Ok(Tee(all))
 }

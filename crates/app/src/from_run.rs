@@ -1,18 +1,11 @@
 //! The option `from`: reading again only the keys that a stored comparison found.
 
-use std::sync::{Mutex, PoisonError};
+use rowproof_engine::Request;
+use rowproof_model::{Error, Mode, Result, Verdict, counted};
+use rowproof_store::{Command, Store, StoredRun};
 
-use rowproof_engine::{PriorRun, PriorTable, Request};
-use rowproof_model::{Difference, Error, Mode, Result, Subject, Verdict, counted};
-use rowproof_store::{Command, Store, StoredRun, StoredTable};
-
+use crate::stored_keys::StoredKeys;
 use crate::{Action, Resolved, stored};
-
-pub struct StoredKeys {
-    store: Mutex<Store>,
-    pub run: StoredRun,
-    tables: Vec<(StoredTable, PriorTable)>,
-}
 
 /// Turns `resolved` to the keys of the run `id`.
 pub fn take_up(resolved: &mut Resolved, id: &str) -> Result<()> {
@@ -34,9 +27,7 @@ pub fn take_up(resolved: &mut Resolved, id: &str) -> Result<()> {
     check_structure(&store, &run)?;
     stored::take_addresses(resolved, &run.header, &format!("run {}", run.start.id))?;
     take_request(resolved, stored::request(&store, &run)?)?;
-    let tables = store.tables(&run)?.into_iter().map(|table| summarise(&store, table));
-    let tables = tables.collect::<Result<_>>()?;
-    resolved.from = Some(StoredKeys { store: Mutex::new(store), run, tables });
+    resolved.from = Some(StoredKeys::read(store, run)?);
     Ok(())
 }
 
@@ -78,34 +69,4 @@ fn take_request(resolved: &mut Resolved, stored: Request) -> Result<()> {
         request.strategy.mode = stored.strategy.mode;
     }
     Ok(())
-}
-
-fn summarise(store: &Store, table: StoredTable) -> Result<(StoredTable, PriorTable)> {
-    let result = store.compared(&table)?;
-    let was_read = result.rows.all(Option::is_some);
-    let is_explained = result.rows_verdict() == Verdict::Identical || table.reported > 0;
-    let is_whole = was_read && is_explained && table.stored == table.reported;
-    let summary = PriorTable { kept: table.stored, is_whole, target_rows: result.rows.target };
-    Ok((table, summary))
-}
-
-impl StoredKeys {
-    fn find(&self, subject: &Subject) -> Option<&(StoredTable, PriorTable)> {
-        self.tables.iter().find(|(table, _)| table.subject.names == subject.names)
-    }
-}
-
-impl PriorRun for StoredKeys {
-    fn id(&self) -> &str {
-        &self.run.start.id
-    }
-
-    fn table(&self, subject: &Subject) -> PriorTable {
-        self.find(subject).map(|(_, summary)| *summary).unwrap_or_default()
-    }
-
-    fn differences(&self, subject: &Subject, take: &mut dyn FnMut(&Difference) -> Result<()>) -> Result<()> {
-        let store = self.store.lock().unwrap_or_else(PoisonError::into_inner);
-        self.find(subject).map_or(Ok(()), |(table, _)| store.differences(&self.run, table, take))
-    }
 }

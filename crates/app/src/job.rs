@@ -2,25 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use rowproof_model::{Error, Mode, Result, Sides, Via, worded};
+use rowproof_model::{Error, Mode, Result, Sides, Via};
 use serde::{Deserialize, Serialize};
 
-use crate::Options;
 use crate::options::{Group, Spec};
-
-worded! {
-    /// What a job does.
-    #[derive(Default)]
-    pub enum Action {
-        /// Finds the rows that are missing, extra or changed.
-        #[default]
-        Compare = "compare",
-        /// Works out the writes that would mend them.
-        Repair = "repair",
-        /// The same for whole tables, all or nothing.
-        Refresh = "refresh",
-    }
-}
+use crate::{Action, Options};
 
 /// Each option, and those that cannot be given with it.
 const CONFLICTS: [(&str, &[&str]); 4] = [

@@ -2,6 +2,7 @@
 //!
 //! Notices and warnings go to `tracing`. Nothing here prints, or knows how an option was typed.
 
+mod action;
 pub mod address;
 mod audit;
 mod best_effort;
@@ -28,15 +29,17 @@ pub mod self_test;
 pub mod shard;
 pub mod shell;
 pub mod stored;
+mod stored_keys;
 mod suggestion;
 mod table_list;
 mod tee;
 mod undo;
 
+pub use action::Action;
 pub use best_effort::warn;
 pub use deadline::Deadline;
 pub use filter::Filter;
-pub use job::{Action, Endpoint, Job, Origin, Shard, TableOptions};
+pub use job::{Endpoint, Job, Origin, Shard, TableOptions};
 pub use listener::{Control, Exporter, Listener, Outcome};
 pub use name::{Identifier, Name};
 pub use options::{Options, Resume};

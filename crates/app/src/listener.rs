@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use rowproof_engine::{Context, Progress, Stop};
+use rowproof_engine::{Context, Progress, Stop, SystemClock};
 use rowproof_model::{
-    Audit, Mismatch, PlanSummary, RepairResult, RepairedTable, Reporter, Result, RunResult, TableResult,
-    Trend, Verdict,
+    Audit, Mismatch, PlanSummary, RepairResult, RepairedTable, Reporter, Result, RunResult, Side, Sides,
+    TableResult, Trend, Verdict,
 };
 use rowproof_store::Redactor;
 
-use crate::{Attempt, Format, ReportOptions, Resolved};
+use crate::{Attempt, Format, ReportOptions, Resolved, address};
 
 /// An error from any method fails the job.
 pub trait Listener {
@@ -82,5 +82,28 @@ impl Outcome {
         }
         let RepairResult { id, verdict, tables, not_compared, audit, .. } = run;
         Ok(Outcome { id: Some(id), repaired: tables, not_compared, audit, ..Outcome::new(verdict) })
+    }
+}
+
+impl Resolved {
+    /// Checks both addresses. The connections are made when they are first needed.
+    pub fn open(&self, listener: &mut dyn Listener) -> Attempt<Context> {
+        let open = |side: Side| {
+            let (address, password_command) =
+                (&self.addresses[side], self.password_commands[side].as_deref());
+            match &self.vias[side] {
+                None if self.vias[side.other()].is_some() => {
+                    rowproof_connectors::open_hashing(address, password_command)
+                }
+                via => address::open(address, via.as_ref(), password_command),
+            }
+        };
+        let databases = Sides::from_fn(|side| open(side).map_err(|error| error.on(side))).transpose()?;
+        let context = Context::new(databases, Arc::new(SystemClock::default()), Arc::default());
+        listener.connecting(Control {
+            stop: Arc::clone(&context.stop),
+            progress: Arc::clone(&context.progress),
+        })?;
+        Ok(context)
     }
 }

@@ -1,15 +1,14 @@
 //! A job that has been checked, with its table lists read and its options turned into the engine's request.
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use rowproof_engine::{Context, Request, Scope, SystemClock, TableScope};
-use rowproof_model::{Result, Side, Sides, Via};
+use rowproof_engine::{Request, Scope, TableScope};
+use rowproof_model::{Result, Sides, Via};
 use rowproof_store::StoredRun;
 
-use crate::from_run::StoredKeys;
 use crate::shell::quote_for_sh;
-use crate::{Attempt, Control, Job, Listener, TableOptions, address, table_list};
+use crate::stored_keys::StoredKeys;
+use crate::{Job, TableOptions, table_list};
 
 const USUAL_RECONNECT_FOR: Duration = Duration::from_secs(120);
 
@@ -89,27 +88,6 @@ impl Resolved {
     /// Only a comparison tries a lost connection again, and for how long is not stored.
     pub(crate) fn allow_reconnecting(&mut self) {
         self.request.strategy.reconnect_for = self.job.options.reconnect_for.unwrap_or(USUAL_RECONNECT_FOR);
-    }
-
-    /// Checks both addresses. The connections are made when they are first needed.
-    pub fn open(&self, listener: &mut dyn Listener) -> Attempt<Context> {
-        let open = |side: Side| {
-            let (address, password_command) =
-                (&self.addresses[side], self.password_commands[side].as_deref());
-            match &self.vias[side] {
-                None if self.vias[side.other()].is_some() => {
-                    rowproof_connectors::open_hashing(address, password_command)
-                }
-                via => address::open(address, via.as_ref(), password_command),
-            }
-        };
-        let databases = Sides::from_fn(|side| open(side).map_err(|error| error.on(side))).transpose()?;
-        let context = Context::new(databases, Arc::new(SystemClock::default()), Arc::default());
-        listener.connecting(Control {
-            stop: Arc::clone(&context.stop),
-            progress: Arc::clone(&context.progress),
-        })?;
-        Ok(context)
     }
 }
 

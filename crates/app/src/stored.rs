@@ -8,7 +8,7 @@ use crate::address::{self, location};
 use crate::filter::Selection;
 use crate::job::check_only;
 use crate::options::Spec;
-use crate::{Attempt, Filter, Format, Listener, Options, Outcome, Resolved, compare, report_file};
+use crate::{Attempt, Filter, Format, Listener, Options, Outcome, Resolved, report_file, tee};
 
 /// Whoever filters a run wants its rows, so a report lists this many of each table's unless `sample` is given.
 const FILTERED_SAMPLE: usize = 1000;
@@ -47,7 +47,7 @@ pub fn show(
     let sample = options.sample.or(filter.picks_rows().then_some(FILTERED_SAMPLE));
     let mut report = Options { sample, ..options.clone() }.report(command);
     (report.is_redacted, report.keeps_values) = (run.header.redacted, !run.header.redacted);
-    let mut reporters = compare::reporters(options, report, listener)?;
+    let mut reporters = tee::reporters(options, report, listener)?;
     let (id, addresses) = (&run.start.id, &run.start.addresses);
     if printed == Format::Text {
         tracing::info!("run {id}: {command} {} → {}", addresses.source, addresses.target);

@@ -4,6 +4,9 @@ use rowproof_model::{
     Choices, Difference, Failure, RepairResult, Reporter, Result, RunResult, RunStart, TableResult, Verdict,
 };
 
+use crate::report_file::ReportFile;
+use crate::{Listener, Options, ReportOptions};
+
 /// Any one's error fails the run. All hear its end, in order, and those after a failure hear that it failed.
 pub struct Tee<'a>(pub Vec<Box<dyn Reporter + 'a>>);
 
@@ -61,4 +64,18 @@ impl Reporter for Tee<'_> {
             })
         })
     }
+}
+
+/// The report's file, if `options` ask for one, and then the listener.
+pub fn reporters<'a>(
+    options: &Options,
+    report: ReportOptions,
+    listener: &'a mut dyn Listener,
+) -> Result<Tee<'a>> {
+    let mut all: Vec<Box<dyn Reporter + 'a>> = Vec::new();
+    if let Some((path, format)) = options.report_file()? {
+        all.push(Box::new(ReportFile::create(path, report.for_file(format))?));
+    }
+    all.push(listener.reporter(report)?);
+    Ok(Tee(all))
 }

@@ -7,7 +7,7 @@ use rowproof_model::{Command, Error, RepairResult, Reporter, Result, RunResult, 
 
 use crate::jsonl::{Json, Jsonl};
 use crate::report::{Csv, Document, Layout};
-use crate::text::{RepairText, Sampling, Text};
+use crate::text::{NextStep, RepairText, Sampling, Text};
 
 worded! {
     /// A report's form.
@@ -55,9 +55,6 @@ impl Format {
         Err(Error::new(format!("{what} cannot be written as {self}")).with_help("use --format text or jsonl"))
     }
 }
-
-/// Gives the sentence that ends a text report and says what to run next, if anything.
-pub type NextStep<T> = Box<dyn Fn(&T) -> Option<String> + Send>;
 
 /// How one run is to be reported.
 pub struct ReportOptions {

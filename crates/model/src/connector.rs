@@ -1,14 +1,13 @@
 //! What a connector promises. Every call blocks, and every error says what to do about it.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Advisable, Batch, Column, Error, Outlines, Positions, Queries, Read, Repairable, Replication, Result,
-    Row, RowBuf, RowSource, Table, TableEntry, TableName, WriteMarks, WriteOptions, Writer,
+    Advisable, Cancel, Outlines, Positions, Queries, Read, Repairable, Replication, Result, RowBuf, Scan,
+    Table, TableEntry, TableName, WriteMarks, WriteOptions, Writer, each_batch,
 };
 
 /// A checked address. Making one contacts nothing.
@@ -73,32 +72,6 @@ pub struct Server {
     pub position: Option<String>,
 }
 
-/// What a file of text cannot tell about itself.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Advice {
-    /// The user's `KEY=VALUE` settings.
-    pub settings: Vec<String>,
-    /// The other side's columns, under the names that they would have on this one.
-    pub partners: Vec<Column>,
-    /// The names of columns that are not compared.
-    pub ignored: Vec<String>,
-    pub has_key: bool,
-    /// The columns that the user has named. A line that holds one of them is a header.
-    pub named: Vec<String>,
-    /// Whether row values must stay out of the output, and so a line that may be a row.
-    pub redact: bool,
-}
-
-/// A moment in a table's life, by which to tell later that it has not been written since.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct WriteMark {
-    /// If two marks of a table have the same, no write to it became visible between them. Writes to other tables
-    /// may change it too.
-    pub state: String,
-    /// A `Read::filter` that passes at least the rows which were inserted or updated after the mark.
-    pub newer_rows: Option<String>,
-}
-
 /// One session that reads, which every connector has. Between calls it holds no transaction, lock or snapshot.
 ///
 /// The `as_` methods hand out what else it can do, and [`capabilities!`](crate::capabilities) writes them. Callers
@@ -149,91 +122,9 @@ pub trait Connection: Send {
     fn as_repairable(&mut self) -> Result<&mut dyn Repairable>;
 }
 
-/// The rows of one read. Dropping it before the end stops the query on the server, and does not read the rest.
-pub trait Scan {
-    /// Appends rows to `batch`: at least one unless there are no more, and then until it is full. A dropped
-    /// connection is an error, never `Fill::End`. After an error, `batch` may end in part of a row.
-    fn fill(&mut self, batch: &mut Batch) -> Result<Fill>;
-
-    /// Before the first `fill`: lets the scan leave out the rows that `sieve` rejects, if that saves it work.
-    fn sift(&mut self, _sieve: &Sieve) {}
-}
-
-/// A test that few rows pass, and that needs only their first values.
-#[derive(Clone)]
-pub struct Sieve {
-    pub leading: usize,
-    /// Takes exactly the `leading` values.
-    pub passes: Arc<dyn Fn(Row<'_>) -> bool + Send + Sync>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fill {
-    /// There may be more rows.
-    More,
-    /// The server has confirmed that every row was sent. This call may have added the last of them.
-    End,
-}
-
-pub trait Cancel: Send + Sync {
-    /// Stops the connection's query on the server, if it has one, and makes a call that waits for it return an
-    /// error promptly, even if the server has gone silent. Takes at most a few seconds.
-    fn cancel(&self);
-
-    /// The lock that the connection's query is waiting for, in words that follow "waiting for". `None` if there is
-    /// none, or the server cannot be asked.
-    fn awaited_lock(&self) -> Option<String>;
-}
-
-/// For a connection that does its work in this process, and looks at the flag now and then.
-#[derive(Default)]
-pub struct CancelFlag(AtomicBool);
-
-impl CancelFlag {
-    pub fn is_set(&self) -> bool {
-        self.0.load(Ordering::Relaxed)
-    }
-
-    pub fn check(&self) -> Result<()> {
-        if self.is_set() { Err(Error::interrupted()) } else { Ok(()) }
-    }
-}
-
-impl Cancel for CancelFlag {
-    fn cancel(&self) {
-        self.0.store(true, Ordering::Relaxed);
-    }
-
-    fn awaited_lock(&self) -> Option<String> {
-        None
-    }
-}
-
 /// Runs a read whose result is known to be small.
 pub fn read_all(connection: &mut dyn Connection, read: &Read<'_>) -> Result<Vec<RowBuf>> {
     let mut rows = Vec::new();
     each_batch(&mut *connection.scan(read)?, &mut |batch| rows.extend(batch.rows().map(|row| row.to_buf())))?;
     Ok(rows)
-}
-
-/// Gives `take` each batch of `scan`.
-pub fn each_batch(scan: &mut dyn Scan, take: &mut dyn FnMut(&Batch)) -> Result<()> {
-    try_each_batch(&mut |batch| scan.fill(batch), |batch| {
-        take(batch);
-        Ok(())
-    })
-}
-
-/// Gives `take` each batch of `rows`, until either fails.
-pub fn try_each_batch(
-    rows: &mut RowSource<'_>,
-    mut take: impl FnMut(&mut Batch) -> Result<()>,
-) -> Result<()> {
-    let (mut batch, mut fill) = (Batch::default(), Fill::More);
-    while fill == Fill::More {
-        batch.clear();
-        fill = rows(&mut batch)?;
-        take(&mut batch)?;
-    }
-    Ok(())
 }

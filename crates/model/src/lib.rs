@@ -4,12 +4,15 @@ pub mod array_literal;
 pub mod audit;
 mod batch;
 mod calendar;
+mod cancel;
 mod capability;
 mod checkpoint;
 mod connector;
+mod difference;
 mod digest;
 mod error;
 mod explanation;
+mod fallbacks;
 #[cfg(test)]
 mod fuzz;
 mod history;
@@ -26,23 +29,25 @@ mod read;
 mod repair;
 mod replication;
 mod report;
+mod reporter;
 mod row;
+mod scan;
 mod sides;
 pub mod structure;
 mod table;
 mod topology;
 mod value;
+mod words;
 mod write;
 
 pub use audit::Audit;
 pub use batch::Batch;
 pub use calendar::{Date, DateTime, Interval, NANOS_PER_DAY, NANOS_PER_SECOND, Time};
-pub use capability::{Advisable, Outlines, Queries, WriteMarks};
+pub use cancel::{Cancel, CancelFlag};
+pub use capability::{Advice, Advisable, Outlines, Queries, WriteMark, WriteMarks};
 pub use checkpoint::Checkpoints;
-pub use connector::{
-    Advice, Cancel, CancelFlag, Connection, Database, Fill, Scan, Server, Sieve, Via, WriteMark, each_batch,
-    read_all, try_each_batch,
-};
+pub use connector::{Connection, Database, Server, Via, read_all};
+pub use difference::{ByKind, Difference, Evidence, Heading, Kind, Persistence, Subject, Verdict};
 pub use digest::{Blocks, DigestForm, Hashed, Hashing, LOCAL_SCHEME, Portable};
 pub use error::{Cause, Error, ErrorKind, Result};
 pub use explanation::{Explanation, Reason, Sample};
@@ -60,11 +65,10 @@ pub use repair::{
     RepairSource, RepairedTable, Site,
 };
 pub use replication::{Coverage, Fence, Positions, Replication, STOPPED, Upstream};
-pub use report::{
-    ByKind, Difference, Evidence, Grouped, Heading, Kind, Method, Mode, Persistence, Reporter, RunResult,
-    RunStart, Subject, TableResult, Verdict, counted,
-};
+pub use report::{Method, Mode, RunResult, RunStart, TableResult};
+pub use reporter::Reporter;
 pub use row::{Cell, Row, RowBuf};
+pub use scan::{Fill, RowSource, Scan, Sieve, each_batch, try_each_batch};
 pub use sides::{Side, Sides};
 pub use structure::Structures;
 pub use table::{
@@ -73,7 +77,8 @@ pub use table::{
 };
 pub use topology::{Feed, Followers, Inflow, InflowKind, Logging, Origin, OwnLog, Role};
 pub use value::{Array, Value, unpadded};
+pub use words::{Grouped, counted};
 pub use write::{
-    Constraints, Edit, Edited, Fields, Hazard, Reference, Repairable, RowSource, Script, Sequence,
-    SequenceObject, Triggers, Violation, WriteOptions, Writer,
+    Constraints, Edit, Edited, Fields, Hazard, Reference, Repairable, Script, Sequence, SequenceObject,
+    Triggers, Violation, WriteOptions, Writer,
 };

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Batch, Column, Error, Fill, Read, Result, RowBuf, Table, TableName, Value, worded};
+use crate::{Batch, Column, Error, Read, Result, RowBuf, RowSource, Table, TableName, Value, worded};
 
 worded! {
     /// What becomes of a table's triggers while it is repaired.
@@ -237,9 +237,6 @@ pub trait Script: Send + Sync {
     /// Takes back `create_table`. It is only for a table that the caller has just created, and left empty.
     fn drop_table(&self, name: &TableName) -> String;
 }
-
-/// Appends rows to a batch, as `Scan::fill` does.
-pub type RowSource<'a> = dyn FnMut(&mut Batch) -> Result<Fill> + 'a;
 
 /// A session that may write. An error leaves the transaction to be rolled back, and dropping the writer does so.
 pub trait Writer: Send {

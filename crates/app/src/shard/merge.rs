@@ -15,7 +15,7 @@ use crate::dispatcher::{Dispatcher, USUAL_MOST_STORED};
 use crate::job::check_only;
 use crate::options::Spec;
 use crate::suggestion::Suggestions;
-use crate::{Attempt, Listener, Options, Outcome, compare, report_file, stored};
+use crate::{Attempt, Listener, Options, Outcome, report_file, stored, tee};
 
 /// Whether `merge` takes this option.
 pub fn is_for_merge(spec: &Spec) -> bool {
@@ -54,7 +54,7 @@ fn report(shards: Vec<Shard>, options: &Options, listener: &mut dyn Listener) ->
     let mut sum = MergedShards::of(&accounts, &Strategy { temp_dir, ..request.strategy.clone() })?;
     let start = RunStart { id: id(first, labels()), ..first.start.clone() };
     let report = Suggestions::stored(&first.header, request).in_report(options);
-    let out = Box::new(compare::reporters(options, report, listener)?);
+    let out = Box::new(tee::reporters(options, report, listener)?);
     // A second copy would pass for a second look, and make rows in flight read as lost.
     let stored = (!options.no_store).then(|| stored::store().ok()?.find(Some(&start.id)).ok()).flatten();
     let is_stored =

@@ -5,6 +5,7 @@ use std::io::Write;
 
 use rowproof_model::{Difference, Mode, Reporter, Result, RunResult, RunStart, TableResult, Verdict};
 
+use super::NextStep;
 use super::explanations::{self, Findings, Sampling};
 use super::grid::{self, Cell};
 use super::sample::Sample;
@@ -12,7 +13,6 @@ use super::structure;
 use super::{
     FAINT, HEADING, counts, duration, rounded, sentence, styled, verdict_style, verdict_words, visible,
 };
-use crate::format::NextStep;
 use crate::output_error;
 
 /// Writes everything at the end, so that the summary can come first.

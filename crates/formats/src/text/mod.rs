@@ -69,3 +69,6 @@ pub fn duration(time: std::time::Duration) -> String {
         seconds => format!("{} h {} min", seconds / 3600, seconds / 60 % 60),
     }
 }
+
+/// Gives the sentence that ends a text report and says what to run next, if anything.
+pub type NextStep<T> = Box<dyn Fn(&T) -> Option<String> + Send>;

@@ -8,11 +8,11 @@ use rowproof_model::{
     counted,
 };
 
+use super::NextStep;
 use super::compare::{note_line, omissions, run_notes};
 use super::grid::{self, Cell};
 use super::sample::Sample;
 use super::{BAD, FAINT, HEADING, duration, styled, value, verdict_style, visible};
-use crate::format::NextStep;
 use crate::output_error;
 
 const VERBS: [(Kind, &str); 3] =

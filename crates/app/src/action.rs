@@ -1,0 +1,17 @@
+//! What a job does.
+
+use rowproof_model::worded;
+
+worded! {
+    /// What a job does.
+    #[derive(Default)]
+    pub enum Action {
+        /// Finds the rows that are missing, extra or changed.
+        #[default]
+        Compare = "compare",
+        /// Works out the writes that would mend them.
+        Repair = "repair",
+        /// The same for whole tables, all or nothing.
+        Refresh = "refresh",
+    }
+}
