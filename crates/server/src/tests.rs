@@ -63,7 +63,7 @@ fn only_admitted_requests_are_answered_and_obeyed() {
         ("GET /api/v1/runs?limit=0", token, 400, "`limit` must be a number from 1 to 1000"),
         ("GET /api/v1/runs?limit=1&limit=2", token, 400, "only once"),
         ("GET /api/v1/runs?jobs=a", token, 400, "this route takes job, limit, before"),
-        ("GET /api/v1/runs/a/report?format=pdf", token, 400, "`format` must be one of html, markdown"),
+        ("GET /api/v1/runs/a/report?format=pdf", token, 400, "`format` must be one of text, jsonl"),
         ("GET /api/v1/runs/a/tables/0/differences?kind=a", token, 400, "`kind` must be one of missing"),
         ("GET /api/v1/nothing", token, 404, r#"{"error":"there is no such route""#),
         ("GET /nothing", token, 404, "<h1>Not Found</h1>"),

@@ -57,7 +57,9 @@ fn differences_are_found_repaired_and_brought_back_by_undo() {
     let ((source, target), rowproof) = (drifted(), Rowproof::new());
     assert_drifted(&source, &target);
     rowproof.run(&["repair", &source.url(), &target.url(), "t", "--apply"]).assert_exit(0);
-    run("compare", &source, &target, &[]).assert_exit(0).assert_mentions(&["database DB, user dba"]);
+    run("compare", &source, &target, &[])
+        .assert_exit(0)
+        .assert_mentions(&["through ODBC, localhost, database ", ", user dba;"]);
     assert_eq!(target.select("SELECT id FROM t WHERE id < 5 ORDER BY id"), ["1", "2", "4"]);
     let journal = std::fs::read_dir(rowproof.home().join("undo")).unwrap().next().unwrap().unwrap().path();
     rowproof
