@@ -30,9 +30,6 @@ pub struct Resolved {
 impl Resolved {
     pub fn new(job: &Job) -> Result<Resolved> {
         job.check()?;
-        if job.options.redact {
-            rowproof_connectors::redact_log();
-        }
         let mut job = job.clone();
         let now = jiff::ZonedDateTime::now();
         job.options.deadline = job.options.deadline.map(|deadline| deadline.fixed(&now, &now));
@@ -44,6 +41,9 @@ impl Resolved {
             ..Request::default()
         };
         job.options.apply_to(&mut request);
+        if job.options.redact || request.has_login() {
+            rowproof_connectors::redact_log();
+        }
         request.strategy.batch_rows = job.fetch_rows.map_or(request.strategy.batch_rows, Into::into);
         let (endpoints, folder) = (job.endpoints(), job.folder.as_deref());
         let in_folder = |command: &String| match folder {
@@ -59,6 +59,15 @@ impl Resolved {
             from: None,
             resumed: None,
         })
+    }
+
+    /// For a `file` that must hold the job's SQL whole, and holds no password.
+    pub(crate) fn check_no_login(&self, file: &str) -> Result<()> {
+        if !self.request.has_login() {
+            return Ok(());
+        }
+        Err(rowproof_model::Error::new(format!("there is a password in the SQL, which {file} would keep"))
+            .with_help("keep that login on the server, as in a view"))
     }
 
     pub(crate) fn addresses(&self) -> Sides<&str> {

@@ -26,6 +26,7 @@ pub fn draft(job: &Job, path: &Path, listener: &mut dyn Listener) -> Attempt<Out
             .with_help("give --write-job a new file's name, in a folder that you may write to")
     };
     let resolved = Resolved::new(&Job { plan: true, ..job.clone() })?;
+    resolved.check_no_login("a job file")?;
     let summary = plan::summary(&resolved, listener)?;
     let text = text(job, &resolved, &summary, &std::env::current_dir().map_err(unwritable)?);
     std::fs::File::create_new(path)

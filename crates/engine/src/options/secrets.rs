@@ -51,6 +51,11 @@ impl Request {
             || (self.strategy.redact && kept.scopes().any(|it| it.soft_deletes.any(has_marks)))
     }
 
+    /// Whether some of its SQL logs in to another server.
+    pub fn has_login(&self) -> bool {
+        self.clone().scopes().any(|scope| scope.sql().any(|sql| logs_in(sql)))
+    }
+
     /// Whether `without_secrets` took SQL out of this one, which then cannot be run.
     pub fn has_lost_sql(&self) -> bool {
         self.clone().scopes().any(|scope| scope.sql().any(|sql| *sql == HIDDEN))

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use rowproof_model::{Column, Error, Index, Result, Side, Sides, Table, TableName};
 
 use super::{TablePlan, names};
-use crate::{Context, Scope};
+use crate::{Context, Scope, shown_sql};
 
 /// One result for each of `wanted`, with the expressions' columns after the stored ones.
 pub(crate) fn describe(
@@ -38,7 +38,7 @@ pub(crate) fn describe(
 
 pub(super) fn refused(error: Error, flag: &str, name: &str, sql: &str) -> Error {
     error
-        .context(format!("`{name}` cannot be {sql}"))
+        .context(format!("`{name}` cannot be {}", shown_sql(sql, false)))
         .or_help(format!("check {flag}: it needs one value for each row"))
 }
 

@@ -288,6 +288,7 @@ impl Planner<'_> {
                 let name = draft.plan.name(side);
                 draft.problems.push(match &draft.plan.filters[side] {
                     Some(filter) => {
+                        let filter = crate::shown_sql(filter, self.request.strategy.redact);
                         let error = error.context(format!("cannot read {name} where {filter}")).on(side);
                         let help = "check the filter; --source-where and --target-where give each side one \
                                     in its own SQL";

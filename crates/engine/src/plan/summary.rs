@@ -5,7 +5,7 @@ use rowproof_model::{
 };
 
 use super::{DigestPlan, Plan, TablePlan, Topology};
-use crate::{Context, Strategy};
+use crate::{Context, Strategy, shown_sql};
 
 /// What a sorted row takes beside its values: its key again, and a header.
 const SORT_BYTES_PER_ROW: u64 = 40;
@@ -16,7 +16,7 @@ impl Plan {
         let connections = Sides::try_from_fn(|side| context.connect(side))?;
         let table = |table: &TablePlan| {
             let queries = Sides::try_from_fn(|side| table.first_query(side, strategy, &*connections[side]))?;
-            Ok(table.summary(strategy, queries))
+            Ok(table.summary(strategy, queries.map(|sql| shown_sql(&sql, false).to_owned())))
         };
         Ok(PlanSummary {
             addresses: context.addresses(),

@@ -100,7 +100,7 @@ impl<W: Write> Text<W> {
         let rows: u64 =
             run.tables.iter().flat_map(|table| [table.rows.source, table.rows.target]).flatten().sum();
         let work = if rows > 0 {
-            format!("{} rows in {}", rounded(rows), duration(run.elapsed))
+            format!("{} row{} in {}", rounded(rows), if rows == 1 { "" } else { "s" }, duration(run.elapsed))
         } else {
             duration(run.elapsed)
         };

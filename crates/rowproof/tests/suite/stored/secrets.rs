@@ -107,6 +107,18 @@ fn a_password_in_sql_is_neither_reported_nor_stored() {
     ] {
         assert_kept(&pair, pair.run(&line).assert_exit(code), MARKER);
     }
+    let folder = TempDir::new().unwrap();
+    let file = folder.path().join("file").display().to_string();
+    for (line, code) in [
+        (format!("plan BOTH t -v --where {login}<>''"), 0),
+        (format!("compare BOTH t -vv --where {login}<>''"), 1),
+        (format!("compare BOTH t --where {login}<>nowhere"), 2),
+        (format!("plan BOTH t --where {login}<>'' --shards 2 --save {file}"), 2),
+        (format!("plan BOTH t --where {login}<>'' --write-job {file}"), 2),
+    ] {
+        assert_kept(&pair, pair.run(&line).assert_exit(code), MARKER);
+        assert!(!Path::new(&file).exists());
+    }
     let id = pair.id_of(&format!("compare BOTH t --where {login}<>''"));
     pair.run(&format!("repair --from {id} --apply")).assert_exit(2).assert_mentions(&["password in its SQL"]);
     // An auditor must still see a condition that only looks like a login.
