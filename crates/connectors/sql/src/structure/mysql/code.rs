@@ -11,9 +11,6 @@ use crate::structure::definition::known;
 use crate::structure::{AskAll, Groups, all_rows};
 use crate::tokens::{Syntax, words};
 
-/// What the default SQL modes of MySQL and MariaDB have in common.
-const USUAL_MODE: &str = "ERROR_FOR_DIVISION_BY_ZERO,STRICT_TRANS_TABLES";
-
 impl Reader<'_> {
     pub(super) fn read_code(
         &mut self,
@@ -101,13 +98,8 @@ impl Reader<'_> {
     fn trigger(&self, record: &Record) -> Trigger {
         let mut events = Vec::from_iter(record.text(3).split(',').map(str::to_owned));
         events.sort();
-        let text = format!(
-            "{}{} {} FOR EACH ROW {}",
-            mode(record.text(5)),
-            record.text(2),
-            events.join(" OR "),
-            record.text(4)
-        );
+        let text = format!("{} {} FOR EACH ROW {}", record.text(2), events.join(" OR "), record.text(4))
+            + &mode(record.text(5));
         Trigger {
             table: self.name(record.text(0)),
             name: record.owned(1),
@@ -124,15 +116,14 @@ impl Reader<'_> {
         let (result, arguments): (Vec<_>, Vec<_>) = own.partition(|parameter| parameter.text(3).is_empty());
         let argument = |it: &Record| format!("{} {} {}", it.text(2), quote(it.text(3)), type_of(it));
         let text = format!(
-            "{}({}){} {}DETERMINISTIC {} SQL SECURITY {} {}",
-            mode(record.text(6)),
+            "({}){} {}DETERMINISTIC {} SQL SECURITY {} {}",
             Vec::from_iter(arguments.into_iter().map(argument)).join(", "),
             result.first().map(|it| format!(" RETURNS {}", type_of(it))).unwrap_or_default(),
             if record.flag(3) { "" } else { "NOT " },
             record.text(4),
             record.text(5),
             record.text(2)
-        );
+        ) + &mode(record.text(6));
         self.named_routine(
             record,
             record.text(1),
@@ -147,7 +138,7 @@ impl Reader<'_> {
             time => format!("AT '{time}'"),
         };
         let state = if record.flag(5) { " DISABLE" } else { "" };
-        let text = format!("{}ON SCHEDULE {schedule}{state} DO {}", mode(record.text(6)), record.text(1));
+        let text = format!("ON SCHEDULE {schedule}{state} DO {}", record.text(1)) + &mode(record.text(6));
         self.named_routine(record, "event", self.definition(&text, record.text(1), "the EVENT privilege"))
     }
 
@@ -158,16 +149,13 @@ impl Reader<'_> {
 }
 
 /// Stored code runs under the SQL mode in which it was made, which decides what `||` means and whether a bad value is
-/// refused. This goes before its text, unless the mode is the usual one.
+/// refused. This goes after its text, on a line of its own since that may end in a comment.
 fn mode(sql_mode: &str) -> String {
     // These two concern only new users and tables, and MySQL 8 has dropped the first.
     let matters = |flag: &&str| !["NO_AUTO_CREATE_USER", "NO_ENGINE_SUBSTITUTION"].contains(flag);
     let mut flags = Vec::from_iter(sql_mode.split(',').filter(matters));
     flags.sort_unstable();
-    match flags.join(",").as_str() {
-        USUAL_MODE => String::new(),
-        flags => format!("SET sql_mode = '{flags}'; "),
-    }
+    format!("\n(sql_mode '{}')", flags.join(","))
 }
 
 /// A parameter's text is in its database's character set, unless it names another.
