@@ -1,10 +1,10 @@
-//! Whether two collations let the same texts into a unique key.
+//! Whether two collations let the same texts into a unique key, or past a check.
 
-use rowproof_model::structure::{Collation, IndexRole, KeyPart, State};
+use rowproof_model::structure::{Collation, IndexRole, KeyPart, Object, State, Term, Values};
 use rowproof_model::{Side, Sides};
 
-use super::findings::OTHER_DIALECT;
-use super::matching::Likeness;
+use super::findings::{Findings, OTHER_DIALECT};
+use super::matching::{Likeness, Matchable};
 use super::table::TablePair;
 
 pub(super) fn likeness(pair: TablePair<'_>, collations: Sides<&Collation>) -> Likeness {
@@ -52,4 +52,36 @@ pub(super) fn decides_a_key(pair: TablePair<'_>, side: Side, name: &str) -> bool
         .filter(|it| it.role != IndexRole::Plain && it.state != State::Disabled);
     keys.flat_map(|key| &key.parts)
         .any(|part| part.value.as_column() == Some(name) && Some(&part.collation) == own)
+}
+
+/// Lists the checks that read alike on both sides, but compare text under collations that may not agree.
+pub(super) fn list_checks(pair: TablePair<'_>, findings: &mut Findings) {
+    for check in pair.tables.source.checks.iter().filter(|check| check.state != State::Disabled) {
+        let (name, terms) = (check.name(), &check.condition.terms);
+        let is_said = findings.has(Object::Check, &name)
+            || findings.unjudged.iter().any(|it| it.noun == "check" && it.name == name);
+        if !is_said && (0..terms.len()).any(|at| may_disagree(pair, terms, at)) {
+            findings.pass_over("check", &name, "it compares text under another collation on each side");
+        }
+    }
+}
+
+/// Whether the term `at` is a column of the source whose collation matters there, and is not the target's.
+fn may_disagree(pair: TablePair<'_>, terms: &[Term], at: usize) -> bool {
+    let Some(Term::Column(name)) = terms.get(at) else { return false };
+    let target = pair.partner(Side::Source, name).and_then(|name| pair.column(Side::Target, name));
+    let (Some(source), Some(target)) = (pair.column(Side::Source, name), target) else { return false };
+    let columns = Sides { source, target };
+    let is = |at: Option<usize>, words: &[&str]| matches!(at.and_then(|at| terms.get(at)), Some(Term::Word(word)) if words.contains(&word.as_str()));
+    let is_only_measured = is(Some(at + 1), &["IS NULL", "IS NOT NULL"])
+        || is(at.checked_sub(2), &["CHAR_LENGTH", "OCTET_LENGTH"]);
+    if is_only_measured || !columns.all(|it| matches!(it.kind.values, Values::Text { .. } | Values::Any)) {
+        return false;
+    }
+    if pair.is_same_dialect() {
+        return source.collation != target.collation;
+    }
+    // Collations that take the same texts for equal may still sort them in another order.
+    is(Some(at + 1), &["<", "<=", ">", ">="])
+        || likeness(pair, columns.map(|it| &it.collation)) != Likeness::Same
 }

@@ -8,7 +8,7 @@ use super::findings::{Finding, Findings, OTHER_DIALECT};
 use super::matching::Likeness;
 use super::table::{Meaning, TablePair, is_filled};
 use super::types::{self, Fit};
-use super::{blurred, collations, triggers};
+use super::{blurred, collations, strictness, triggers};
 
 pub(super) fn compare(pair: TablePair<'_>, findings: &mut Findings) {
     let compared = |side: Side| {
@@ -51,6 +51,7 @@ impl ColumnPair<'_> {
             return self.compare_what_is_known(findings);
         }
         self.compare_collations(findings);
+        self.compare_visibility(findings);
         if self.compare_identity(findings) && self.compare_generation(findings) {
             self.compare_defaults(findings);
             self.compare_updates(findings);
@@ -91,6 +92,9 @@ impl ColumnPair<'_> {
             blurred::blur_labels(&mut kinds[side].values);
         }
         match types::fit(kinds.as_ref(), self.pair.is_same_dialect()) {
+            Fit::Holds | Fit::Unknown(_) if let Some(how) = strictness::fault(self.pair, self.columns) => {
+                self.report(findings, format!("the target's type {how}"), None);
+            }
             Fit::Holds if is_blurred => findings.pass_over("column type", self.name(), blurred::WHY),
             Fit::Holds => {}
             Fit::Unknown(why) => findings.pass_over("column type", self.name(), why),
@@ -119,6 +123,20 @@ impl ColumnPair<'_> {
         let reason = if takes_null.source { "the target refuses NULL" } else { "the target takes NULL" };
         let change = Change::SetNullable { column: columns.target.name.clone(), nullable: takes_null.source };
         self.report(findings, reason, Some(change));
+    }
+
+    /// An insert that names no columns fits only one side, if the other hides a column.
+    fn compare_visibility(self, findings: &mut Findings) {
+        match (self.columns.source.is_invisible, self.columns.target.is_invisible) {
+            (false, true) => self.report(findings, "the target leaves it out of `SELECT *`", None),
+            (true, false) if self.pair.is_same_dialect() => {
+                self.report(findings, "only the source leaves it out of `SELECT *`", None);
+            }
+            (true, false) => {
+                findings.pass_over("invisible column", self.name(), "not every engine can hide a column")
+            }
+            _ => {}
+        }
     }
 
     /// A key that one side lacks is reported as such, and a collation matters to no other column.
@@ -190,12 +208,41 @@ impl ColumnPair<'_> {
 
     fn compare_defaults(self, findings: &mut Findings) {
         let defaults = self.columns.map(|column| column.default.as_ref());
-        if let Some(finding) = self.compare_values(defaults, "", findings) {
+        if let Some(finding) = self.compare_values(defaults, "", findings).or_else(|| self.compare_clocks()) {
             let default = defaults.source.map(|default| self.pair.translate(default));
-            let can_be_set = self.pair.has_partners(defaults.source.iter().flat_map(|it| it.columns()));
+            // A statement reads the clock as finely as the column allows.
+            let is_coarse = self.clock_digits().is_some_and(|(given, kept)| given.source < kept);
+            let can_be_set =
+                !is_coarse && self.pair.has_partners(defaults.source.iter().flat_map(|it| it.columns()));
             let change = Change::SetDefault { column: self.columns.target.name.clone(), default };
             self.pair.add(findings, finding, can_be_set.then_some(change));
         }
+    }
+
+    /// For defaults that are otherwise the same.
+    fn compare_clocks(self) -> Option<Finding> {
+        let (Sides { source, target }, _) = self.clock_digits()?;
+        let texts = self.columns.map(|column| column.default.as_ref().map(|it| it.text.clone()));
+        let texts = Sides { source: texts.source?, target: texts.target? };
+        let reason =
+            format!("the target's gives {target} decimal places of a second, and the source's {source}");
+        (source != target).then(|| Finding::changed(Object::Default, self.name(), texts).because(reason))
+    }
+
+    /// If the source's default reads the clock, within a dialect: the decimal places of a second that each side's gives,
+    /// of those that both columns keep, and how many that is.
+    fn clock_digits(self) -> Option<(Sides<u8>, u8)> {
+        const MICROSECONDS: u8 = 6;
+        let is_clock =
+            |term: &Term| matches!(term, Term::Word(word) if word == Term::NOW || word == Term::TIME_OF_DAY);
+        let reads_clock = self.columns.source.default.as_ref()?.terms.iter().any(is_clock);
+        let kept = self.columns.map(|column| match column.kind.values {
+            Values::Time { digits, .. } | Values::Timestamp { digits, .. } => digits,
+            _ => MICROSECONDS,
+        });
+        let kept = kept.source.min(kept.target);
+        let given = self.columns.map(|column| column.clock_digits.map_or(kept, |digits| digits.min(kept)));
+        (reads_clock && self.pair.is_same_dialect()).then_some((given, kept))
     }
 
     fn compare_updates(self, findings: &mut Findings) {
@@ -287,6 +334,7 @@ fn describe(column: &Column) -> String {
         column
             .identity
             .map(|it| if it == Identity::Always { "always numbered" } else { "numbered" }.to_owned()),
+        column.is_invisible.then(|| "invisible".to_owned()),
         column.generated.as_ref().map(|generated| format!("generated as {}", generated.text)),
     ];
     let declared = Some(column.kind.declared.clone()).filter(|declared| !declared.is_empty());

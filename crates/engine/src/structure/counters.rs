@@ -222,6 +222,9 @@ fn other_settings(sequences: Sides<&Sequence>, is_same_dialect: bool) -> Option<
     match () {
         () if has_run_out.target && !has_run_out.source => Some("the target's has run out of values"),
         () if source.step.signum() != target.step.signum() => Some("the target's runs the other way"),
+        () if target.reuses_values && !source.reuses_values => {
+            Some("the target's issues the ids of deleted rows again, because it is not AUTOINCREMENT")
+        }
         () if !has_settings => None,
         () if source.step != target.step => Some("the target's has another step"),
         () if source.cycles != target.cycles => Some("only one side's starts again when it runs out"),

@@ -32,6 +32,11 @@ pub(super) trait Matchable {
 
     fn state(&self) -> State;
 
+    /// Whether any write meets it.
+    fn is_at_work(&self) -> bool {
+        self.state() != State::Disabled
+    }
+
     /// All that it reads.
     fn columns(&self) -> Vec<&str>;
 
@@ -99,7 +104,7 @@ pub(super) fn compare<T: Matchable>(pair: TablePair<'_>, all: Sides<Vec<&T>>, fi
         }
     }
     for (target, _) in all.target.iter().zip(is_taken).filter(|(_, is_taken)| !is_taken) {
-        if target.state() != State::Disabled && target.is_harmful(pair) {
+        if target.is_at_work() && target.is_harmful(pair) {
             let finding = Finding::extra(target.object(), &target.name(), with_state(*target));
             pair.add(findings, finding.because("it could refuse or alter a row that the source takes"), None);
         }

@@ -9,6 +9,7 @@ mod checks;
 mod collations;
 mod columns;
 mod counters;
+mod durability;
 mod findings;
 mod foreign_keys;
 mod ignore;
@@ -19,6 +20,7 @@ mod objects;
 mod outcome;
 mod partitions;
 mod secrets;
+mod strictness;
 mod table;
 mod triggers;
 mod types;
@@ -180,6 +182,8 @@ fn compare_table<'a>(catalogs: &'a Catalogs<'a>, paired: &'a PairedTable) -> Res
             columns::compare(pair, &mut findings);
             compare_constraints(pair, &mut findings);
             blurred::list_expressions(pair, &mut findings);
+            collations::list_checks(pair, &mut findings);
+            durability::compare(pair, &mut findings);
             partitions::compare(pair, &mut findings);
             inheritance::compare(pair, &mut findings);
         }

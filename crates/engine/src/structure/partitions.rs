@@ -20,6 +20,7 @@ pub(super) fn compare(pair: TablePair<'_>, findings: &mut Findings) {
             Sides::from_fn(|side| at[side].map_or(pair.tables[side], |at| all[side][at]));
         let (part, mut own) = (TablePair { tables, ..pair }, Findings::default());
         super::compare_constraints(part, &mut own);
+        super::durability::compare(part, &mut own);
         if at.all(Option::is_some) {
             compare(part, &mut own);
         }

@@ -113,11 +113,16 @@ impl Matchable for Trigger {
 
     fn describe(&self) -> String {
         let events = format!("{} {}", self.timing, self.events.join(" or ")).to_lowercase();
-        format!("{events}: {}", text_of(&self.definition))
+        let replication = if self.fires_in_replication { ", in replication" } else { "" };
+        format!("{events}{replication}: {}", text_of(&self.definition))
     }
 
     fn state(&self) -> State {
         self.state
+    }
+
+    fn is_at_work(&self) -> bool {
+        self.state != State::Disabled || self.fires_in_replication
     }
 
     fn columns(&self) -> Vec<&str> {
@@ -140,7 +145,15 @@ impl Matchable for Trigger {
             (Definition::Known { normal: one, .. }, Definition::Known { normal: other, .. })
                 if one == other =>
             {
-                Likeness::Same
+                match (source.fires_in_replication, target.fires_in_replication) {
+                    (true, false) => {
+                        Likeness::Altered("only the source's fires for replicated rows".to_owned())
+                    }
+                    (false, true) => {
+                        Likeness::Altered("only the target's fires for replicated rows".to_owned())
+                    }
+                    _ => Likeness::Same,
+                }
             }
             _ if is_set_off_alike && let Some(why) = unreadable(triggers.map(|it| &it.definition)) => {
                 Likeness::Unknown(why)

@@ -37,7 +37,7 @@ fn one(mismatch: &Mismatch) -> String {
     }
     match mismatch.statement.as_deref() {
         None => {}
-        Some(statement) if statement.lines().all(can_be_pasted) => {
+        Some(statement) if can_be_pasted(statement) => {
             statement
                 .lines()
                 .enumerate()
@@ -49,9 +49,28 @@ fn one(mismatch: &Mismatch) -> String {
 }
 
 /// An escape, or an indent inside a string that spans lines, would change what the statement does.
-fn can_be_pasted(line: &str) -> bool {
-    visible(line) == line
-        && ['\'', '"', '`'].iter().all(|&quote| line.matches(quote).count().is_multiple_of(2))
+fn can_be_pasted(statement: &str) -> bool {
+    statement.lines().all(|line| visible(line) == line)
+        && statement.lines().rev().skip(1).all(ends_outside_quotes)
+}
+
+/// False also where that depends on the engine: after a backslash before a quote, or in a comment that has one.
+fn ends_outside_quotes(line: &str) -> bool {
+    const QUOTES: [char; 3] = ['\'', '"', '`'];
+    let mut open = None;
+    for (at, c) in line.char_indices() {
+        let rest = &line[at..];
+        match open {
+            Some(quote) if c == '\\' && rest[1..].starts_with(quote) => return false,
+            Some(quote) if c == quote => open = None,
+            None if QUOTES.contains(&c) => open = Some(c),
+            None if (rest.starts_with("--") || rest.starts_with("/*")) && rest.contains(QUOTES) => {
+                return false;
+            }
+            _ => {}
+        }
+    }
+    open.is_none()
 }
 
 /// Each definition on one line. Two long ones are shown from just before the place where they part.

@@ -12,6 +12,8 @@ pub struct Column {
     pub nullable: bool,
     /// Its own or its domain's. `None` for DEFAULT NULL, and where `identity` or `generated` is present.
     pub default: Option<Expression>,
+    /// The decimal places of a second to which `default` reads the clock, if it may leave some out.
+    pub clock_digits: Option<u8>,
     /// Present if a counter numbers new rows: identity, serial, a default that is just a sequence's next value,
     /// auto-increment, or a row id. The counter is among `Structure::sequences`.
     pub identity: Option<Identity>,
@@ -20,6 +22,8 @@ pub struct Column {
     /// What an update that leaves it out sets it to.
     pub on_update: Option<Expression>,
     pub collation: Collation,
+    /// Whether `SELECT *`, and an insert that names no columns, leave it out.
+    pub is_invisible: bool,
     /// Whether the driver tells only its type, nullability and default. Then nothing is known of `identity`,
     /// `generated`, `on_update` and `collation`, and a `default` that is absent may be a counter.
     pub is_partly_known: bool,
@@ -39,6 +43,8 @@ pub struct ColumnType {
     /// For a domain, those of its base type. For an array, those of an element.
     pub values: Values,
     pub is_array: bool,
+    /// Whether it is JSON that is stored parsed, and not as the text that was given.
+    pub is_parsed: bool,
     /// Present if the declared type is not enforced. Then `values` is only what the declaration suggests, with its
     /// lengths and digits, and this is what the column can in fact hold.
     pub affinity: Option<Affinity>,

@@ -66,6 +66,17 @@ pub struct Table {
     pub partitioning: Option<Partitioning>,
     /// The table of which it is a partition. It lists what it has from that table as well as its own.
     pub partition_of: Option<TableName>,
+    /// Present if its rows may not outlast a crash or a restart.
+    pub volatility: Option<Volatility>,
+}
+
+/// A way of storing a table that loses its rows.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Volatility {
+    /// The engine's own word, for people: `UNLOGGED`.
+    pub name: String,
+    /// Whether it drops each row as it is written.
+    pub keeps_nothing: bool,
 }
 
 /// How a table's rows are divided among partitions.

@@ -41,6 +41,8 @@ pub struct Trigger {
     /// It covers the timing and events too. A function that it calls is a routine of its own.
     pub definition: Definition,
     pub state: State,
+    /// Whether it was told to fire for rows that replication writes. If it fires for no others, it is `Disabled`.
+    pub fires_in_replication: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -78,4 +80,6 @@ pub struct Sequence {
     pub cycles: bool,
     /// Whether the engine keeps it past every value in its column, so that it never issues one that a row holds.
     pub follows_rows: bool,
+    /// Whether it remembers nothing, and so issues the value of the last row again once that is deleted.
+    pub reuses_values: bool,
 }

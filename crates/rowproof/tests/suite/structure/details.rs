@@ -2,7 +2,7 @@
 
 use rowproof_testkit::{Engine, Flavor, Scratch};
 
-use super::{assert_finds, not_compared, structure};
+use super::{assert_finds, assert_finds_and_mends, not_compared, structure};
 use crate::cli::Rowproof;
 use crate::fixtures::database;
 
@@ -144,4 +144,155 @@ fn databases_without_tables_are_compared_by_what_else_they_hold() {
     let empty = [(); 2].map(|()| database(Engine::Sqlite, "CREATE TABLE t (n int); DROP TABLE t"));
     structure(&empty[0], &empty[1], &[]).assert_exit(2).assert_mentions(&["the source has no table"]);
     compare(&empty[0], &empty[1]).assert_exit(2);
+}
+
+#[test]
+fn a_table_that_loses_its_rows_is_no_copy_of_a_durable_one() {
+    let with = |kind: &str| database(Engine::Postgres, &format!("CREATE {kind} TABLE t (n int)"));
+    let (durable, unlogged, memory) =
+        (with(""), with("UNLOGGED"), mariadb("CREATE TABLE t (n int) ENGINE = MEMORY"));
+    for (target, name) in [(&unlogged, "UNLOGGED"), (&memory, "MEMORY")] {
+        assert_finds(
+            structure(&durable, target, &[]).assert_mentions(&[name]),
+            &["changed check t.durability"],
+        );
+        assert_finds(&structure(target, &durable, &[]), &[]);
+    }
+    assert_finds(&structure(&unlogged, &memory, &[]), &[]);
+
+    let divided = |kind: &str| {
+        let schema = format!(
+            "CREATE TABLE t (n int) PARTITION BY LIST (n); CREATE {kind} TABLE rest PARTITION OF t DEFAULT"
+        );
+        database(Engine::Postgres, &schema)
+    };
+    assert_finds(&structure(&divided(""), &divided("UNLOGGED"), &[]), &["changed check t.rest.durability"]);
+}
+
+#[test]
+fn a_trigger_keeps_whether_replication_sets_it_off() {
+    let schema = "CREATE TABLE t (n int); CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NEW; END';
+         CREATE TRIGGER kept BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION f()";
+    let (source, target) = (database(Engine::Postgres, schema), database(Engine::Postgres, schema));
+    let modes = ["ENABLE", "ENABLE ALWAYS", "DISABLE", "ENABLE REPLICA"];
+    for (own, other) in [(0, 1), (1, 0), (1, 1), (2, 3), (3, 2), (3, 3)] {
+        source.execute(&format!("ALTER TABLE t {} TRIGGER kept", modes[own]));
+        target.execute(&format!("ALTER TABLE t {} TRIGGER kept", modes[other]));
+        let wanted: &[&str] = if own == other { &[] } else { &["changed trigger t.kept"] };
+        assert_finds(&structure(&source, &target, &[]), wanted);
+    }
+    source.execute("DROP TRIGGER kept ON t");
+    assert_finds(&structure(&source, &target, &[]), &["extra trigger t.kept"]);
+}
+
+#[test]
+fn sqlite_keeps_autoincrement_and_strict() {
+    let with = |counter: &str, options: &str| {
+        database(
+            Engine::Sqlite,
+            &format!("CREATE TABLE t (id INTEGER PRIMARY KEY {counter}, n INTEGER) {options}"),
+        )
+    };
+    let (source, plain) = (with("AUTOINCREMENT", "STRICT"), with("", ""));
+    assert_finds(&structure(&source, &with("AUTOINCREMENT", "STRICT"), &[]), &[]);
+    assert_finds(&structure(&source, &plain, &[]), &["changed sequence t.id", "changed column t.n"]);
+    assert_finds(&structure(&plain, &with("AUTOINCREMENT", ""), &[]), &[]);
+    let other = mariadb("CREATE TABLE t (id bigint AUTO_INCREMENT PRIMARY KEY, n bigint)");
+    assert_finds(&structure(&other, &with("AUTOINCREMENT", ""), &[]), &[]);
+    assert_finds(&structure(&other, &plain, &[]), &["changed sequence t.id"]);
+}
+
+#[test]
+fn a_default_reads_the_clock_as_finely() {
+    let source = database(
+        Engine::Postgres,
+        "CREATE TABLE t (a timestamptz DEFAULT now(), b timestamp DEFAULT now(), c timestamptz DEFAULT now(),
+             d timestamp(3) DEFAULT now(), e timestamp(3) DEFAULT current_timestamp(3))",
+    );
+    let target = database(
+        Engine::Postgres,
+        "CREATE TABLE t (a timestamptz DEFAULT current_timestamp(0), b timestamp DEFAULT now()::timestamp(0),
+             c timestamptz DEFAULT current_timestamp(6), d timestamp(3) DEFAULT current_timestamp(3), e timestamp DEFAULT now())",
+    );
+    assert_finds_and_mends(&source, &target, &[], &["changed default t.a +", "changed default t.b +"]);
+
+    let with =
+        |digits: u8| mariadb(&format!("CREATE TABLE t (a datetime(6) DEFAULT current_timestamp({digits}))"));
+    assert_finds(&structure(&with(3), &with(6), &[]), &["changed default t.a"]);
+    assert_finds_and_mends(&with(6), &with(3), &[], &["changed default t.a +"]);
+}
+
+#[test]
+fn a_type_keeps_what_it_refuses_and_how_it_sorts() {
+    let source = database(
+        Engine::Postgres,
+        "CREATE TYPE size AS ENUM ('s', 'm');
+         CREATE TABLE t (doc json, parsed jsonb, same size, turned size, grown size, plain size, checked size)",
+    );
+    let target = database(
+        Engine::Postgres,
+        "CREATE TYPE size AS ENUM ('s', 'm'); CREATE TYPE back AS ENUM ('m', 's'); CREATE TYPE more AS ENUM ('s', 'm', 'l');
+         CREATE TABLE t (doc jsonb, parsed json, same size, turned back, grown more, plain text,
+             checked text CHECK (checked IN ('s', 'm')))",
+    );
+    assert_finds(
+        &structure(&source, &target, &[]),
+        &[
+            "changed column t.doc",
+            "changed column t.turned",
+            "changed column t.grown",
+            "changed column t.plain",
+        ],
+    );
+    let other = mariadb(
+        "CREATE TABLE t (doc json, parsed json, same enum('s', 'm'), turned enum('m', 's'), grown enum('s', 'm', 'l'),
+             plain text, checked text)",
+    );
+    assert_finds(&structure(&source, &other, &[]), &[]);
+    assert_finds(&structure(&other, &target, &["--columns", "doc"]), &[]);
+}
+
+#[test]
+fn a_column_is_as_visible_as_the_sources() {
+    let with = |word: &str| mariadb(&format!("CREATE TABLE t (a int, b int {word})"));
+    let (hidden, shown, other) =
+        (with("INVISIBLE"), with(""), database(Engine::Postgres, "CREATE TABLE t (a int, b int)"));
+    assert_finds(&structure(&hidden, &with("INVISIBLE"), &[]), &[]);
+    for (source, target) in [(&hidden, &shown), (&shown, &hidden), (&other, &hidden)] {
+        assert_finds(&structure(source, target, &[]), &["changed column t.b"]);
+    }
+    let outcome = structure(&hidden, &other, &[]);
+    assert_finds(&outcome, &[]);
+    assert!(not_compared(&outcome).contains("1 invisible column (b)"), "{}", outcome.stdout);
+}
+
+#[test]
+fn a_check_under_another_collation_is_not_passed() {
+    let schema = |collation: &str| {
+        format!(
+            "CREATE TABLE t (a varchar(9) {collation}, CONSTRAINT known CHECK (a IN ('x', 'y')),
+                 CONSTRAINT filled CHECK (char_length(a) > 0))"
+        )
+    };
+    let [exact, loose] =
+        ["nopad_bin", "general_ci"].map(|name| mariadb(&schema(&format!("COLLATE utf8mb4_{name}"))));
+    let other = database(Engine::Postgres, &schema(""));
+    for (source, target, is_listed) in
+        [(&exact, &loose, true), (&other, &loose, true), (&other, &exact, false)]
+    {
+        let outcome = structure(source, target, &[]);
+        assert_finds(&outcome, &[]);
+        assert_eq!(not_compared(&outcome).contains("1 check (known)"), is_listed, "{}", outcome.stdout);
+    }
+}
+
+#[test]
+fn a_statement_is_shown_for_a_name_that_has_an_apostrophe() {
+    let with =
+        |default: &str| database(Engine::Postgres, &format!("CREATE TABLE \"o'r\" (a text {default})"));
+    let target = with("");
+    let run = |default: &str| Rowproof::new().between("structure", &with(default), &target, &[]);
+    run("DEFAULT 'x'").assert_exit(1).assert_mentions(&["\"o'r\" ALTER COLUMN"]);
+    // The line ends inside a string, after an even number of apostrophes.
+    run("DEFAULT 'x\ny'").assert_exit(1).assert_mentions(&["cannot be shown exactly"]);
 }

@@ -5,7 +5,7 @@ use rowproof_model::structure::Term;
 use super::Scope;
 use super::normal::{concatenation, is_null};
 use super::tree::{Node, native, word};
-use crate::tokens::Syntax;
+use crate::tokens::{Syntax, words};
 
 /// Words for values, whose only argument, if any, is a precision.
 const KEYWORDS: [(&str, &[&str]); 4] = [
@@ -42,6 +42,24 @@ fn find(table: &[(&'static str, &[&str])], name: &str) -> Option<&'static str> {
 }
 
 impl Scope<'_> {
+    /// The fewest decimal places of a second to which `text` reads the clock, or casts a time. Its terms leave them out,
+    /// since engines differ in what they need to be told.
+    pub fn clock_digits(&self, text: &str) -> Option<u8> {
+        let words = words(text, self.syntax);
+        let digits = |(at, name): (usize, &&str)| {
+            let name = name.to_ascii_lowercase();
+            let is_clock = matches!(find(&KEYWORDS, &name), Some(Term::NOW | Term::TIME_OF_DAY));
+            let given = match words.get(at + 1..at + 4) {
+                Some(["(", digits, ")"]) if is_clock || name == "timestamp" || name == "time" => {
+                    digits.parse::<u8>().ok()
+                }
+                _ => None,
+            };
+            given.or((is_clock && self.syntax == Syntax::MySql).then_some(0))
+        };
+        words.iter().enumerate().filter_map(digits).min()
+    }
+
     pub(super) fn function(&self, name: &str, arguments: Vec<Node>) -> Node {
         let arguments = Vec::from_iter(arguments.into_iter().map(Node::bare));
         let is_mysql = self.syntax == Syntax::MySql;

@@ -107,6 +107,7 @@ impl Reader<'_> {
             events,
             definition: self.definition(&text, record.text(4), "the TRIGGER privilege"),
             state: State::Active,
+            fires_in_replication: false,
         }
     }
 

@@ -23,6 +23,8 @@ pub(super) fn read(server: &Server, schema: &str, records: &[Record]) -> Vec<Col
         let generated = Some(record.text(12)).filter(|text| !text.is_empty());
         let default = default(server, column, record).filter(|_| generated.is_none());
         Column {
+            clock_digits: default.as_deref().and_then(|text| scope.clock_digits(text)),
+            is_invisible: extra.contains("invisible"),
             default: default.and_then(|text| scope.default_of(column, &text)),
             identity: extra.contains("auto_increment").then_some(Identity::ByDefault),
             generated: generated.map(|text| scope.value(&server.expression(text))),
@@ -42,7 +44,12 @@ fn column(record: &Record) -> Column {
             Values::Text { is_padded, .. } => collation(record.text(6), is_padded),
             _ => Collation::default(),
         },
-        kind: ColumnType { declared: record.owned(3), values, ..ColumnType::default() },
+        kind: ColumnType {
+            declared: record.owned(3),
+            values,
+            is_parsed: record.text(2) == "json",
+            ..ColumnType::default()
+        },
         ..Column::default()
     }
 }

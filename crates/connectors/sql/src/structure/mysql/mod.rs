@@ -10,7 +10,7 @@ mod mend;
 mod queries;
 mod sequences;
 
-use rowproof_model::structure::{Object, Partitioning, Structure, Table, Unread};
+use rowproof_model::structure::{Object, Partitioning, Structure, Table, Unread, Volatility};
 use rowproof_model::{Result, TableName};
 
 use self::queries::Queries;
@@ -133,9 +133,10 @@ impl Reader<'_> {
         let mut definitions = doubtful.into_iter().zip(shown).peekable();
 
         let mut tables = Vec::new();
-        for name in &names {
+        for (name, listing) in names.iter().zip(&stored) {
             let own = name.name.as_str();
-            let mut table = Table { name: name.clone(), ..Table::default() };
+            let mut table =
+                Table { name: name.clone(), volatility: volatility(listing.text(3)), ..Table::default() };
             table.columns = columns::read(self.server, self.schema, columns.of(own));
             let scope = Scope { syntax: Syntax::MySql, schema: self.schema, columns: &table.columns };
             let definition = definitions.next_if(|(doubted, _)| *doubted == name).map(|(_, answer)| answer);
@@ -187,6 +188,12 @@ impl Reader<'_> {
         let (schema, table) = (self.schema.to_owned(), table.map(str::to_owned));
         self.structure.unread.push(Unread { object, schema, table, reason: reason.to_owned() });
     }
+}
+
+fn volatility(engine: &str) -> Option<Volatility> {
+    let name = engine.to_ascii_uppercase();
+    let keeps_nothing = name == "BLACKHOLE";
+    (keeps_nothing || name == "MEMORY").then_some(Volatility { name, keeps_nothing })
 }
 
 fn partitioning(partitions: &[Record], schema: &str) -> Option<Partitioning> {

@@ -38,7 +38,7 @@ impl Queries<'_> {
         let of_keys = "AND referenced_table_name IS NOT NULL ORDER BY constraint_name, ordinal_position";
         let rules = "table_name, constraint_name, delete_rule, update_rule";
         [
-            self.select("table_name, table_type, auto_increment", "tables", "table_schema", ""),
+            self.select("table_name, table_type, auto_increment, engine", "tables", "table_schema", ""),
             self.select(partitions, "partitions", "table_schema", "AND partition_method IS NOT NULL"),
             self.select(
                 &format!("{columns}, {srid}"),

@@ -105,6 +105,7 @@ pub(super) fn trigger(record: &Record) -> Trigger {
         events: EVENTS.into_iter().filter(|event| head.contains(event)).map(str::to_owned).collect(),
         definition: known(text, &words, Syntax::Postgres, &table.schema),
         state: if record.flag(4) { State::Active } else { State::Disabled },
+        fires_in_replication: record.flag(5),
         table,
     }
 }

@@ -139,7 +139,8 @@ impl Queries {
         let parent = self.since(13, "tgparentid", "0::oid");
         format!(
             "SELECT nspname, relname, tgname, pg_get_triggerdef(t.oid, true), tgenabled IN ('O', 'A')
-                AND t.oid NOT IN (SELECT {parent} FROM pg_trigger WHERE tgenabled IN ('D', 'R'))
+                AND t.oid NOT IN (SELECT {parent} FROM pg_trigger WHERE tgenabled IN ('D', 'R')),
+                tgenabled IN ('A', 'R') AND t.oid NOT IN (SELECT {parent} FROM pg_trigger WHERE tgenabled IN ('D', 'O'))
             FROM wanted JOIN pg_trigger t ON tgrelid = wanted.oid
             WHERE NOT tgisinternal AND {parent} = 0 ORDER BY 1, 2, 3"
         )
@@ -175,12 +176,13 @@ impl Queries {
     }
 }
 
-/// A foreign table counts as a view of its server.
+/// A foreign table counts as a view of its server. A partitioned table stores no rows, so only its partitions can lose any.
 const RELATIONS: &str = "SELECT c.oid, w.nspname, c.relname, c.relkind::text, pn.nspname, p.relname,
         CASE WHEN c.relkind = 'p' THEN pg_get_partkeydef(c.oid) END, c.relispopulated,
         CASE WHEN c.relkind IN ('v', 'm') THEN pg_get_viewdef(c.oid, true) END,
         (SELECT string_agg(option, ', ' ORDER BY option) FROM unnest(c.reloptions) option WHERE c.relkind = 'v'),
-        (SELECT quote_ident(srvname) FROM pg_foreign_table JOIN pg_foreign_server s ON s.oid = ftserver WHERE ftrelid = c.oid)
+        (SELECT quote_ident(srvname) FROM pg_foreign_table JOIN pg_foreign_server s ON s.oid = ftserver WHERE ftrelid = c.oid),
+        c.relkind = 'r' AND c.relpersistence = 'u'
     FROM wanted w JOIN pg_class c ON c.oid = w.oid LEFT JOIN pg_inherits ON inhrelid = c.oid AND c.relispartition
     LEFT JOIN pg_class p ON p.oid = inhparent LEFT JOIN pg_namespace pn ON pn.oid = p.relnamespace
     WHERE c.relkind <> 'S' ORDER BY 2, 3";
@@ -204,5 +206,7 @@ const TYPES: &str = ", used (oid) AS (
     ORDER BY t.oid, conname";
 
 /// A rule does to a write what a trigger might, so it is listed among them.
-const RULES: &str = "SELECT nspname, relname, rulename, pg_get_ruledef(r.oid, true), ev_enabled IN ('O', 'A')
+const RULES: &str =
+    "SELECT nspname, relname, rulename, pg_get_ruledef(r.oid, true), ev_enabled IN ('O', 'A'),
+        ev_enabled IN ('A', 'R')
     FROM wanted JOIN pg_rewrite r ON ev_class = wanted.oid WHERE rulename <> '_RETURN' ORDER BY 1, 2, 3";

@@ -2,7 +2,7 @@
 
 use rowproof_model::structure::{
     Check, Column, Deferral, Expression, ForeignKey, Identity, Index, IndexRole, KeyPart, Method, OnChange,
-    Partitioning, State, Table, Term,
+    Partitioning, State, Table, Term, Volatility,
 };
 
 use super::types::Types;
@@ -35,7 +35,11 @@ impl Catalog {
         let with_value = |((column, text), record): ((&Column, &str), &Record)| match record.flag(7) {
             true => Column { generated: Some(scope.value(text)), ..column.clone() },
             false if column.identity.is_some() => column.clone(),
-            false => Column { default: scope.default_of(column, text), ..column.clone() },
+            false => Column {
+                default: scope.default_of(column, text),
+                clock_digits: scope.clock_digits(text),
+                ..column.clone()
+            },
         };
         let (own_checks, keys): (Vec<_>, Vec<_>) =
             self.constraints.of(oid).iter().partition(|it| it.text(2) == "c");
@@ -53,6 +57,9 @@ impl Catalog {
             partitioning: (relation.text(3) == "p")
                 .then(|| partitioning(relation.text(6), self.bounds.of(oid))),
             partition_of: Some(relation.name_at(4)).filter(|parent| !parent.name.is_empty()),
+            volatility: relation
+                .flag(11)
+                .then(|| Volatility { name: "UNLOGGED".to_owned(), keeps_nothing: false }),
             name,
         }
     }

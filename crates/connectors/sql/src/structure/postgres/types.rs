@@ -66,6 +66,7 @@ impl Types {
                     (record.text(5), spelled.trim_end_matches("[]"), true);
             } else {
                 resolved.is_citext = record.text(2) == "citext";
+                resolved.kind.is_parsed = record.text(2) == "jsonb";
                 resolved.kind.values = self.values(record, spelled);
                 break;
             }

@@ -5,7 +5,7 @@ mod types;
 
 use rowproof_model::structure::{
     Change, Check, Column, Deferral, Expression, ForeignKey, Identity, Index, IndexRole, KeyPart, Mend,
-    State, Structure, Table,
+    Sequence, State, Structure, Table,
 };
 use rowproof_model::{Result, TableName};
 
@@ -72,9 +72,10 @@ pub fn read(ask: &mut AskAll<'_>, schemas: &[String]) -> Result<Structure> {
     respell_parents(&mut structure.tables, str::to_ascii_lowercase);
 
     let queries = counted.iter().map(|(table, column, remembers)| last_id(&table.name, column, *remembers));
-    for ((table, column, _), answer) in counted.iter().zip(ask(&Vec::from_iter(queries))?) {
+    for ((table, column, remembers), answer) in counted.iter().zip(ask(&Vec::from_iter(queries))?) {
         let last: i64 = answer?.first().and_then(|record| record.number(0)).unwrap_or(0);
-        structure.sequences.push(counter(table, column, i128::from(last) + 1, i64::MAX.into()));
+        let sequence = counter(table, column, i128::from(last) + 1, i64::MAX.into());
+        structure.sequences.push(Sequence { reuses_values: !remembers, ..sequence });
     }
     let (triggers, views): (Vec<_>, Vec<_>) = code.iter().partition(|record| record.text(1) == "trigger");
     structure.views.extend(views.iter().map(|record| statements::view(name(record.text(0)), record.text(3))));

@@ -57,6 +57,7 @@ impl Declarations {
                 events: vec!["INSERT".to_owned(), "UPDATE".to_owned()],
                 definition: known(&text, &words(&text, Syntax::Sqlite), Syntax::Sqlite, SCHEMA),
                 state: State::Active,
+                fires_in_replication: false,
             }
         };
         self.conflicts.iter().filter(|(_, action)| *action != "abort").map(rule).collect()
@@ -160,5 +161,6 @@ pub(super) fn trigger(table: TableName, name: &str, statement: &str) -> Trigger 
         events: vec![event.to_owned()],
         definition: known(statement, &meant, Syntax::Sqlite, SCHEMA),
         state: State::Active,
+        fires_in_replication: false,
     }
 }

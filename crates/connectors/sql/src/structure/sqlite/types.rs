@@ -42,7 +42,7 @@ pub(super) fn column_type(declared: &str, is_strict: bool) -> ColumnType {
         () if has(&["REAL", "FLOA", "DOUB"]) => Some(Affinity::Real),
         () => Some(Affinity::Numeric),
     };
-    ColumnType { declared: declared.to_owned(), values, is_array: false, affinity }
+    ColumnType { declared: declared.to_owned(), values, affinity, ..ColumnType::default() }
 }
 
 /// INTEGER is SQLite's own type, of 64 bits. The other names come from other engines, and suggest their sizes.
