@@ -296,3 +296,18 @@ fn a_statement_is_shown_for_a_name_that_has_an_apostrophe() {
     // The line ends inside a string, after an even number of apostrophes.
     run("DEFAULT 'x\ny'").assert_exit(1).assert_mentions(&["cannot be shown exactly"]);
 }
+
+/// MariaDB has that engine only as a plug-in.
+#[test]
+fn a_black_hole_is_no_copy_even_of_a_table_in_memory() {
+    let [durable, memory, hole] = ["InnoDB", "MEMORY", "BLACKHOLE"].map(|engine| {
+        let scratch = Scratch::of(Flavor::MySql);
+        scratch.execute(&format!("CREATE TABLE t (n int) ENGINE = {engine}"));
+        scratch
+    });
+    for source in [&durable, &memory] {
+        let outcome = structure(source, &hole, &[]);
+        assert_finds(outcome.assert_mentions(&["keeps no row"]), &["changed check t.durability"]);
+    }
+    assert_finds(&structure(&hole, &memory, &[]), &[]);
+}
