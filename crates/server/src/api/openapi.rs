@@ -32,8 +32,12 @@ pub fn complete(routes: utoipa::openapi::OpenApi) -> Value {
         });
     }
     // utoipa takes an `Option` for a field that may be left out. Ours are null instead, except for these.
-    let optional =
-        [("Difference", "evidence"), ("StructureDifference", "reason"), ("StructureDifference", "statement")];
+    let optional = [
+        ("Difference", "evidence"),
+        ("Explanation", "option"),
+        ("StructureDifference", "reason"),
+        ("StructureDifference", "statement"),
+    ];
     for (name, schema) in document["components"]["schemas"].as_object_mut().into_iter().flatten() {
         if let Some(fields) = schema["properties"].as_object() {
             let is_required = |field: &&String| !optional.contains(&(name.as_str(), field.as_str()));

@@ -64,7 +64,8 @@ struct Explanation {
     cause: schemas::Reason,
     rows: u64,
     text: String,
-    /// The option under which these rows would be equal
+    /// The option under which these rows would be equal, if there is one
+    #[serde(skip_serializing_if = "Option::is_none")]
     option: Option<String>,
 }
 

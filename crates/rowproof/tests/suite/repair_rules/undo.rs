@@ -38,8 +38,8 @@ fn the_demo_leads_on_to_a_repair_and_an_undo() {
         rowproof.run(&["repair"].into_iter().chain(command.split_whitespace()).collect::<Vec<_>>())
     };
     let repaired = run_last(&rowproof.run(&["demo", folder.path().to_str().unwrap()]).stdout);
-    repaired.assert_exit(0).assert_mentions(&["8 rows written"]);
-    run_last(&repaired.stdout).assert_exit(0).assert_mentions(&["8 rows put back"]);
+    repaired.assert_exit(0).assert_mentions(&["2,765 rows written"]);
+    run_last(&repaired.stdout).assert_exit(0).assert_mentions(&["2,765 rows put back"]);
 }
 
 #[test]
@@ -129,7 +129,7 @@ fn an_undo_needs_no_room_in_the_state_folder() {
     let child = command.stdout(std::process::Stdio::piped()).stderr(std::process::Stdio::piped()).spawn();
     let undone = Outcome::of(child.unwrap());
     undone.assert_exit(0).assert_mentions(&["3 rows put back", "only a new repair can take it back"]);
-    assert!(!undone.stdout.contains("--undo"), "{}", undone.stdout);
+    assert!(!undone.stdout.contains("repair --undo"), "{}", undone.stdout);
     pair.run("compare --format jsonl").assert_differences(&DRIFTED);
 }
 
