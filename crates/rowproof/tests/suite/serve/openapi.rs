@@ -111,6 +111,10 @@ fn the_document_and_the_server_agree() {
     let counted = "CREATE TABLE t (id integer PRIMARY KEY AUTOINCREMENT); INSERT INTO t VALUES";
     let [used, behind] = ["(9)", "(1)"].map(|row| database(Engine::Sqlite, &format!("{counted} {row}")));
     served.write_job("shape", &used, &behind, "[defaults]\nmode = 'structure'");
+    let named = "CREATE TABLE t (id integer PRIMARY KEY, name text); INSERT INTO t VALUES";
+    let [bare, padded] =
+        ["(1, 'a')", "(1, 'a ')"].map(|row| database(Engine::Sqlite, &format!("{named} {row}")));
+    served.write_job("padded", &bare, &padded, "");
     served.write_job("mend", &source, &target, "action = 'repair'");
     served.start(&[]);
     let document = served.json("/api/v1/openapi.json");
@@ -125,6 +129,7 @@ fn the_document_and_the_server_agree() {
     contract.check_run(&served.run_now("live"));
     contract.check_run(&served.run_now("mend"));
     contract.check_run(&served.run_now("shape"));
+    contract.check_run(&served.run_now("padded"));
     let run = served.run_now("shop");
     contract.check_run(&run);
     let (_, page) = served.request("GET", &format!("/runs/{run}"));
