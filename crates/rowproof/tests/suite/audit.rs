@@ -149,6 +149,10 @@ fn a_replica_that_has_caught_up_states_its_sources_position() {
         let replica = Replica::start(kind);
         replica.on_source(&numbered(3));
         let [source, target] = replica.create_reader("auditor");
+        if kind == Replication::Binlog && replica.is_mysql() {
+            // Without this, MySQL tells only its GTID set.
+            replica.on_source("GRANT REPLICATION CLIENT ON *.* TO auditor");
+        }
         replica.catch_up();
         let part = part(&source, &target, &[]);
         ["source", "target"].iter().for_each(|side| assert_known(&part[side]));
