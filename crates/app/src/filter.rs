@@ -9,6 +9,7 @@ use rowproof_model::{
 };
 use rowproof_store::{Store, StoredRun, StoredTable, key_matches};
 
+use crate::address::may_hold_password;
 use crate::options::syntax::choices;
 use crate::shell;
 
@@ -36,12 +37,14 @@ impl Filter {
     }
 
     fn flags(&self) -> String {
+        // What was given as a key may be a misplaced address.
+        let shown = |key: &String| if may_hold_password(key) { "…".to_owned() } else { key.clone() };
         let lists = [
             ("--table", self.tables.clone()),
             ("--column", self.columns.clone()),
             ("--kind", self.kinds.iter().map(Kind::to_string).collect()),
             ("--cause", self.causes.iter().map(Reason::to_string).collect()),
-            ("--key", self.keys.clone()),
+            ("--key", self.keys.iter().map(shown).collect()),
         ];
         let words = lists
             .into_iter()

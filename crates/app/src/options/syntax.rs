@@ -286,10 +286,13 @@ fn epoch(text: &str) -> Parsed<(String, EpochUnit)> {
 
 fn ignore(text: &str) -> Parsed<Ignore> {
     let (kind, name) = text.split_once(':').map_or((text, None), |(kind, name)| (kind, Some(name.trim())));
-    let Some(object) = Object::ALL.iter().copied().find(|object| object.word() == kind.trim()) else {
+    let Some(object) = Object::from_word(kind.trim()) else {
         let words: Vec<_> = Object::ALL.iter().map(|object| object.word()).collect();
         return Err(format!("write KIND or KIND:NAME, once for each; the kinds are {}", words.join(", ")));
     };
+    if name.is_some_and(may_hold_password) {
+        return Err("give the object's name after the colon, and not an address".to_owned());
+    }
     // An unset shell variable must not turn one name into all of them.
     if name == Some("") {
         return Err(format!("give a name after the colon, or write {object} alone for every one"));

@@ -95,6 +95,15 @@ fn redaction_keeps_values_out_of_reports_errors_and_the_store() {
 }
 
 #[test]
+fn a_misplaced_address_is_not_echoed() {
+    let (pair, address) = (Pair::drifted(), format!("postgres://u:{MARKER}@db/shop"));
+    pair.run("compare BOTH").assert_exit(1);
+    for (line, code) in [("show --key ", 1), ("structure BOTH --ignore index:", 2)] {
+        assert_kept(&pair, pair.run(&format!("{line}{address}")).assert_exit(code), MARKER);
+    }
+}
+
+#[test]
 fn a_password_in_sql_is_neither_reported_nor_stored() {
     let (pair, login) = (Pair::drifted(), format!("'host=db;password={MARKER}'"));
     pair.source.execute(&format!("CREATE VIEW remote AS SELECT {login} AS login"));
