@@ -54,14 +54,24 @@ pub(super) fn decides_a_key(pair: TablePair<'_>, side: Side, name: &str) -> bool
         .any(|part| part.value.as_column() == Some(name) && Some(&part.collation) == own)
 }
 
-/// Lists the checks that read alike on both sides, but compare text under collations that may not agree.
-pub(super) fn list_checks(pair: TablePair<'_>, findings: &mut Findings) {
-    for check in pair.tables.source.checks.iter().filter(|check| check.state != State::Disabled) {
-        let (name, terms) = (check.name(), &check.condition.terms);
-        let is_said = findings.has(Object::Check, &name)
-            || findings.unjudged.iter().any(|it| it.noun == "check" && it.name == name);
+/// Lists the checks, generated columns and partial indexes that read alike on both sides, but work on text under
+/// collations that may not agree.
+pub(super) fn list_expressions(pair: TablePair<'_>, findings: &mut Findings) {
+    let table = pair.tables.source;
+    let checks = table.checks.iter().filter(|check| check.state != State::Disabled);
+    let checks = checks.map(|check| ("check", Object::Check, check.name(), &check.condition));
+    let generated = table.columns.iter().filter_map(|column| {
+        Some(("generated column", Object::Column, column.name.clone(), column.generated.as_ref()?))
+    });
+    let partial = table.indexes.iter().filter_map(|index| {
+        Some(("index condition", index.object(), index.name(), index.predicate.as_ref()?))
+    });
+    for (noun, object, name, expression) in checks.chain(generated).chain(partial) {
+        let terms = &expression.terms;
+        let is_said = findings.has(object, &name)
+            || findings.unjudged.iter().any(|it| it.noun == noun && it.name == name);
         if !is_said && (0..terms.len()).any(|at| may_disagree(pair, terms, at)) {
-            findings.pass_over("check", &name, "it compares text under another collation on each side");
+            findings.pass_over(noun, &name, "it compares text under another collation on each side");
         }
     }
 }

@@ -182,7 +182,7 @@ fn compare_table<'a>(catalogs: &'a Catalogs<'a>, paired: &'a PairedTable) -> Res
             columns::compare(pair, &mut findings);
             compare_constraints(pair, &mut findings);
             blurred::list_expressions(pair, &mut findings);
-            collations::list_checks(pair, &mut findings);
+            collations::list_expressions(pair, &mut findings);
             durability::compare(pair, &mut findings);
             partitions::compare(pair, &mut findings);
             inheritance::compare(pair, &mut findings);

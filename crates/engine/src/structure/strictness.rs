@@ -21,6 +21,9 @@ pub(super) fn fault(pair: TablePair<'_>, columns: Sides<&Column>) -> Option<&'st
         Values::Json if target.is_parsed && !source.is_parsed => {
             Some("refuses \\u0000, and keeps neither repeated keys nor their order")
         }
+        Values::Json if source.affinity.is_none() && matches!(target.values, Values::Text { .. }) => {
+            Some("takes text that is not JSON")
+        }
         Values::Enum(own) | Values::Set(own) if source.affinity.is_none() => of_labels(pair, columns, own),
         _ => None,
     }

@@ -287,6 +287,30 @@ fn a_check_under_another_collation_is_not_passed() {
 }
 
 #[test]
+fn a_generated_column_or_partial_index_under_another_collation_is_not_passed() {
+    let [exact, loose] = ["BINARY", "NOCASE"].map(|collation| {
+        let sql = format!(
+            "CREATE TABLE t (id int, a text COLLATE {collation}, is_x int AS (a = 'x'));
+             CREATE UNIQUE INDEX only_x ON t (id) WHERE a = 'x'"
+        );
+        database(Engine::Sqlite, &sql)
+    });
+    let outcome = structure(&exact, &loose, &[]);
+    for listed in ["1 generated column (is_x)", "1 index condition (only_x)"] {
+        assert!(not_compared(&outcome).contains(listed), "{}", outcome.stdout);
+    }
+}
+
+#[test]
+fn json_that_became_text_differs_within_an_engine() {
+    for (engine, text) in [(Engine::Postgres, "text"), (Engine::MariaDb, "longtext")] {
+        let [source, target] =
+            ["json", text].map(|kind| database(engine, &format!("CREATE TABLE t (doc {kind})")));
+        assert_finds(&structure(&source, &target, &[]), &["changed column t.doc"]);
+    }
+}
+
+#[test]
 fn a_statement_is_shown_for_a_name_that_has_an_apostrophe() {
     let with =
         |default: &str| database(Engine::Postgres, &format!("CREATE TABLE \"o'r\" (a text {default})"));
