@@ -1,5 +1,5 @@
-//! What a connection may do besides reading. `Repairable`, `Structures`,
-//! `Replication` and `Positions` are capabilities too, and stand beside their types.
+//! What a connection may do besides reading. `Repairable`, `Structures`, `Replication`, `Positions` and `ChangeLogs`
+//! are capabilities too, and stand beside their types.
 
 use serde::{Deserialize, Serialize};
 
@@ -64,6 +64,7 @@ macro_rules! capabilities {
     (Structures: $($answer:tt)*) => { $crate::capabilities!(as_structures -> Structures $($answer)*); };
     (Replication: $($answer:tt)*) => { $crate::capabilities!(as_replication -> Replication $($answer)*); };
     (Positions: $($answer:tt)*) => { $crate::capabilities!(as_positions -> Positions $($answer)*); };
+    (ChangeLogs: $($answer:tt)*) => { $crate::capabilities!(as_change_logs -> ChangeLogs $($answer)*); };
     (Repairable: |$it:ident| Some($same:ident)) => {
         fn as_repairable(&mut self) -> $crate::Result<&mut dyn $crate::Repairable> {
             Ok(self)

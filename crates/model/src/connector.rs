@@ -118,6 +118,7 @@ pub trait Connection: Send {
     fn as_structures(&mut self) -> Option<&mut dyn crate::Structures>;
     fn as_replication(&mut self) -> Option<&mut dyn Replication>;
     fn as_positions(&mut self) -> Option<&mut dyn Positions>;
+    fn as_change_logs(&mut self) -> Option<&mut dyn crate::ChangeLogs>;
     /// The error says why this kind of database is never written.
     fn as_repairable(&mut self) -> Result<&mut dyn Repairable>;
 }

@@ -6,6 +6,7 @@ mod batch;
 mod calendar;
 mod cancel;
 mod capability;
+mod change_log;
 mod checkpoint;
 mod connector;
 mod difference;
@@ -37,6 +38,7 @@ pub mod structure;
 mod table;
 mod topology;
 mod value;
+mod watch;
 mod words;
 mod write;
 
@@ -45,6 +47,10 @@ pub use batch::Batch;
 pub use calendar::{Date, DateTime, Interval, NANOS_PER_DAY, NANOS_PER_SECOND, Time};
 pub use cancel::{Cancel, CancelFlag};
 pub use capability::{Advice, Advisable, Outlines, Queries, WriteMark, WriteMarks};
+pub use change_log::{
+    CatalogStamps, ChangeLog, ChangeLogs, Changes, Lack, LogCheck, LogOptions, LogPosition, LogProgress,
+    LogStart, Logged, Watched,
+};
 pub use checkpoint::Checkpoints;
 pub use connector::{Connection, Database, Server, Via, read_all};
 pub use difference::{ByKind, Difference, Evidence, Heading, Kind, Persistence, Subject, Verdict};
@@ -77,6 +83,10 @@ pub use table::{
 };
 pub use topology::{Feed, Followers, Inflow, InflowKind, Logging, Origin, OwnLog, Role};
 pub use value::{Array, Value, unpadded};
+pub use watch::{
+    Basis, LogStatus, Proof, Proven, StateEdit, TableStatus, TableWatchPlan, WatchPlan, WatchReporter,
+    WatchState, WatchStatus,
+};
 pub use words::{Grouped, counted};
 pub use write::{
     Constraints, Edit, Edited, Fields, Hazard, Reference, Repairable, Script, Sequence, SequenceObject,

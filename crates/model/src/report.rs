@@ -140,6 +140,9 @@ pub struct RunResult {
     pub mismatches: Vec<Mismatch>,
     #[serde(default)]
     pub audit: Audit,
+    /// Present if a watch proved it.
+    #[serde(default)]
+    pub proof: Option<crate::Proof>,
     /// Present if a stored run is shown only in part: the filter and what passed it, as a sentence. The verdicts and
     /// the counts are still the whole run's.
     #[serde(skip)]

@@ -24,7 +24,7 @@ pub(super) struct FileConnection {
 impl Connection for FileConnection {
     capabilities! {
         offers Outlines, Advisable;
-        lacks Queries, WriteMarks, Replication, Positions, Structures;
+        lacks Queries, WriteMarks, Replication, Positions, Structures, ChangeLogs;
     }
 
     fn as_repairable(&mut self) -> Result<&mut dyn Repairable> {

@@ -33,6 +33,7 @@ impl Connection for HashingConnection {
         fn as_repairable(self: &mut Self) -> Result<&mut dyn Repairable>;
         fn as_replication(self: &mut Self) -> Option<&mut dyn Replication>;
         fn as_positions(self: &mut Self) -> Option<&mut dyn Positions>;
+        fn as_change_logs(self: &mut Self) -> Option<&mut dyn rowproof_model::ChangeLogs>;
     }
 
     fn describe(&mut self, names: &[TableName]) -> Result<Vec<Result<Table>>> {

@@ -100,7 +100,7 @@ fn is_proxysql(wire: &mut Wire, settings: &Settings) -> Result<bool> {
 impl Connection for MySqlConnection {
     capabilities! {
         offers Outlines, Queries, WriteMarks, Repairable, Replication, Positions, Structures;
-        lacks Advisable;
+        lacks Advisable, ChangeLogs;
     }
 
     fn server(&mut self) -> Result<Server> {

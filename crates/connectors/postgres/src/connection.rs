@@ -26,7 +26,7 @@ pub struct Session {
 impl Connection for Session {
     capabilities! {
         offers Outlines, Queries, WriteMarks, Repairable, Replication, Positions, Structures;
-        lacks Advisable;
+        lacks Advisable, ChangeLogs;
     }
 
     fn server(&mut self) -> Result<Server> {

@@ -155,7 +155,7 @@ struct Session {
 impl Connection for Session {
     capabilities! {
         offers WriteMarks;
-        lacks Outlines, Advisable, Queries, Replication, Positions, Structures;
+        lacks Outlines, Advisable, Queries, Replication, Positions, Structures, ChangeLogs;
     }
 
     fn as_repairable(&mut self) -> Result<&mut dyn Repairable> {
