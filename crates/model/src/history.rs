@@ -33,6 +33,7 @@ worded! {
         Repair = "repair",
         Refresh = "refresh",
         Undo = "undo",
+        Watch = "watch",
     }
 }
 

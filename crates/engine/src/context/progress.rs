@@ -23,6 +23,13 @@ impl Progress {
         self.activity.lock().clone()
     }
 
+    /// Takes the figures of work that another process does.
+    pub fn mirror(&self, (rows, expected_rows): (u64, u64), activity: String) {
+        self.rows.store(rows, Ordering::Relaxed);
+        self.expected_rows.store(expected_rows, Ordering::Relaxed);
+        self.set_activity(activity);
+    }
+
     pub(crate) fn expect(&self, rows: u64) {
         self.expected_rows.fetch_add(rows, Ordering::Relaxed);
     }
