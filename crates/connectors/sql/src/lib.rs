@@ -15,6 +15,7 @@ mod pipes;
 pub mod postgres;
 mod question;
 mod record;
+pub mod row_local;
 mod script;
 mod select;
 pub mod sqlite;
