@@ -56,6 +56,8 @@ pub(super) struct Link {
     socket: Arc<socket2::Socket>,
     deadline: Option<Instant>,
     pub watchdog: Option<Watchdog>,
+    /// While it is set, a read that has waited this long fails with `WouldBlock`, and can be tried again.
+    patience: Option<Duration>,
     /// Received since the last request was sent.
     reply_bytes: u64,
     caught_up: bool,
@@ -94,7 +96,14 @@ impl Link {
             Some(timeout) => socket.connect_timeout(address, timeout)?,
             None => socket.connect(address)?,
         }
-        Ok(Link { socket: Arc::new(socket), deadline, watchdog: None, reply_bytes: 0, caught_up: false })
+        Ok(Link {
+            socket: Arc::new(socket),
+            deadline,
+            watchdog: None,
+            patience: None,
+            reply_bytes: 0,
+            caught_up: false,
+        })
     }
 
     pub fn closer(&self) -> Closer {
@@ -108,6 +117,11 @@ impl Link {
     pub fn replace_deadline(&mut self, watchdog: Option<Watchdog>) -> io::Result<()> {
         (self.deadline, self.watchdog) = (None, watchdog);
         self.set_timeouts(self.watchdog.as_ref().map(Watchdog::period))
+    }
+
+    pub fn set_patience(&mut self, patience: Option<Duration>) -> io::Result<()> {
+        self.patience = patience;
+        self.socket.set_read_timeout(patience.or(self.watchdog.as_ref().map(Watchdog::period)))
     }
 
     fn set_timeouts(&self, timeout: Option<Duration>) -> io::Result<()> {
@@ -131,7 +145,7 @@ impl Link {
             self.apply_deadline()?;
             match call(&self.socket) {
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock && self.patience.is_none() => {
                     self.watchdog.as_ref().ok_or(io::ErrorKind::TimedOut)?.judge(&mut is_suspect)?;
                 }
                 result => return result,

@@ -1,7 +1,7 @@
 //! A connection to a server, read through one reused buffer that protocol code borrows from.
 
 use std::io::{self, BufReader, Read, Write};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rowproof_model::{Error, ErrorKind, Result};
 use rustls::ClientConnection;
@@ -13,6 +13,8 @@ use super::{Address, Closer, Inquiry, Tls, certificate, tls};
 const BUFFER_SIZE: usize = 256 * 1024;
 /// rustls asks for 4 KB at a time, which would be a system call each.
 const CIPHERTEXT_BUFFER_SIZE: usize = 64 * 1024;
+/// A timeout that rounds to zero would mean none.
+const SHORTEST_WAIT: Duration = Duration::from_millis(1);
 
 pub struct Socket {
     transport: Transport,
@@ -119,8 +121,37 @@ impl Socket {
         Ok(&self.buffer[self.start - count..self.start])
     }
 
+    /// Whether the next `count` bytes are here within about `limit`. Those that did come are kept. It is for a stream
+    /// on which silence is normal, so the caller has to notice a stall.
+    #[inline]
+    pub fn arrives(&mut self, count: usize, limit: Duration) -> Result<bool> {
+        if self.end - self.start >= count {
+            return Ok(true);
+        }
+        let (began, limit) = (Instant::now(), limit.max(SHORTEST_WAIT));
+        self.compact(count);
+        self.transport.link.get_mut().set_patience(Some(limit)).map_err(|error| self.failure(&error))?;
+        let mut outcome = self.receive(count);
+        while outcome.is_ok() && self.end < count && began.elapsed() < limit {
+            outcome = self.receive(count);
+        }
+        match self.transport.link.get_mut().set_patience(None).and(outcome) {
+            Err(error) if error.kind() != io::ErrorKind::WouldBlock => Err(self.failure(&error)),
+            _ => Ok(self.end >= count),
+        }
+    }
+
     #[cold]
     fn refill(&mut self, count: usize) -> Result<()> {
+        self.compact(count);
+        while self.end < count {
+            self.receive(count).map_err(|error| self.failure(&error))?;
+        }
+        Ok(())
+    }
+
+    /// Moves what is not yet consumed, which is less than `count` bytes, to the front of the buffer.
+    fn compact(&mut self, count: usize) {
         self.buffer.copy_within(self.start..self.end, 0);
         self.end -= self.start;
         self.start = 0;
@@ -128,18 +159,19 @@ impl Socket {
             self.buffer.truncate(BUFFER_SIZE);
             self.buffer.shrink_to_fit();
         }
-        while self.end < count {
-            // It grows only once it is full, so a false length costs nothing until the bytes come.
-            if self.end == self.buffer.len() {
-                let size = count.min(self.end.saturating_mul(2));
-                self.buffer.reserve_exact(size - self.end);
-                self.buffer.resize(size, 0);
-            }
-            match self.transport.receive(&mut self.buffer[self.end..]) {
-                Ok(0) => return Err(self.failure(&io::ErrorKind::UnexpectedEof.into())),
-                Ok(received) => self.end += received,
-                Err(error) => return Err(self.failure(&error)),
-            }
+    }
+
+    /// Reads once, towards having `count` bytes.
+    fn receive(&mut self, count: usize) -> io::Result<()> {
+        // It grows only once it is full, so a false length costs nothing until the bytes come.
+        if self.end == self.buffer.len() {
+            let size = count.min(self.end.saturating_mul(2));
+            self.buffer.reserve_exact(size - self.end);
+            self.buffer.resize(size, 0);
+        }
+        match self.transport.receive(&mut self.buffer[self.end..])? {
+            0 => return Err(io::ErrorKind::UnexpectedEof.into()),
+            received => self.end += received,
         }
         Ok(())
     }
@@ -238,6 +270,19 @@ mod tests {
         server.write_all(b"ok").unwrap();
         assert_eq!(socket.take(2).unwrap(), b"ok");
         assert_eq!(socket.buffer.capacity(), BUFFER_SIZE);
+    }
+
+    #[test]
+    fn a_wait_that_runs_out_keeps_what_came() {
+        let (mut socket, mut server) = pair(None);
+        socket.finish_login(None).unwrap();
+        server.write_all(b"ab").unwrap();
+        assert_eq!(socket.arrives(3, Duration::ZERO), Ok(false));
+        server.write_all(b"c").unwrap();
+        assert_eq!(socket.arrives(3, Duration::from_secs(60)), Ok(true));
+        assert_eq!(socket.take(3).unwrap(), b"abc");
+        drop(server);
+        assert_eq!(socket.arrives(1, Duration::from_secs(60)).unwrap_err().kind(), ErrorKind::Disconnected);
     }
 
     #[test]
