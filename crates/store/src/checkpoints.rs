@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use rowproof_model::{Checkpoints, Error, ErrorKind, Result, Verdict};
 use rusqlite::{OptionalExtension, Params};
 
-use crate::{Command, State, Store, StoredRun};
+use crate::{Command, RunHeader, State, Store, StoredRun};
 
 /// Once a run's saved findings reach this size, further ranges with findings are not saved, and would be read again.
 const MAX_BYTES: u64 = 256 << 20;
@@ -122,6 +122,7 @@ impl StoredRun {
     /// Fails with the reason why it cannot be resumed.
     pub fn check_resumable(&self) -> Result<()> {
         let (why, help) = match () {
+            () if self.header.watch.is_some() => ("it is a watch's proof", "run `rowproof prove` again"),
             () if self.header.command != Command::Compare => {
                 ("it is not a comparison", "run the same command again, which does what is left")
             }
@@ -152,7 +153,8 @@ impl Store {
                 AND later.request ->> 'tables' IS runs.request ->> 'tables' AND later.number > runs.number)
             ORDER BY number DESC";
         let is_wanted = |run: &StoredRun| {
-            run.header.command == Command::Compare && run.header.target_name.as_deref() == target_name
+            let RunHeader { command, watch, target_name: own, .. } = &run.header;
+            *command == Command::Compare && watch.is_none() && own.as_deref() == target_name
         };
         Ok(self.select(clauses, [job])?.into_iter().filter(is_wanted).collect())
     }
@@ -164,7 +166,6 @@ mod tests {
 
     use super::*;
     use crate::Recorder;
-    use crate::RunHeader;
 
     #[test]
     fn only_ranges_whose_findings_all_fit_outlast_a_resumption() {

@@ -105,6 +105,15 @@ impl Store {
         })
     }
 
+    /// Whatever `work` reads is of one moment, although a watch goes on writing.
+    pub(crate) fn at_one_moment<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.read(|connection| {
+            let _snapshot =
+                connection.is_autocommit().then(|| connection.unchecked_transaction()).transpose()?;
+            Ok(work()?)
+        })
+    }
+
     /// For an optional write: it gives up soon if another process holds the lock. Returns whether it wrote.
     pub(crate) fn try_write(&self, sql: &str, parameters: impl Params) -> bool {
         let _ = self.connection.busy_timeout(SHORT_TIMEOUT);

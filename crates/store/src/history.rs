@@ -52,7 +52,8 @@ impl Store {
     pub fn trends(&self, runs: &[StoredRun]) -> Result<Vec<Trend>> {
         let (mut series, mut written) = (BTreeMap::<_, Vec<Point<'_>>>::new(), BTreeSet::new());
         let (mut order, mut uncounted) = (Vec::new(), BTreeSet::new());
-        for run in runs {
+        // A watch has no one count, and what is open in it may be older than the runs after its start.
+        for run in runs.iter().filter(|run| !run.is_watch()) {
             for table in self.tables(run)? {
                 // A repair may log in as another user, or start from another folder, so either form of the address may
                 // match. Behind an agent, only the address that reports show names the host.

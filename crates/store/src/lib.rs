@@ -19,6 +19,7 @@ mod replay;
 mod retention;
 mod run;
 mod shard;
+mod watch;
 
 use std::path::PathBuf;
 
@@ -37,6 +38,7 @@ pub use retention::Retention;
 pub use rowproof_model::Command;
 pub use run::{RunHeader, State, StoredRun, StoredTable};
 pub use shard::{ShardFile, ShardWriter};
+pub use watch::{Inbox, ProofRequest, ReceivedRequest, StateFile, WatchClaim, WatchEvent, WatchRecorder};
 
 /// `ROWPROOF_HOME`, or else `rowproof` in the platform's state folder.
 pub fn home() -> Result<PathBuf> {

@@ -20,7 +20,7 @@ use crate::{StoredTable, label};
 
 /// Results are buffered for this long or this many bytes, so that the store is locked only briefly.
 const PAUSE: Duration = Duration::from_millis(500);
-const BUFFER_BYTES: usize = 1 << 20;
+pub(crate) const BUFFER_BYTES: usize = 1 << 20;
 
 /// Records one run. Each `commit` writes all that is buffered, or none of it.
 pub struct Recorder {
@@ -29,7 +29,7 @@ pub struct Recorder {
     pub(crate) run: i64,
     mode: Mode,
     /// How many more differences, and failures, may be stored.
-    room: u64,
+    pub(crate) room: u64,
     failure_room: u64,
     /// How many more bytes of row values may be stored, in both together.
     pub(crate) value_room: u64,
@@ -44,7 +44,7 @@ pub struct Recorder {
     _lock: RunLock,
 }
 
-enum PendingRow {
+pub(crate) enum PendingRow {
     Difference {
         table: usize,
         key: Vec<u8>,
@@ -170,7 +170,7 @@ impl Recorder {
         self.tables.entry(subject.number).or_insert_with(new)
     }
 
-    fn user_error<T>(&self, outcome: StoreResult<T>) -> Result<T> {
+    pub(crate) fn user_error<T>(&self, outcome: StoreResult<T>) -> Result<T> {
         outcome.map_err(|error| error.into_error(&self.store.home))
     }
 
@@ -179,9 +179,9 @@ impl Recorder {
         self.value_room.checked_sub(bytes as u64).map(|left| self.value_room = left).is_some()
     }
 
-    fn keep(&mut self, pending: PendingRow, bytes: usize) -> Result<()> {
+    fn keep(&mut self, pending: PendingRow) -> Result<()> {
+        self.pending_bytes += pending.bytes();
         self.pending.push(pending);
-        self.pending_bytes += bytes;
         if self.pending_bytes >= BUFFER_BYTES { self.commit(|_, _| Ok(())) } else { self.flush() }
     }
 
@@ -198,7 +198,7 @@ impl Recorder {
         self.close_table(&table.subject, table)
     }
 
-    fn close(&mut self, verdict: Verdict, result: &impl Serialize) -> Result<()> {
+    pub(crate) fn close(&mut self, verdict: Verdict, result: &impl Serialize) -> Result<()> {
         self.heartbeat = None;
         self.commit(|transaction, run| {
             let sql = "UPDATE runs SET verdict = ?, result = ? WHERE number = ?";
@@ -229,11 +229,7 @@ impl Reporter for Recorder {
         }
         entry.stored += 1;
         self.room -= 1;
-        let (key, body) = (difference.order.clone(), self.user_error(pack(difference))?);
-        let columns = difference.columns.iter().fold(",".to_owned(), |list, at| list + &format!("{at},"));
-        let (label, fault) = (label::of(difference), fault(difference));
-        let (table, kind, bytes) = (difference.subject.number, difference.kind, key.len() + body.len());
-        self.keep(PendingRow::Difference { table, key, kind, columns, fault, label, body }, bytes)
+        self.keep(self.user_error(PendingRow::of(difference.subject.number, difference))?)
     }
 
     fn table(&mut self, table: &TableResult) -> Result<()> {
@@ -267,8 +263,7 @@ impl Reporter for Recorder {
         self.failure_room = room;
         self.entry(&failure.subject);
         let body = self.user_error(pack(failure))?;
-        let bytes = body.len();
-        self.keep(PendingRow::Failure { table: failure.subject.number, body }, bytes)
+        self.keep(PendingRow::Failure { table: failure.subject.number, body })
     }
 
     fn repaired(&mut self, run: &RepairResult) -> Result<()> {
@@ -288,7 +283,21 @@ impl Store {
 }
 
 impl PendingRow {
-    fn insert(&self, transaction: &Transaction<'_>, run: i64) -> StoreResult<()> {
+    pub(crate) fn of(table: usize, difference: &Difference) -> StoreResult<PendingRow> {
+        let (key, kind, body) = (difference.order.clone(), difference.kind, pack(difference)?);
+        let columns = difference.columns.iter().fold(",".to_owned(), |list, at| list + &format!("{at},"));
+        let (label, fault) = (label::of(difference), fault(difference));
+        Ok(PendingRow::Difference { table, key, kind, columns, fault, label, body })
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        match self {
+            PendingRow::Difference { key, body, .. } => key.len() + body.len(),
+            PendingRow::Failure { body, .. } => body.len(),
+        }
+    }
+
+    pub(crate) fn insert(&self, transaction: &Transaction<'_>, run: i64) -> StoreResult<()> {
         match self {
             PendingRow::Difference { table, key, kind, columns, fault, label, body } => transaction
                 .prepare_cached(
@@ -305,19 +314,19 @@ impl PendingRow {
 }
 
 impl StoredTable {
-    fn write(&self, transaction: &Transaction<'_>, run: i64) -> StoreResult<()> {
+    pub(crate) fn write(&self, transaction: &Transaction<'_>, run: i64) -> StoreResult<()> {
         let StoredTable { subject, reported, stored, result } = self;
         transaction
             .prepare_cached(
                 "INSERT INTO tables (run, number, subject, heard, stored, result) VALUES (?1, ?2, ?3, ?4, ?5, ?6)
-                 ON CONFLICT DO UPDATE SET heard = ?4, stored = ?5, result = ?6",
+                 ON CONFLICT DO UPDATE SET subject = ?3, heard = ?4, stored = ?5, result = ?6",
             )?
             .execute((run, subject.number, to_json(&**subject)?, reported, stored, result))?;
         Ok(())
     }
 }
 
-fn update_total(transaction: &Transaction<'_>, run: i64) -> StoreResult<()> {
+pub(crate) fn update_total(transaction: &Transaction<'_>, run: i64) -> StoreResult<()> {
     let sql = "UPDATE runs SET differences = (SELECT coalesce(sum(stored), 0) FROM tables WHERE run = ?1)
                WHERE number = ?1";
     transaction.prepare_cached(sql)?.execute([run])?;

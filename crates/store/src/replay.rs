@@ -61,6 +61,11 @@ impl Store {
         table: &StoredTable,
         take: &mut dyn FnMut(&Difference) -> Result<()>,
     ) -> Result<()> {
+        // A watch's differences come and go meanwhile. One that is newer must not be listed beside `identical`.
+        let is_changing = run.is_watch() && run.state == State::Running;
+        if is_changing && table.stored == 0 {
+            return Ok(());
+        }
         let (mut cursor, mut total) = (Cursor::default(), 0);
         loop {
             let count = self.page((run, table), &mut cursor, PAGE, take)?;
@@ -69,7 +74,7 @@ impl Store {
                 break;
             }
         }
-        if total < table.stored {
+        if total < table.stored && !is_changing {
             let message = format!("some of the differences of run {} are gone from the store", run.start.id);
             return Err(Error::new(message).with_help("compare again"));
         }
@@ -89,7 +94,7 @@ impl Store {
         })
     }
 
-    fn parsed<T: DeserializeOwned>(&self, result: &Option<String>) -> Result<Option<T>> {
+    pub(crate) fn parsed<T: DeserializeOwned>(&self, result: &Option<String>) -> Result<Option<T>> {
         self.read(|_| result.as_deref().map(from_json).transpose())
     }
 
@@ -116,6 +121,9 @@ impl Store {
 
     /// Tells `reporter` what the run found, table by table. Returns every reason why the run failed.
     pub fn replay(&self, run: &StoredRun, reporter: &mut dyn Reporter) -> Result<Vec<Error>> {
+        if run.is_watch() {
+            return self.replay_watch(run, reporter).map(|result| result.all_errors().cloned().collect());
+        }
         reporter.start(&run.start)?;
         let (id, verdict, errors) = (run.start.id.clone(), run.verdict, unended(run));
         let audit = self.audit(run)?;
@@ -163,10 +171,13 @@ pub struct Remarks {
 
 const UNFINISHED: &str = "the run has not finished this table";
 
-fn unended(run: &StoredRun) -> Vec<Error> {
+pub(crate) fn unended(run: &StoredRun) -> Vec<Error> {
     let id = &run.start.id;
     let error = match run.state {
         State::Ended => return Vec::new(),
+        State::Running if run.is_watch() => return Vec::new(),
+        State::Interrupted if run.is_watch() => Error::new(format!("watch {id} was killed, and proves nothing any more"))
+            .with_help("start it again with the same command, which goes on from what it saved where it can"),
         State::Running => Error::new(format!("run {id} is still going")).with_help("show it again when it has ended"),
         State::Interrupted => Error::new(format!("run {id} was interrupted, and left no result")).with_help(
             match run.header.action {

@@ -2,7 +2,7 @@
 
 use rowproof_model::{Error, Result};
 
-use crate::{State, Store};
+use crate::{State, Store, StoredRun};
 
 /// One run's row values may take at most the store's size divided by this.
 const RUNS_IN_A_FULL_STORE: u64 = 8;
@@ -17,6 +17,11 @@ const FORGET_ROWS: [&str; 4] = [
     "UPDATE tables SET stored = 0 WHERE run = ?",
     "UPDATE runs SET differences = 0 WHERE number = ?",
 ];
+
+fn forget_rows(run: &StoredRun) -> Vec<&'static str> {
+    let resolved = "DELETE FROM watch_events WHERE run = ? AND table_number IS NOT NULL";
+    FORGET_ROWS.into_iter().chain(run.is_watch().then_some(resolved)).collect()
+}
 
 /// A run that is resumed without them reads its tables again.
 const FORGET_CHECKPOINTS: [&str; 2] =
@@ -66,9 +71,10 @@ impl Store {
             [self.last_over_limit(retention.differences)?],
         )?;
         for run in over_limit.iter().filter(|run| run.state != State::Running) {
-            self.change(run.number, &FORGET_ROWS)?;
+            self.change(run.number, &forget_rows(run))?;
         }
         self.fit(retention.bytes - retention.bytes_for_a_run())?;
+        self.prune_watches()?;
         self.shrink_older_format()
     }
 
@@ -88,7 +94,7 @@ impl Store {
             ORDER BY 1 DESC LIMIT -1 OFFSET 1
           ) AND number IS NOT (SELECT max(number) FROM runs WHERE differences > 0) ORDER BY number";
         for run in self.select(with_rows, [])?.iter().filter(|run| run.state != State::Running) {
-            self.change(run.number, &[&FORGET_ROWS[..], &FORGET_CHECKPOINTS].concat())?;
+            self.change(run.number, &[&forget_rows(run)[..], &FORGET_CHECKPOINTS].concat())?;
             if is_within()? {
                 return Ok(());
             }

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use rowproof_model::{Action, Command, Error, Result, RunStart, Sides, Subject, Verdict, Via, worded};
+use rowproof_model::{
+    Action, Command, DateTime, Error, Result, RunStart, Sides, Subject, Verdict, Via, worded,
+};
 use rusqlite::{Params, Row};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -43,6 +45,9 @@ pub struct RunHeader {
     pub max_stored: Option<u64>,
     /// The run whose keys alone were looked at, or that was undone.
     pub from: Option<String>,
+    /// The watch that proved it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub watch: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -67,8 +72,12 @@ pub struct StoredTable {
 
 impl StoredRun {
     pub fn started(&self) -> Option<jiff::Timestamp> {
-        format!("{}Z", self.start.started).parse().ok()
+        timestamp(self.start.started)
     }
+}
+
+pub(crate) fn timestamp(time: DateTime) -> Option<jiff::Timestamp> {
+    format!("{time}Z").parse().ok()
 }
 
 impl RunHeader {
@@ -142,8 +151,12 @@ impl Store {
         })
     }
 
-    /// In the plan's order.
+    /// In the plan's order. A watch's are in the order in which it met them, and their results are as of now.
     pub fn tables(&self, run: &StoredRun) -> Result<Vec<StoredTable>> {
+        if run.is_watch() { self.watched_tables(run) } else { self.recorded_tables(run) }
+    }
+
+    pub(crate) fn recorded_tables(&self, run: &StoredRun) -> Result<Vec<StoredTable>> {
         let table = |row: &Row<'_>| {
             let subject = Arc::new(from_json(&row.get::<_, String>(0)?)?);
             Ok(StoredTable { subject, reported: row.get(1)?, stored: row.get(2)?, result: row.get(3)? })

@@ -33,7 +33,7 @@ impl Reporter for Heard {
     }
 }
 
-fn subject() -> Arc<Subject> {
+pub fn subject() -> Arc<Subject> {
     let columns = ["id", "v"].map(|name| Heading { name: name.to_owned(), ..Heading::default() }).to_vec();
     Arc::new(Subject {
         names: Sides::from_fn(|_| Some("t".to_owned())),
@@ -44,7 +44,7 @@ fn subject() -> Arc<Subject> {
 }
 
 /// Even keys are changed, and odd ones missing.
-fn difference(id: u16) -> Difference {
+pub fn difference(id: u16) -> Difference {
     let row = |text| Some(RowBuf::from_iter([Value::integer(id.into()), Value::text(text)]));
     let is_changed = id.is_multiple_of(2);
     Difference {
@@ -70,7 +70,7 @@ fn begin(home: &Path, id: &str) -> Recorder {
     Recorder::begin(Store::open(home).unwrap(), &start, &RunHeader::default(), &(), u64::MAX).unwrap()
 }
 
-fn record(home: &Path, id: &str, keys: &[u16]) {
+pub fn record(home: &Path, id: &str, keys: &[u16]) {
     let mut recorder = begin(home, id);
     let mut table = TableResult::new(subject(), Verdict::Different);
     for difference in keys.iter().copied().map(difference) {
