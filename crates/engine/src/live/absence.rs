@@ -5,6 +5,7 @@ use rowproof_model::{Result, Sides};
 use super::Rechecker;
 use super::case::Case;
 use super::fence::FenceOutcome;
+use super::ruling::Ruling;
 use crate::lookup::{RowLookup, look_outside_filter, scan_for_missed};
 
 impl Rechecker<'_> {
@@ -35,7 +36,7 @@ impl Rechecker<'_> {
         for (case, before) in cases.iter_mut().zip(before) {
             if flags(&case.suspect.lookup) != before {
                 case.suspect.history.restart();
-                case.agreed = false;
+                (case.agreed, case.ruling) = (false, Ruling::None);
             }
         }
         Ok(())

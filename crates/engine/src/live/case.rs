@@ -4,19 +4,22 @@ use rowproof_model::{Evidence, Kind, Result, RowBuf, Side, Sides};
 
 use super::faults::{Fault, faults, value_hashes};
 use super::fence::FenceOutcome;
+use super::ruling::{Anchor, Ruling, Strikes};
+use super::sighting::{Reads, Sighting};
+use super::versions::Mark;
 use super::{JudgedFinding, RecheckResult, Suspect};
 use crate::lookup::KeyRows;
 use crate::merge::{Finding, compare_group};
 use crate::scan::Reader;
 
-/// Where a case stands. Only a suspect's last recheck reaches the states after `Waiting`.
+/// Where a case stands. Without a log, only a suspect's last recheck reaches the states after `Waiting`.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum State {
     /// The two sides were seen to hold the same rows.
     Agreed,
     /// It has rechecks left.
     Waiting,
-    /// It has persistent faults, and row versions prove that the source has not changed.
+    /// It has persistent faults, and row versions or the log prove that no change of the source explains them.
     Proven,
     /// It has persistent faults, but the source may have changed and changed back between the reads.
     Confirming,
@@ -49,6 +52,10 @@ pub(super) struct Case<'a> {
     pub agreed: bool,
     /// Whether the previous recheck had a steady fault, and this one reached its fence.
     pub was_wrong: bool,
+    /// Where a new window of logged versions opens, until this round's first read makes it the suspect's anchor.
+    pub mark: Option<Mark>,
+    pub strikes: Strikes,
+    pub ruling: Ruling,
 }
 
 impl<'a> Case<'a> {
@@ -70,6 +77,9 @@ impl<'a> Case<'a> {
             matched: false,
             agreed: false,
             was_wrong: false,
+            mark: None,
+            strikes: Strikes::default(),
+            ruling: Ruling::None,
         }
     }
 
@@ -81,6 +91,7 @@ impl<'a> Case<'a> {
             || history.is_unchanged_by_version() && self.findings.iter().all(|it| it.kind != Kind::Extra);
         match self.persistent.is_empty() {
             _ if self.agreed => State::Agreed,
+            _ if self.ruling == Ruling::Persistent => State::Proven,
             _ if history.rounds < self.most_rounds => State::Waiting,
             false if is_proven() => State::Proven,
             false => State::Confirming,
@@ -139,6 +150,9 @@ impl<'a> Case<'a> {
     /// Compares the target with a round's first source read, and returns that read.
     pub(super) fn compare_first_read(&mut self) -> Result<KeyRows> {
         self.steady = self.compare()?;
+        if let Some(mark) = self.mark.take() {
+            self.suspect.anchor = Some(Anchor { mark, rows: self.latest.source.rows.clone() });
+        }
         Ok(self.latest.source.clone())
     }
 
@@ -180,6 +194,75 @@ impl<'a> Case<'a> {
     pub(super) fn drop_unconfirmed_faults(&mut self) {
         self.persistent
             .retain(|id| self.fence != FenceOutcome::TimedOut && self.steady.binary_search(id).is_ok());
+    }
+
+    /// Whether its window closes with this round.
+    pub(super) fn is_for_the_log(&self) -> bool {
+        let is_due = match self.fence {
+            FenceOutcome::Reached => true,
+            FenceOutcome::TimedOut => false,
+            FenceOutcome::NoFence | FenceOutcome::Heartbeat => {
+                self.suspect.history.rounds >= self.most_rounds.max(2)
+            }
+        };
+        is_due && !self.agreed && self.suspect.anchor.is_some()
+    }
+
+    pub(super) fn reads_since<'r>(&'r self, anchor: &'r Anchor) -> Reads<'r> {
+        Reads { first: &anchor.rows, target: &self.latest.target.rows, last: &self.latest.source.rows }
+    }
+
+    pub(super) fn record_sighting(&mut self, sighting: Sighting) {
+        let (is_fenced, history) = (self.fence == FenceOutcome::Reached, &self.suspect.history);
+        self.strikes.is_busy |= matches!(sighting, Sighting::Rightful | Sighting::Outside(_));
+        self.ruling = match sighting {
+            Sighting::Unknown => Ruling::None,
+            Sighting::Written if is_fenced => Ruling::Pending,
+            Sighting::Written => Ruling::Withheld,
+            Sighting::Rightful if is_fenced => {
+                self.agreed = self.strikes.clear(history.only_numbers_changed);
+                if self.agreed { Ruling::None } else { Ruling::Pending }
+            }
+            // A target that stands still may hold the window's first version for good.
+            Sighting::Rightful => {
+                self.agreed = history.has_target_changed();
+                Ruling::Withheld
+            }
+            Sighting::Unwritten if is_fenced => self.strike(),
+            Sighting::Unwritten if self.persistent.is_empty() => Ruling::None,
+            Sighting::Unwritten => Ruling::Persistent,
+            Sighting::Outside(finding) => {
+                let counts = finding.rows.as_ref().map(|row| usize::from(row.is_some()));
+                self.findings = vec![finding];
+                self.faults = faults(&self.findings, counts);
+                self.faults.iter_mut().for_each(|fault| fault.id = fault.shape());
+                self.strike()
+            }
+        };
+        if self.ruling == Ruling::Withheld {
+            self.persistent.clear();
+        }
+    }
+
+    /// For faults that no change of the source explains. Those that are seen a second time are persistent.
+    fn strike(&mut self) -> Ruling {
+        let repeated = self.strikes.strike(self.faults.iter().map(Fault::shape).collect());
+        if repeated.is_empty() {
+            return Ruling::Pending;
+        }
+        // Where the row held still, every one of its faults is certain.
+        let is_certain = |fault: &&Fault| fault.id != fault.shape() || repeated.contains(&fault.id);
+        self.persistent = self.faults.iter().filter(is_certain).map(|fault| fault.id).collect();
+        self.persistent.sort_unstable();
+        Ruling::Persistent
+    }
+
+    /// No more quick rounds will consult the log.
+    pub(super) fn end_quick_rounds(&mut self) {
+        if self.ruling == Ruling::Pending {
+            (self.agreed, self.ruling) = (self.strikes.is_blameless(), Ruling::Withheld);
+            self.persistent.clear();
+        }
     }
 
     /// The suspect, and its verdict unless it is `Waiting`.

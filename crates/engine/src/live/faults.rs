@@ -19,6 +19,13 @@ pub(crate) struct Fault {
     pub column: Option<usize>,
 }
 
+impl Fault {
+    /// An id that stays the same while the same column is wrong, or the same side lacks the row, whatever the values.
+    pub(super) fn shape(&self) -> u64 {
+        self.column.map_or(self.as_scanned, |column| hash([&column.to_le_bytes()[..]]))
+    }
+}
+
 fn hash<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> u64 {
     let mut hasher = Xxh3::new();
     for part in parts {

@@ -125,6 +125,10 @@ impl History {
         self.version.is_some_and(|(_, rounds)| rounds >= self.rounds.min(2))
     }
 
+    pub(super) fn has_target_changed(&self) -> bool {
+        self.changed.target
+    }
+
     pub(super) fn is_busy(&self) -> bool {
         self.changed.source
     }

@@ -1,18 +1,24 @@
 //! `--live`: telling rows that are wrong from rows that are still being replicated.
 //!
 //! Each key that differs in the scan becomes a *suspect*. It waits in a queue, and is read again (`round`) on other
-//! threads, until both sides agree or its rechecks are used up.
+//! threads, until both sides agree or its rechecks are used up. A watch adds what the source's change log shows of it
+//! (`logged`).
 
 mod absence;
 mod case;
 mod faults;
 mod fence;
 mod history;
+mod logged;
 mod round;
+mod ruling;
+mod sighting;
 #[cfg(test)]
 mod simulation;
 mod table_state;
+mod versions;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
@@ -28,7 +34,10 @@ use crate::{Context, Live, Stop};
 pub(crate) use faults::{Fault, faults};
 pub(crate) use fence::{FenceOutcome, Fences};
 use history::History;
+use ruling::Anchor;
 use table_state::TableState;
+#[cfg_attr(not(test), allow(unused_imports))]
+pub(crate) use versions::{Follower, LoggedVersions};
 
 /// A due suspect waits at most this long, so that others can join its batch.
 const BATCHING_DELAY: Duration = Duration::from_millis(100);
@@ -43,6 +52,17 @@ pub(crate) struct Suspect {
     pub lookup: RowLookup,
     due: Duration,
     history: History,
+    anchor: Option<Anchor>,
+}
+
+impl Suspect {
+    pub(crate) fn new(table: usize, plan: &TablePlan, found: &FindingRef<'_>) -> Self {
+        let hashes = Sides::from_fn(|side| plan.hash_rows(side, found.rows[side].into_iter()));
+        let first = faults(&[Finding::from(*found)], found.rows.map(|row| usize::from(row.is_some())));
+        let mut history = History::new(hashes, first.iter().map(|fault| fault.id).collect());
+        history.saw_values(faults::value_hashes(found.rows[Side::Source].into_iter()));
+        Suspect { table, lookup: RowLookup::new(plan, found), due: Duration::ZERO, history, anchor: None }
+    }
 }
 
 pub(crate) enum RecheckResult {
@@ -85,6 +105,7 @@ pub(crate) struct Rechecker<'a> {
     states: Vec<Mutex<TableState>>,
     /// Whether the tables are scanned, and so will be read again after the rechecks.
     reads_again: bool,
+    follower: Option<Arc<Follower>>,
 }
 
 /// What a worker should do next.
@@ -108,7 +129,25 @@ impl<'a> Rechecker<'a> {
         let random = Mutex::new(fastrand::Rng::with_seed(context.clock.now().nanos as u64));
         let closed = Stop::default();
         let states = readers.iter().map(|_| Mutex::default()).collect();
-        Rechecker { context, live, readers, listener, fences, queue, closed, random, states, reads_again }
+        Rechecker {
+            context,
+            live,
+            readers,
+            listener,
+            fences,
+            queue,
+            closed,
+            random,
+            states,
+            reads_again,
+            follower: None,
+        }
+    }
+
+    /// Has it consult the source's log, which must go on being read while it works.
+    #[cfg_attr(not(test), allow(dead_code))]
+    pub(crate) fn with_follower(self, follower: Arc<Follower>) -> Self {
+        Rechecker { follower: Some(follower), ..self }
     }
 
     pub(crate) fn state_of(&self, table: usize) -> MutexGuard<'_, TableState> {
@@ -122,12 +161,7 @@ impl<'a> Rechecker<'a> {
 
     /// Queues the key for its first recheck. A key must not be queued again before it is settled.
     pub(crate) fn suspect(&self, table: usize, found: &FindingRef<'_>) -> Result<()> {
-        let plan = self.readers[table].plan;
-        let hashes = Sides::from_fn(|side| plan.hash_rows(side, found.rows[side].into_iter()));
-        let first = faults(&[Finding::from(*found)], found.rows.map(|row| usize::from(row.is_some())));
-        let mut history = History::new(hashes, first.iter().map(|fault| fault.id).collect());
-        history.saw_values(faults::value_hashes(found.rows[Side::Source].into_iter()));
-        self.enqueue(Suspect { table, lookup: RowLookup::new(plan, found), due: Duration::ZERO, history })
+        self.enqueue(Suspect::new(table, self.readers[table].plan, found))
     }
 
     fn enqueue(&self, suspect: Suspect) -> Result<()> {
@@ -167,24 +201,31 @@ impl<'a> Rechecker<'a> {
         let (batch, next) = self.take_due()?;
         let (batch, dropped): (Vec<_>, Vec<_>) =
             batch.into_iter().partition(|suspect| !self.is_halted(suspect));
-        dropped.into_iter().for_each(|suspect| self.listener.settled(suspect, RecheckResult::Dropped));
+        dropped.into_iter().for_each(|suspect| self.settle(suspect, RecheckResult::Dropped));
         if batch.is_empty() {
             return Ok(next);
         }
         tracing::debug!("rechecking {}", rowproof_model::counted(batch.len() as u64, "row"));
         for (suspect, settled) in self.recheck(batch)? {
             match settled {
-                _ if self.is_halted(&suspect) => self.listener.settled(suspect, RecheckResult::Dropped),
+                _ if self.is_halted(&suspect) => self.settle(suspect, RecheckResult::Dropped),
                 Some(settled) => {
                     if let RecheckResult::Wrong { .. } = settled {
                         self.state_of(suspect.table).report(&suspect.lookup.key);
                     }
-                    self.listener.settled(suspect, settled)
+                    self.settle(suspect, settled)
                 }
                 None => self.enqueue(suspect)?,
             }
         }
         Ok(next)
+    }
+
+    fn settle(&self, suspect: Suspect, result: RecheckResult) {
+        if let Some(follower) = &self.follower {
+            follower.release(&self.readers[suspect.table].plan.subject.selector, &suspect.lookup.key);
+        }
+        self.listener.settled(suspect, result);
     }
 
     fn is_halted(&self, suspect: &Suspect) -> bool {

@@ -1,7 +1,8 @@
 //! One recheck of a batch of suspects. A *round* reads the source, waits for the fence, reads the target, and reads
 //! the source again.
 //!
-//! Every case gets one round. Its `State` then says what more it needs:
+//! Every case gets one round, and more if a change log is consulted (`logged`). Its `State` then says what more it
+//! needs:
 //!
 //! | state | next step | verdict, if it stays in that state |
 //! |---|---|---|
@@ -37,14 +38,14 @@ const LONGEST_JITTER_MICROS: u64 = 8000;
 
 impl<'a> Rechecker<'a> {
     /// Returns each suspect with its verdict, or with `None` if it needs another recheck.
-    pub(super) fn recheck(
+    pub(crate) fn recheck(
         &self,
         mut suspects: Vec<Suspect>,
     ) -> Result<Vec<(Suspect, Option<RecheckResult>)>> {
         suspects.sort_by_key(|suspect| suspect.table);
         let open = |suspect: Suspect| Case::new(&self.readers[suspect.table], suspect, self.live.retry_max);
         let mut cases = Vec::from_iter(suspects.into_iter().map(open));
-        self.first_round(&mut select(&mut cases, |_| true))?;
+        self.rounds_with_log(&mut cases)?;
         self.confirm(&mut cases)?;
         self.chase(&mut cases)?;
         for ending in select(&mut cases, |case| case.state() != State::Waiting).chunk_by_mut(same_table) {
@@ -58,16 +59,17 @@ impl<'a> Rechecker<'a> {
         Ok(cases.into_iter().map(Case::conclude).collect())
     }
 
-    fn first_round(&self, cases: &mut [&mut Case<'a>]) -> Result<()> {
+    pub(super) fn first_round(&self, cases: &mut [&mut Case<'a>]) -> Result<()> {
+        self.open_windows(cases, false)?;
         self.read(cases, Side::Source)?;
         self.finish_round(cases, false)?;
-        for case in cases {
+        for case in cases.iter_mut() {
             if case.suspect.history.had_steady_fault() {
                 self.note_flicker(case);
             }
             case.update_history();
         }
-        Ok(())
+        self.close_windows(cases)
     }
 
     fn confirm(&self, cases: &mut [Case<'a>]) -> Result<()> {
@@ -111,7 +113,7 @@ impl<'a> Rechecker<'a> {
     }
 
     /// The rest of a round whose first source read is done.
-    fn finish_round(&self, cases: &mut [&mut Case<'a>], is_quick: bool) -> Result<()> {
+    pub(super) fn finish_round(&self, cases: &mut [&mut Case<'a>], is_quick: bool) -> Result<()> {
         self.wait_for_fences(cases, is_quick)?;
         self.read(cases, Side::Target)?;
         let before = cases.iter_mut().map(|case| case.compare_first_read()).collect::<Result<Vec<_>>>()?;
@@ -138,7 +140,7 @@ impl<'a> Rechecker<'a> {
     }
 
     /// An error halts only its own table, whose rows then read as absent and whose verdicts are dropped.
-    fn read(&self, cases: &mut [&mut Case<'a>], side: Side) -> Result<()> {
+    pub(super) fn read(&self, cases: &mut [&mut Case<'a>], side: Side) -> Result<()> {
         for some in cases.chunk_by_mut(same_table) {
             let reader = some[0].reader;
             let lookups: Vec<_> = some.iter().map(|case| &case.suspect.lookup).collect();
@@ -159,12 +161,15 @@ impl<'a> Rechecker<'a> {
     }
 
     /// Random, so that quick rounds do not fall into step with a regular writer.
-    fn pause(&self) -> Result<()> {
+    pub(super) fn pause(&self) -> Result<()> {
         self.context.sleep(Duration::from_micros(self.random.lock().u64(..LONGEST_JITTER_MICROS)))
     }
 }
 
-fn select<'c, 'a>(cases: &'c mut [Case<'a>], test: impl Fn(&Case<'a>) -> bool) -> Vec<&'c mut Case<'a>> {
+pub(super) fn select<'c, 'a>(
+    cases: &'c mut [Case<'a>],
+    test: impl Fn(&Case<'a>) -> bool,
+) -> Vec<&'c mut Case<'a>> {
     cases.iter_mut().filter(|case| test(case)).collect()
 }
 

@@ -15,7 +15,7 @@ pub(crate) struct TableState {
     /// Set when a row that was wrong behind a fence disappears from both sides. It may have moved to another key.
     pub may_have_moved: bool,
     /// Whether a value was seen to go from A to B and back within one round.
-    pub(super) is_flickering: bool,
+    pub is_flickering: bool,
 }
 
 impl TableState {

@@ -46,8 +46,8 @@ impl Database for Simulated {
 
 impl Connection for Simulated {
     capabilities! {
-        offers Queries, Replication, Positions;
-        lacks Outlines, Advisable, WriteMarks, Structures, ChangeLogs;
+        offers Queries, Replication, Positions, ChangeLogs;
+        lacks Outlines, Advisable, WriteMarks, Structures;
     }
 
     fn as_repairable(&mut self) -> Result<&mut dyn Repairable> {

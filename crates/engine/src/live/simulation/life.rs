@@ -65,7 +65,7 @@ impl Life {
         self.start + self.period * write + Duration::from_micros(offset)
     }
 
-    fn writes_by(&self, time: Duration) -> u32 {
+    pub fn writes_by(&self, time: Duration) -> u32 {
         let periods = (time.saturating_sub(self.start).as_micros() / self.period.as_micros()) as u32;
         (periods + u32::from(self.time_of(periods) <= time)).min(self.writes)
     }

@@ -1,7 +1,9 @@
 //! The rechecker against a source and a replica that are being written, on one thread and a virtual clock.
 
 mod connection;
+mod hot_rows;
 mod life;
+mod log;
 mod moves;
 mod timing;
 mod verdicts;
@@ -14,7 +16,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use rowproof_model::{Database, Kind, RowBuf, Side, Sides};
 
-use super::{Next, RecheckListener, RecheckResult, Rechecker, Suspect};
+use super::{Follower, Next, RecheckListener, RecheckResult, Rechecker, Suspect};
 use crate::merge::compare_group;
 use crate::plan::Plan;
 use crate::scan::Reader;
@@ -78,17 +80,23 @@ fn request(world: &World) -> Request {
 fn simulate(world: &Arc<World>, mut visits: Vec<Visit>) -> BTreeMap<i64, Outcome> {
     let databases =
         Sides::from_fn(|side| Arc::new(Simulated { world: world.clone(), side }) as Arc<dyn Database>);
-    let (context, request) = (Context::new(databases, world.clock.clone(), Arc::default()), request(world));
+    let (context, request) = (Context::new(databases, world.clone(), Arc::default()), request(world));
     let (plan, strategy) = (Plan::make(&context, &request).unwrap(), &request.strategy);
     let (throttle, inbox) = (Throttle::new(strategy), Inbox::default());
     let readers = [Reader::new(&context, strategy, plan.tables().next().unwrap(), &throttle)];
-    let rechecker =
+    let mut rechecker =
         Rechecker::new(&context, strategy.live.as_ref().unwrap(), &strategy.temp_dir, &readers, &inbox, true);
+    if world.setting.log.is_some() {
+        let first = visits.iter().map(|(_, times)| times.source).min().unwrap_or_default();
+        let versions = world.start_log(readers[0].plan, first);
+        rechecker = rechecker.with_follower(Arc::new(Follower::new(&versions)));
+    }
 
     let end = |(_, times): &Visit| times.source.max(times.target);
     visits.sort_by_key(|visit| std::cmp::Reverse(end(visit)));
     let (mut pending, mut outcomes) = (BTreeMap::new(), BTreeMap::new());
     loop {
+        world.read_log();
         let now = world.clock.elapsed();
         while let Some(visit) = visits.pop_if(|visit| end(visit) <= now) {
             pending.extend(scan(world, &rechecker, &readers[0], visit).then_some((visit.0, end(&visit))));

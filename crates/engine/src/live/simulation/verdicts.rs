@@ -15,10 +15,10 @@ use crate::Live;
 const SEEDS: u64 = 500;
 
 /// Old faults are planted, and replicated, well before it.
-const SCAN: Duration = Duration::from_secs(10);
-const FOR_EVER: u32 = u32::MAX;
+pub const SCAN: Duration = Duration::from_secs(10);
+pub const FOR_EVER: u32 = u32::MAX;
 
-fn millis(random: &mut Rng, choices: &[u64]) -> Duration {
+pub fn millis(random: &mut Rng, choices: &[u64]) -> Duration {
     let most = choices[random.usize(..choices.len())] * 1000;
     Duration::from_micros(random.u64(most / 2..=most))
 }

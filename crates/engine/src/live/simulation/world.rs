@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use rowproof_model::{RowBuf, Side, Value};
 
 use super::life::{Life, Values};
+use super::log::{Drain, LogSetting};
 use crate::tests::clock::VirtualClock;
 use crate::{Batching, Clock, Live};
 
@@ -35,6 +36,7 @@ pub struct Setting {
     /// While replication stands still: briefly for a spike, or for good.
     pub stall: Range<Duration>,
     pub longest_call: Duration,
+    pub log: Option<LogSetting>,
     pub live: Live,
     pub batching: Batching,
 }
@@ -51,6 +53,7 @@ pub struct World {
     pub setting: Setting,
     pub clock: Arc<VirtualClock>,
     pub queries: Mutex<Vec<Query>>,
+    pub drain: Mutex<Option<Drain>>,
     random: Mutex<Rng>,
 }
 
@@ -68,7 +71,13 @@ impl Setting {
 impl World {
     pub fn new(setting: Setting, seed: u64) -> Arc<World> {
         let random = Mutex::new(Rng::with_seed(seed));
-        Arc::new(World { setting, clock: Arc::default(), queries: Mutex::default(), random })
+        Arc::new(World {
+            setting,
+            clock: Arc::default(),
+            queries: Mutex::default(),
+            drain: Mutex::default(),
+            random,
+        })
     }
 
     /// Lets a call take its time, and returns the moment within it at which the server answers.
@@ -78,6 +87,7 @@ impl World {
         pass();
         let now = self.clock.elapsed();
         pass();
+        self.read_log();
         now
     }
 
