@@ -4,6 +4,7 @@ mod audit;
 mod document;
 mod history;
 mod structure;
+mod watch;
 
 use std::io::{BufWriter, Write};
 use std::time::{Duration, Instant};
@@ -17,6 +18,8 @@ use serde::{Serialize, Serializer};
 use crate::output_error;
 pub use audit::AuditRecord;
 pub use document::Json;
+pub(crate) use watch::WatchJsonl;
+pub use watch::{ProofRecord, StatusRecord};
 
 const VERSION: u32 = 1;
 
@@ -135,12 +138,14 @@ struct Ending<'a> {
     errors: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     filter: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    proof: Option<ProofRecord<'a>>,
     audit: AuditRecord<'a>,
 }
 
 /// The `run` record of a comparison's result or a repair's, which have these fields in common.
 macro_rules! ending {
-    ($run:ident) => {
+    ($run:ident, $proof:expr) => {
         Record::Run(Ending {
             id: &$run.id,
             verdict: $run.verdict,
@@ -149,6 +154,7 @@ macro_rules! ending {
             notes: &$run.notes,
             errors: messages(&$run.errors),
             filter: $run.filter.as_deref(),
+            proof: $proof,
             audit: AuditRecord::of(&$run.audit),
         })
     };
@@ -260,7 +266,7 @@ impl<W: Write> Jsonl<W> {
     }
 
     fn run_record(&mut self, run: &RunResult) -> Result<()> {
-        self.write(&ending!(run))?;
+        self.write(&ending!(run, run.proof.as_ref().map(ProofRecord::of)))?;
         self.pass_on()
     }
 
@@ -354,7 +360,7 @@ impl<W: Write + Send> Reporter for Jsonl<W> {
                 errors: messages(&table.errors),
             })?;
         }
-        self.write(&ending!(run))?;
+        self.write(&ending!(run, None))?;
         self.pass_on()
     }
 }

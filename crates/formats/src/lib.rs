@@ -8,11 +8,13 @@ pub mod jsonl;
 pub mod report;
 pub mod spreadsheet;
 pub mod text;
+pub mod watch;
 
 use std::io;
 
 pub use format::{Format, ReportOptions};
 use rowproof_model::Error;
+pub use watch::{WatchOutput, watch_output};
 
 /// A report that did not reach its reader must not pass for a verdict.
 pub fn output_error(error: io::Error) -> Error {

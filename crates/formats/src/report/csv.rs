@@ -8,7 +8,7 @@ use rowproof_model::{
 };
 
 use super::tally;
-use crate::text::{not_compared_line, sentence, verdict_words};
+use crate::text::{not_compared_line, proof_lines, sentence, verdict_words};
 use crate::{output_error, spreadsheet};
 
 /// Without the byte order mark, Excel misreads UTF-8 and shows differences that are not there.
@@ -136,7 +136,8 @@ impl<W: Write + Send> Reporter for Csv<W> {
         for (name, value) in crate::audit::facts(&run.audit) {
             self.line(["audit", "", "", &name, "", "", "", "", "", &value])?;
         }
-        let notes = Vec::from_iter(not_compared_line(&run.not_compared).into_iter().chain(run.notes.clone()));
+        let caveats = proof_lines(run).into_iter().chain(not_compared_line(&run.not_compared));
+        let notes = Vec::from_iter(caveats.chain(run.notes.clone()));
         let note = remarks(Some(sentence(run, self.mode, self.from.as_deref())), &notes, &run.errors);
         self.line(["run", "", verdict_words(run.verdict, self.mode), &run.id, "", "", "", "", "", &note])?;
         self.flush()

@@ -9,7 +9,7 @@ use rowproof_model::{Error, TableResult, Verdict, counted};
 
 use super::{Run, evidence, structure_lines, tally};
 use crate::text::structure::OTHER_OBJECTS;
-use crate::text::{Sample, visible};
+use crate::text::{Sample, proof_lines, visible};
 
 /// Its texts have been through `visible`, which leaves no character that XML forbids.
 struct Case {
@@ -67,9 +67,10 @@ fn write_suite<W: Write>(xml: &mut Writer<W>, run: Run<'_>, cases: &[Case]) -> i
                 .map(drop)
         })?;
     }
-    let omitted = run.not_compared().map(|line| line + "\n").unwrap_or_default();
+    let caveats = proof_lines(run.result).into_iter().chain(run.not_compared());
+    let caveats: String = caveats.map(|line| line + "\n").collect();
     let summary =
-        format!("{}.\n{omitted}{}", visible(&run.sentence()), evidence(&[], None, &run.result.notes));
+        format!("{}.\n{caveats}{}", visible(&run.sentence()), evidence(&[], None, &run.result.notes));
     xml.create_element("system-out").write_text_content(BytesText::new(&summary)).map(drop)
 }
 

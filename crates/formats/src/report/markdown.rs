@@ -8,12 +8,13 @@ use rowproof_model::Verdict;
 use super::{Run, evidence, structure_lines};
 use crate::text::grid::{self, Cell};
 use crate::text::structure::OTHER_OBJECTS;
-use crate::text::{Sample, visible};
+use crate::text::{self, Sample, visible};
 
 pub(super) fn write(out: &mut dyn Write, run: Run<'_>, samples: &BTreeMap<usize, Sample>) -> io::Result<()> {
     // A filter is the user's text.
     let sentence = if run.result.filter.is_some() { code(&run.sentence()) } else { run.sentence() };
     writeln!(out, "## {sentence}\n")?;
+    text::proof_lines(run.result).iter().try_for_each(|line| writeln!(out, "{}\n", code(line)))?;
     run.not_compared().map_or(Ok(()), |line| writeln!(out, "{}\n", code(&line)))?;
     run.caveat().map_or(Ok(()), |caveat| writeln!(out, "{caveat}\n"))?;
     for (name, value) in run.facts() {

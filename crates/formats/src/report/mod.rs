@@ -105,7 +105,7 @@ impl Run<'_> {
 
     /// The titles of the summary's numbers, and each table's numbers.
     fn counts(self) -> (Vec<&'static str>, Vec<Vec<String>>) {
-        text::counts(&self.result.tables, self.start.mode, self.start.from.is_some())
+        text::counts(self.result, self.start.mode, self.start.from.is_some())
     }
 
     fn facts(self) -> [(&'static str, String); 6] {

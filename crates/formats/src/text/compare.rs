@@ -41,12 +41,12 @@ impl<W: Write> Text<W> {
         }
     }
 
-    fn summary(&self, tables: &[TableResult]) -> String {
-        let (titles, counts) = counts(tables, self.mode, self.from.is_some());
+    fn summary(&self, run: &RunResult) -> String {
+        let (titles, counts) = counts(run, self.mode, self.from.is_some());
         let titles = titles.into_iter().map(Cell::right);
         let header = [Cell::left("table")].into_iter().chain(titles).chain([Cell::left("verdict")]);
         let mut rows = vec![header.map(|cell| cell.style(FAINT)).collect()];
-        for (table, counts) in tables.iter().zip(counts) {
+        for (table, counts) in run.tables.iter().zip(counts) {
             let mut row = vec![Cell::left(visible(table.subject.name()))];
             row.extend(counts.into_iter().map(Cell::right));
             row.push(Cell::left(verdict_words(table.verdict, self.mode)).style(verdict_style(table.verdict)));
@@ -99,15 +99,16 @@ impl<W: Write> Text<W> {
         let sentence = sentence(run, self.mode, self.from.as_deref());
         let rows: u64 =
             run.tables.iter().flat_map(|table| [table.rows.source, table.rows.target]).flatten().sum();
-        let work = if rows > 0 {
+        let work = if rows > 0 && run.proof.is_none() {
             format!("{} row{} in {}", rounded(rows), if rows == 1 { "" } else { "s" }, duration(run.elapsed))
         } else {
             duration(run.elapsed)
         };
         let next = (self.next_step)(run).map(|step| format!(" {}", visible(&step))).unwrap_or_default();
         let (audit, omitted) = (super::audit::lines(&run.id, &run.audit), omissions(&run.not_compared));
+        let proof: String = super::proof_lines(run).into_iter().map(|line| line + "\n").collect();
         format!(
-            "\n{audit}{omitted}{} ({work}).{next}\n",
+            "\n{audit}{omitted}{proof}{} ({work}).{next}\n",
             styled(verdict_style(run.verdict), visible(&sentence))
         )
     }
@@ -155,7 +156,7 @@ impl<W: Write + Send> Reporter for Text<W> {
             return Ok(());
         }
         let shared = shared_notes(&run.tables);
-        let mut report = self.summary(&run.tables);
+        let mut report = self.summary(run);
         report.extend(run.tables.iter().map(|table| self.details(table, &shared)));
         if !run.mismatches.is_empty() {
             let title = styled(HEADING, structure::OTHER_OBJECTS);

@@ -11,6 +11,7 @@ mod sample;
 pub(crate) mod structure;
 mod summary;
 pub mod value;
+pub(crate) mod watch;
 
 use anstyle::{AnsiColor, Style};
 use rowproof_model::{Error, Verdict};
@@ -25,6 +26,9 @@ pub(crate) use summary::counts;
 pub use summary::{not_compared_line, sentence, verdict_words};
 pub use value::plain;
 pub use value::visible;
+pub(crate) use watch::WatchText;
+pub use watch::proof::proof_lines;
+pub use watch::{age, watch_plan, watch_sentence, watch_status};
 
 pub const HEADING: Style = Style::new().bold();
 pub const FAINT: Style = Style::new().dimmed();

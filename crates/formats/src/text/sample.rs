@@ -49,7 +49,8 @@ impl Sample {
     }
 }
 
-fn lines(difference: &Difference) -> Vec<Vec<Cell>> {
+/// `region='EU' id=7`.
+pub(super) fn key(difference: &Difference) -> String {
     let side = if difference.kind == Kind::Extra {
         rowproof_model::Side::Target
     } else {
@@ -58,11 +59,15 @@ fn lines(difference: &Difference) -> Vec<Vec<Cell>> {
     let key = difference.key().map(|(heading, value)| {
         format!("{}={}", visible(&heading.name), value::one(value, heading.scales[side]))
     });
+    key.collect::<Vec<_>>().join(" ")
+}
+
+pub(super) fn lines(difference: &Difference) -> Vec<Vec<Cell>> {
     let kind = match difference.persistence {
         Persistence::Unsettled => Cell::left(format!("{}, unsettled", difference.kind)).style(FAINT),
         _ => Cell::left(difference.kind.word()).style(DOUBTFUL),
     };
-    let mut lead = vec![kind, Cell::left(key.collect::<Vec<_>>().join(" "))];
+    let mut lead = vec![kind, Cell::left(key(difference))];
     let mut lines = Vec::new();
     for &at in difference.columns.iter().take(MAX_COLUMNS) {
         let Some(heading) = difference.subject.columns.get(at) else { continue };

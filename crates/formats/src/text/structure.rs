@@ -49,7 +49,7 @@ fn one(mismatch: &Mismatch) -> String {
 }
 
 /// An escape, or an indent inside a string that spans lines, would change what the statement does.
-fn can_be_pasted(statement: &str) -> bool {
+pub(super) fn can_be_pasted(statement: &str) -> bool {
     statement.lines().all(|line| visible(line) == line)
         && statement.lines().rev().skip(1).all(ends_outside_quotes)
 }

@@ -3,13 +3,17 @@
 use rowproof_model::{Grouped, Mode, RunResult, TableResult, Verdict, counted};
 
 use super::visible;
+use super::watch::proof::still_written;
 
 /// The titles of the numbers that are worth showing, and those numbers for each table.
 pub(crate) fn counts(
-    tables: &[TableResult],
+    run: &RunResult,
     mode: Mode,
     is_from_earlier: bool,
 ) -> (Vec<&'static str>, Vec<Vec<String>>) {
+    let (tables, is_proof) = (&run.tables, run.proof.is_some());
+    // A proof counts no rows of a table that the logs kept current.
+    let is_uncounted = is_proof && tables.iter().all(|table| table.rows.all(Option::is_none));
     let rechecked = tables.iter().any(|table| table.in_flight + table.unsettled > 0);
     let counts: &[&str] = match mode {
         Mode::Rows => &["missing", "extra", "changed"],
@@ -17,13 +21,15 @@ pub(crate) fn counts(
         _ => &[],
     };
     let rechecks: &[&str] = if rechecked { &["in flight", "unsettled"] } else { &[] };
-    let sizes: &[&str] = if mode == Mode::Structure { &[] } else { &["source rows", "target rows"] };
+    let sizes: &[&str] =
+        if mode == Mode::Structure || is_uncounted { &[] } else { &["source rows", "target rows"] };
     let has_structure = mode == Mode::Structure || tables.iter().any(|table| table.structure.is_some());
     let structure: &[&str] = if has_structure { &["structure"] } else { &[] };
     let numbers = |table: &TableResult| {
         let was_read = table.rows.source.is_some()
             || table.found.total() > 0
-            || (is_from_earlier && table.verdict < Verdict::Different);
+            || (is_from_earlier && table.verdict < Verdict::Different)
+            || (is_proof && table.verdict != Verdict::Failed && table.subject.names.all(Option::is_some));
         let found =
             [table.found.missing, table.found.extra, table.found.changed].into_iter().take(counts.len());
         let numbers = found.chain([table.in_flight, table.unsettled].into_iter().take(rechecks.len()));
@@ -53,6 +59,15 @@ pub fn not_compared_line(omitted: &[String]) -> Option<String> {
 }
 
 pub fn sentence(run: &RunResult, mode: Mode, from: Option<&str>) -> String {
+    let finding = finding(run, mode, from);
+    let is_clean = run.verdict == Verdict::Identical && mode == Mode::Rows;
+    match still_written(run) {
+        Some(written) => format!("{finding}, {} {written}", if is_clean { "but" } else { "and" }),
+        None => finding,
+    }
+}
+
+fn finding(run: &RunResult, mode: Mode, from: Option<&str>) -> String {
     if let Some(filter) = &run.filter {
         return format!("{filter}. The whole run's verdict: {}", verdict_words(run.verdict, mode));
     }

@@ -10,7 +10,7 @@ mod structure;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use rowproof_model::{Difference, Error, Grouped, Persistence, TableResult, counted};
+use rowproof_model::{Difference, Error, Grouped, Persistence, TableResult, Verdict, counted};
 
 pub use self::audit::audit_section;
 pub use self::explanations::explanations_table;
@@ -18,7 +18,7 @@ pub use self::rows::{row, rows_table};
 pub use self::spread::Spread;
 pub use self::structure::structure_section;
 use super::{Run, tally};
-use crate::text::{Sample, visible};
+use crate::text::{Sample, proof_lines, visible};
 
 /// What `row`, `rows_table` and `Spread::picture` need around them.
 pub const STYLE: &str = include_str!("style.css");
@@ -57,7 +57,7 @@ pub(super) fn write(
     let (sentence, verdict) = (escaped(&run.sentence()), run.result.verdict);
     let facts =
         run.facts().map(|(name, value)| format!("<div><dt>{name}</dt><dd>{}</dd></div>", escaped(&value)));
-    let caveats = run.not_compared().into_iter().chain(run.caveat());
+    let caveats = proof_lines(run.result).into_iter().chain(run.not_compared()).chain(run.caveat());
     let caveat: String = caveats.map(|caveat| format!("<p>{}</p>", escaped(&caveat))).collect();
     let (facts, errors) = (facts.concat(), errors(run.result.all_errors()));
     writeln!(
@@ -134,7 +134,8 @@ fn details(run: Run<'_>, table: &TableResult, findings: &Findings, is_redacted: 
         badge(run, table),
         tally(table).unwrap_or_default()
     );
-    if run.start.from.is_none() && !table.rows.all(Option::is_some) {
+    let is_proven = run.result.proof.is_some() && table.verdict != Verdict::Failed;
+    if run.start.from.is_none() && !is_proven && !table.rows.all(Option::is_some) {
         html += r#"<p class="note">The table was not read to its end, so there may be more.</p>"#;
     }
     if !table.explanations.is_empty() {

@@ -1,0 +1,66 @@
+//! Where a watch's events go, and how every report reads its status.
+
+use std::io::Write;
+use std::time::Duration;
+
+use rowproof_model::{
+    DateTime, Error, NANOS_PER_DAY, Result, RunStart, TableStatus, Verdict, WatchReporter, WatchStatus,
+};
+
+use crate::Format;
+use crate::jsonl::WatchJsonl;
+use crate::text::WatchText;
+
+/// A watch's report, which has no verdict at its end.
+pub trait WatchOutput: WatchReporter {
+    /// Called last. `errors` is empty if the watch was stopped.
+    fn ended(&mut self, errors: &[Error]) -> Result<()>;
+}
+
+/// Writes the start of a watch's report. Text is written with its colours, and lists `most` of a table's differences
+/// in a minute.
+pub fn watch_output<'a>(
+    format: Format,
+    out: impl Write + Send + 'a,
+    start: &RunStart,
+    most: usize,
+    is_stored: bool,
+) -> Result<Box<dyn WatchOutput + 'a>> {
+    format.check_lines("a watch")?;
+    Ok(match format {
+        Format::Text => Box::new(WatchText::new(out, start, most, is_stored)?),
+        _ => Box::new(WatchJsonl::new(out, start)?),
+    })
+}
+
+/// It holds as of `proven_as_of`, however long ago that was.
+pub fn verdict(status: &WatchStatus) -> Verdict {
+    let verdicts = || status.tables.iter().map(table_verdict);
+    let different = verdicts().find(|&verdict| verdict == Verdict::Different);
+    different.or(verdicts().max()).unwrap_or(Verdict::Inconclusive)
+}
+
+/// An open difference is a fact even while its table cannot be compared.
+pub fn table_verdict(table: &TableStatus) -> Verdict {
+    match table {
+        _ if table.open.total() > 0 => Verdict::Different,
+        _ if !table.errors.is_empty() => Verdict::Failed,
+        TableStatus { proven: Some(_), unsettled: 0, .. } => Verdict::Identical,
+        _ => Verdict::Inconclusive,
+    }
+}
+
+/// The time of the oldest proof, if every table has one.
+pub fn proven_as_of(status: &WatchStatus) -> Option<DateTime> {
+    status.tables.iter().map(|table| table.proven.as_ref().map(|proven| proven.at)).min().flatten()
+}
+
+/// Zero if the clock was set back.
+pub fn between(earlier: DateTime, later: DateTime) -> Duration {
+    let days = later.date.days().zip(earlier.date.days()).map_or(0, |(later, earlier)| later - earlier);
+    let nanos = days.saturating_mul(NANOS_PER_DAY).saturating_add(later.nanos.saturating_sub(earlier.nanos));
+    Duration::from_nanos(nanos.try_into().unwrap_or(0))
+}
+
+#[cfg(test)]
+mod tests;
