@@ -5,9 +5,10 @@ use std::path::Path;
 
 use rowproof_model::{Command, Error, RepairResult, Reporter, Result, RunResult, worded};
 
-use crate::jsonl::{Json, Jsonl};
+use crate::jsonl::{Json, Jsonl, PastWatchJsonl};
 use crate::report::{Csv, Document, Layout};
-use crate::text::{NextStep, RepairText, Sampling, Text};
+use crate::text::{NextStep, PastWatchText, RepairText, Sampling, Text};
+use crate::watch::PastWatch;
 
 worded! {
     /// A report's form.
@@ -68,6 +69,8 @@ pub struct ReportOptions {
     pub after_repair: NextStep<RepairResult>,
     pub after_comparison: NextStep<RunResult>,
     pub command: Command,
+    /// Present if the run is a stored watch. Only text and JSONL have a place for it.
+    pub watch: Option<PastWatch>,
 }
 
 impl ReportOptions {
@@ -81,13 +84,19 @@ impl ReportOptions {
             after_repair: Box::new(|_| None),
             after_comparison: Box::new(|_| None),
             command,
+            watch: None,
         }
     }
 
     /// A file suggests no command.
     pub fn for_file(&self, format: Format) -> Self {
         let ReportOptions { sampling, is_redacted, command, .. } = *self;
-        ReportOptions { sampling, is_redacted, ..ReportOptions::new(command, format) }
+        ReportOptions {
+            sampling,
+            is_redacted,
+            watch: self.watch.clone(),
+            ..ReportOptions::new(command, format)
+        }
     }
 
     pub fn writing_to_file(self, file: std::fs::File) -> Result<Box<dyn Reporter>> {
@@ -101,6 +110,10 @@ impl ReportOptions {
     pub fn writing_to<'a>(self, out: impl Write + Send + 'a) -> Result<Box<dyn Reporter + 'a>> {
         let ReportOptions { sampling, is_redacted, command, .. } = self;
         Ok(match self.format {
+            Format::Text if let Some(watch) = self.watch => {
+                Box::new(PastWatchText::new(out, watch, sampling.most, self.after_comparison))
+            }
+            Format::Jsonl if let Some(watch) = self.watch => Box::new(PastWatchJsonl(Jsonl::new(out), watch)),
             Format::Text if command == Command::Compare => {
                 Box::new(Text::new(out, sampling, self.keeps_values, self.after_comparison))
             }

@@ -18,7 +18,7 @@ use serde::{Serialize, Serializer};
 use crate::output_error;
 pub use audit::AuditRecord;
 pub use document::Json;
-pub(crate) use watch::WatchJsonl;
+pub(crate) use watch::{PastWatchJsonl, WatchJsonl};
 pub use watch::{ProofRecord, StatusRecord};
 
 const VERSION: u32 = 1;

@@ -11,7 +11,7 @@ use rowproof_model::{
 use serde::Serialize;
 
 use super::{Jsonl, Named, Shown, messages, names};
-use crate::watch::{WatchOutput, between, proven_as_of, table_verdict, verdict};
+use crate::watch::{PastWatch, WatchOutput, between, proven_as_of, table_verdict, verdict};
 
 /// How often a status is written while only its times, positions and backlog change.
 const STATUS_EVERY: Duration = Duration::from_secs(10);
@@ -144,6 +144,17 @@ impl<'a> TableRecord<'a> {
 }
 
 impl<W: Write + Send> Jsonl<W> {
+    fn resolved(&mut self, difference: &Difference, at: DateTime) -> Result<()> {
+        let Difference { subject, kind, .. } = difference;
+        let key = Named(subject.key(), difference.row());
+        self.write(&Record::Resolved { table: subject.name(), kind: *kind, key, at: instant(at) })
+    }
+
+    fn gap(&mut self, tables: &[Arc<Subject>], reason: &str, at: DateTime) -> Result<()> {
+        let tables = tables.iter().map(|table| table.name()).collect();
+        self.write(&Record::Gap { tables, reason, at: instant(at) })
+    }
+
     pub fn watch_status(&mut self, status: &WatchStatus) -> Result<()> {
         self.write(&Record::Status(StatusRecord::of(status)))?;
         self.pass_on()
@@ -211,16 +222,11 @@ impl<W: Write + Send> WatchReporter for WatchJsonl<W> {
     }
 
     fn resolved(&mut self, differences: &[Difference], at: DateTime) -> Result<()> {
-        differences.iter().try_for_each(|difference| {
-            let Difference { subject, kind, .. } = difference;
-            let key = Named(subject.key(), difference.row());
-            self.records.write(&Record::Resolved { table: subject.name(), kind: *kind, key, at: instant(at) })
-        })
+        differences.iter().try_for_each(|difference| self.records.resolved(difference, at))
     }
 
     fn gap(&mut self, tables: &[Arc<Subject>], reason: &str, at: DateTime) -> Result<()> {
-        let tables = tables.iter().map(|table| table.name()).collect();
-        self.records.write(&Record::Gap { tables, reason, at: instant(at) })
+        self.records.gap(tables, reason, at)
     }
 
     fn status(&mut self, status: &WatchStatus) -> Result<()> {
@@ -243,5 +249,26 @@ impl<W: Write + Send> WatchOutput for WatchJsonl<W> {
         self.held.take().map_or(Ok(()), |status| self.records.watch_status(&status))?;
         self.records.write(&Record::WatchEnd { id: &self.id, errors: messages(errors) })?;
         self.records.pass_on()
+    }
+}
+
+/// A stored watch: its past and its status come before what is open, so that no `resolved` follows an open difference.
+pub(crate) struct PastWatchJsonl<W: Write>(pub Jsonl<W>, pub PastWatch);
+
+impl<W: Write + Send> Reporter for PastWatchJsonl<W> {
+    fn inner(&mut self) -> Option<&mut dyn Reporter> {
+        Some(&mut self.0)
+    }
+
+    fn start(&mut self, start: &RunStart) -> Result<()> {
+        let PastWatchJsonl(records, watch) = self;
+        records.start(start)?;
+        watch.resolved.iter().try_for_each(|(at, difference)| records.resolved(difference, *at))?;
+        watch.gaps.iter().try_for_each(|(at, tables, reason)| records.gap(tables, reason, *at))?;
+        watch.status.iter().try_for_each(|status| records.watch_status(status))
+    }
+
+    fn difference(&mut self, difference: &Difference) -> Result<()> {
+        self.0.difference(difference)
     }
 }

@@ -26,8 +26,8 @@ pub(crate) use summary::counts;
 pub use summary::{not_compared_line, sentence, verdict_words};
 pub use value::plain;
 pub use value::visible;
-pub(crate) use watch::WatchText;
 pub use watch::proof::proof_lines;
+pub(crate) use watch::{PastWatchText, WatchText};
 pub use watch::{age, watch_plan, watch_sentence, watch_status};
 
 pub const HEADING: Style = Style::new().bold();

@@ -1,10 +1,12 @@
 //! Where a watch's events go, and how every report reads its status.
 
 use std::io::Write;
+use std::sync::Arc;
 use std::time::Duration;
 
 use rowproof_model::{
-    DateTime, Error, NANOS_PER_DAY, Result, RunStart, TableStatus, Verdict, WatchReporter, WatchStatus,
+    DateTime, Difference, Error, NANOS_PER_DAY, Result, RunStart, Subject, TableStatus, Verdict,
+    WatchReporter, WatchStatus,
 };
 
 use crate::Format;
@@ -15,6 +17,16 @@ use crate::text::WatchText;
 pub trait WatchOutput: WatchReporter {
     /// Called last. `errors` is empty if the watch was stopped.
     fn ended(&mut self, errors: &[Error]) -> Result<()>;
+}
+
+/// What `show` gives of a stored watch, besides its open differences. The lists are oldest first.
+#[derive(Clone, Default)]
+pub struct PastWatch {
+    pub is_running: bool,
+    pub status: Option<WatchStatus>,
+    pub resolved: Vec<(DateTime, Difference)>,
+    /// Each with its tables, and its reason.
+    pub gaps: Vec<(DateTime, Vec<Arc<Subject>>, String)>,
 }
 
 /// Writes the start of a watch's report. Text is written with its colours, and lists `most` of a table's differences

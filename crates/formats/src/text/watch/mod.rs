@@ -3,11 +3,13 @@
 mod flood;
 mod log;
 mod news;
+mod past;
 pub(crate) mod plan;
 pub(crate) mod proof;
 mod status;
 
 pub(crate) use log::WatchText;
+pub(crate) use past::PastWatchText;
 pub use plan::watch_plan;
 use rowproof_model::Grouped;
 pub use status::{age, watch_sentence, watch_status};
