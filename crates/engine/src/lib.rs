@@ -23,6 +23,7 @@ mod structure;
 #[cfg(test)]
 mod tests;
 mod throttle;
+mod watch;
 
 pub use context::threads::ticking;
 pub use context::{Clock, Context, Progress, Stop, SystemClock};
@@ -34,3 +35,4 @@ pub use prior_run::{PriorRun, PriorTable, compare_from};
 pub use queue::Queue;
 pub use rule::EpochUnit;
 pub use run::{Resumption, compare, compare_resumably, start};
+pub use watch::{Watch, WatchOptions, plan_watch};

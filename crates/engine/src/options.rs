@@ -151,6 +151,13 @@ impl Default for Live {
     }
 }
 
+impl Live {
+    /// A watch's defaults. It reports a fault within ten seconds, and takes back a report that was only lag.
+    pub fn for_watch() -> Self {
+        Live { retry_delay: Duration::from_millis(1500), ..Live::default() }
+    }
+}
+
 /// How rows are fetched again by their keys.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(default)]

@@ -25,8 +25,8 @@ pub use stop::Stop;
 pub(crate) use timeout::PlanningTimeout;
 
 pub struct Context {
-    pools: Sides<Pool>,
-    first_answers: Sides<OnceLock<Server>>,
+    pools: Arc<Sides<Pool>>,
+    first_answers: Sides<Arc<OnceLock<Server>>>,
     /// Whether the user has been told of a lost connection that is not yet restored.
     outage: AtomicBool,
     pub clock: Arc<dyn Clock>,
@@ -37,7 +37,7 @@ pub struct Context {
 impl Context {
     pub fn new(databases: Sides<Arc<dyn Database>>, clock: Arc<dyn Clock>, stop: Arc<Stop>) -> Self {
         Context {
-            pools: databases.map(Pool::new),
+            pools: Arc::new(databases.map(Pool::new)),
             first_answers: Sides::default(),
             outage: AtomicBool::new(false),
             clock,
@@ -46,8 +46,21 @@ impl Context {
         }
     }
 
+    /// For work that can be stopped alone. It shares the connections. To have it stop with this context, give its
+    /// stop to this one's `Stop::guard`.
+    pub(crate) fn with_own_stop(&self) -> Context {
+        Context {
+            pools: Arc::clone(&self.pools),
+            first_answers: self.first_answers.clone(),
+            outage: AtomicBool::new(false),
+            clock: Arc::clone(&self.clock),
+            stop: Arc::default(),
+            progress: Arc::clone(&self.progress),
+        }
+    }
+
     pub fn addresses(&self) -> Sides<String> {
-        self.pools.as_ref().map(|pool| pool.database().address())
+        Sides::from_fn(|side| self.database(side).address())
     }
 
     pub(crate) fn database(&self, side: Side) -> &dyn Database {
@@ -68,9 +81,13 @@ impl Context {
         self.connect(side)?.script(options).map_err(|error| error.on(side))
     }
 
+    pub(crate) fn drop_idle_connections(&self) {
+        Side::BOTH.into_iter().for_each(|side| self.pools[side].drop_idle());
+    }
+
     /// Tells the user once, and drops the idle connections, which have probably been lost too.
     pub(crate) fn connection_lost(&self, error: &Error, limit: Duration) {
-        Side::BOTH.into_iter().for_each(|side| self.pools[side].drop_idle());
+        self.drop_idle_connections();
         if !self.outage.swap(true, Ordering::Relaxed) {
             tracing::info!("{error}; reconnecting for up to {limit:?}");
         }

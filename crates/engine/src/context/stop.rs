@@ -52,11 +52,22 @@ impl Stop {
         self.wake.wait_while_for(&mut self.busy.lock(), |_| !self.is_requested(), duration);
     }
 
-    pub(super) fn guard(&self, canceller: Arc<dyn Cancel>) -> Result<CancelGuard<'_>> {
+    pub(crate) fn guard(&self, canceller: Arc<dyn Cancel>) -> Result<CancelGuard<'_>> {
         let mut busy = self.busy.lock();
         self.check()?;
         busy.push(Arc::clone(&canceller));
         Ok(CancelGuard { stop: self, canceller })
+    }
+}
+
+/// Lets one stop follow another.
+impl Cancel for Stop {
+    fn cancel(&self) {
+        self.request();
+    }
+
+    fn awaited_lock(&self) -> Option<String> {
+        None
     }
 }
 

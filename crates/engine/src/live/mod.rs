@@ -36,7 +36,6 @@ pub(crate) use fence::{FenceOutcome, Fences};
 use history::History;
 use ruling::Anchor;
 use table_state::TableState;
-#[cfg_attr(not(test), allow(unused_imports))]
 pub(crate) use versions::{Follower, LoggedVersions};
 
 /// A due suspect waits at most this long, so that others can join its batch.
@@ -145,7 +144,6 @@ impl<'a> Rechecker<'a> {
     }
 
     /// Has it consult the source's log, which must go on being read while it works.
-    #[cfg_attr(not(test), allow(dead_code))]
     pub(crate) fn with_follower(self, follower: Arc<Follower>) -> Self {
         Rechecker { follower: Some(follower), ..self }
     }

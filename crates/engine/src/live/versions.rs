@@ -102,7 +102,6 @@ impl Version {
     }
 }
 
-#[cfg_attr(not(test), allow(dead_code))]
 impl LoggedVersions {
     /// The log is read from `position` on, and shows every change of the tables with these selectors.
     pub(crate) fn start(&self, selectors: impl IntoIterator<Item = String>, position: &LogPosition) {
@@ -185,7 +184,6 @@ pub(crate) struct Follower {
 }
 
 impl Follower {
-    #[cfg_attr(not(test), allow(dead_code))]
     pub(crate) fn new(shared: &LoggedVersions) -> Self {
         Follower { shared: shared.clone(), ids: Mutex::default() }
     }

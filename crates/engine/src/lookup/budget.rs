@@ -17,7 +17,7 @@ const HEADER_BYTES: usize = 256;
 
 /// Whether a server may have to read all of that side's table to find a key. A file is indexed as it is read, and
 /// a view may use the indexes of its tables.
-pub(super) fn may_be_scanned(plan: &TablePlan, side: Side) -> bool {
+pub(crate) fn may_be_scanned(plan: &TablePlan, side: Side) -> bool {
     let (table, key) = (&plan.tables[side], plan.key_columns(side));
     let finds_one_row = |index: &rowproof_model::Index| {
         (index.unique || index.primary) && index.columns.iter().all(|column| key.contains(column))

@@ -14,7 +14,7 @@ use crate::Batching;
 use crate::merge::FindingRef;
 use crate::plan::TablePlan;
 use crate::scan::Reader;
-pub(crate) use budget::{BATCH_BYTES, BatchBudget, take_batch};
+pub(crate) use budget::{BATCH_BYTES, BatchBudget, may_be_scanned, take_batch};
 pub(crate) use not_found::{fetch_compared, look_outside_filter, scan_for_missed};
 use queries::FullScan;
 
@@ -45,6 +45,29 @@ impl RowLookup {
             found.rows[side].into_iter().for_each(|row| lookup.saw(plan, side, row));
         }
         lookup
+    }
+
+    /// For a key of which only one side's spelling is known.
+    pub(crate) fn of_key(plan: &TablePlan, side: Side, key: Row<'_>) -> Self {
+        let mut lookup = RowLookup { key: plan.key_of(side, key), ..RowLookup::default() };
+        lookup.spellings[side].push(key.to_buf());
+        lookup
+    }
+
+    /// Adds what another lookup of the same key knows.
+    pub(crate) fn absorb(&mut self, other: &RowLookup) {
+        fn add_new<T: PartialEq + Clone>(all: &mut Vec<T>, more: &[T]) {
+            all.extend(Vec::from_iter(more.iter().filter(|one| !all.contains(one)).cloned()));
+        }
+        for side in Side::BOTH {
+            add_new(&mut self.spellings[side], &other.spellings[side]);
+            self.needs_scan[side] |= other.needs_scan[side];
+        }
+        add_new(&mut self.row_hashes, &other.row_hashes);
+        self.row_hashes.truncate(MAX_ROW_HASHES);
+        self.bytes = self.bytes.max(other.bytes);
+        self.left_filter |= other.left_filter;
+        self.repeats |= other.repeats;
     }
 
     pub(crate) fn saw(&mut self, plan: &TablePlan, side: Side, row: Row<'_>) {

@@ -13,12 +13,19 @@ impl RowLookup {
     /// Whether `side` could hold the row although a query by key finds none. That cannot happen in a file, which is
     /// searched by key bytes, or with integers and UUIDs, which have one spelling. Any other key is in doubt if the
     /// side was seen to hold it, or may store a spelling that the query does not list.
+    ///
+    /// A change log names every key that is deleted, and a scan for each would never end. So in a logged table a side
+    /// is trusted to find a plain value as it has itself spelled it.
     pub(crate) fn may_be_missed(&self, plan: &TablePlan, side: Side) -> bool {
         let Some(key) = self.spellings[side].iter().chain(&self.spellings[side.other()]).next() else {
             return false;
         };
         let is_doubtful = |(at, value)| match (&plan.column(side, at).kind, value) {
             (Type::Integer { .. }, Value::Number(_)) | (Type::Uuid, _) | (_, Value::Null) => false,
+            (kind, value) if plan.is_logged && is_plain(kind, value) => {
+                self.spellings[side].is_empty()
+                    && (self.needs_scan[side.other()] || plan.rules[at].converts(side))
+            }
             _ => {
                 !self.spellings[side].is_empty()
                     || self.needs_scan[side.other()]
@@ -37,6 +44,7 @@ impl RowLookup {
     pub(crate) fn has_left_filter(&self, plan: &TablePlan, side: Side, held: &KeyRows) -> bool {
         let shows_changes = plan.columns[side].len() == plan.tables[side].columns.len();
         plan.filters[side].is_some()
+            && !plan.is_logged
             && (plan.filters[side.other()].is_some() || shows_changes)
             && !self.spellings[side].is_empty()
             && held.rows.iter().any(|row| self.is_same_row(plan, side, row.as_row()))
@@ -48,6 +56,16 @@ impl RowLookup {
             || plan.filters.source == plan.filters.target && !self.repeats
             || plan.has_unique_key(side) && plan.filters.all(Option::is_some)
             || self.row_hashes.contains(&plan.hash_rows(side, [row].into_iter()))
+    }
+}
+
+/// Whether the value comes back to a server exactly as that sent it. Other text may pass through a lossy encoding.
+fn is_plain(kind: &Type, value: Value<'_>) -> bool {
+    match (kind, value) {
+        (Type::Text { .. } | Type::Enum, Value::Text(text)) => text.is_ascii() && !text.contains(&b'?'),
+        (Type::Other, _) => false,
+        (_, Value::Text(_)) => false,
+        _ => true,
     }
 }
 

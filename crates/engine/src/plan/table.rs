@@ -43,6 +43,8 @@ pub struct TablePlan {
     /// Whether the rows are being written, and what is known of their replication.
     pub(crate) live: bool,
     pub(crate) replication: ReplicationInfo,
+    /// Whether a watch hears of its every change, from both sides' logs. Then no row moves or leaves a filter unseen.
+    pub(crate) is_logged: bool,
     /// The sequences that feed the target's table.
     pub(crate) sequences: Vec<rowproof_model::Sequence>,
     pub query_times: Sides<Duration>,

@@ -7,11 +7,10 @@ use rowproof_model::{
 };
 
 use super::change::fit_row;
-use super::rounds::Silent;
 use super::target::Target;
 use super::{Destination, Session};
 use crate::plan::Plan;
-use crate::run::PlanRun;
+use crate::run::{PlanRun, Silent};
 use crate::scan::Reader;
 use crate::scan::check_row_size;
 

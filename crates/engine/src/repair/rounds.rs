@@ -1,15 +1,13 @@
 //! Rounds of comparing and writing, until nothing differs or nothing more can be done.
 
-use rowproof_model::{
-    Difference, Error, ErrorKind, Journal, RepairedTable, Reporter, Result, TableResult, Verdict,
-};
+use rowproof_model::{Error, ErrorKind, Journal, RepairedTable, Result, TableResult, Verdict};
 
 use super::apply::Applier;
 use super::order::SortedChanges;
 use super::{Destination, Session};
 use crate::live::Fences;
 use crate::lookup::BatchBudget;
-use crate::run::{Compared, Keys, PlanRun};
+use crate::run::{Compared, Keys, PlanRun, Silent};
 
 /// After this many rounds of writing, a row that still differs is being changed by someone else.
 const MAX_ROUNDS: u32 = 4;
@@ -19,15 +17,6 @@ pub(super) enum Commit {
     EachBatch,
     /// All or nothing.
     Once,
-}
-
-/// A reporter that discards everything. A repair reports its changes, not the comparisons that it runs.
-pub(super) struct Silent;
-
-impl Reporter for Silent {
-    fn difference(&mut self, _difference: &Difference) -> Result<()> {
-        Ok(())
-    }
 }
 
 impl Session<'_> {

@@ -3,10 +3,9 @@
 use rowproof_model::{Error, RepairedTable, Verdict};
 
 use super::RepairTask;
-use super::rounds::Silent;
 use crate::Strategy;
 use crate::plan::{Entry, Plan, TablePlan};
-use crate::run::PlanRun;
+use crate::run::{PlanRun, Silent};
 
 impl RepairTask<'_> {
     /// Compares them, and moves them from `plan` to `tables`.

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
 use rowproof_model::{
-    DateTime, Difference, Error, Evidence, Mismatch, Mode, Persistence, Reporter, Result, RunResult, Sides,
-    TableResult, Verdict, counted,
+    DateTime, Difference, Error, Evidence, Mismatch, Mode, Persistence, Proof, Reporter, Result, RunResult,
+    Sides, TableResult, Verdict, counted,
 };
 use serde::{Deserialize, Serialize};
 
@@ -16,7 +16,7 @@ use crate::explain::{ColumnFacts, Explainer, Matching};
 use crate::live::{JudgedFinding, RecheckListener, RecheckResult, Suspect};
 use crate::lookup::RowLookup;
 use crate::merge::FindingRef;
-use crate::plan::ReplicationInfo;
+use crate::plan::{ReplicationInfo, TablePlan};
 use crate::queue::Queue;
 use crate::rule::{Cause, unseen_rounding};
 use crate::scan::{Reader, halt_changed};
@@ -30,6 +30,34 @@ pub(crate) struct WrongKey {
     pub lookup: RowLookup,
     /// If it was rechecked, the faults that were persistent.
     pub faults: Option<Vec<u64>>,
+}
+
+/// Takes the keys that differ, from any thread. An error halts the key's table.
+pub(crate) type KeySink<'a> = dyn Fn(WrongKey) -> Result<()> + Sync + 'a;
+
+/// A finding as reports show it.
+pub(crate) fn difference_of(
+    plan: &TablePlan,
+    found: FindingRef<'_>,
+    persistence: Persistence,
+    evidence: Option<Evidence>,
+    checked: DateTime,
+) -> Difference {
+    let mut rules = plan.row_rules();
+    Difference {
+        subject: Arc::clone(&plan.subject),
+        kind: found.kind,
+        order: found.key.to_vec(),
+        rows: Sides::from_fn(|side| found.rows[side].map(|row| rules.shown(side, row))),
+        columns: found.columns.to_vec(),
+        held_keys: Sides::from_fn(|side| rules.held_key(side, found.rows[side]?)),
+        key_repeats: found.key_repeats,
+        is_copy: found.is_copy,
+        block: None,
+        persistence,
+        evidence,
+        checked,
+    }
 }
 
 /// The results of running a plan.
@@ -47,6 +75,7 @@ pub(crate) struct Compared {
     pub wrong_keys: Option<Queue<WrongKey>>,
     /// One for each of `Plan::tables`, if any rows were read.
     pub tallies: Vec<Tally>,
+    pub proof: Option<Proof>,
 }
 
 impl Compared {
@@ -63,7 +92,7 @@ impl Compared {
 
     pub(crate) fn into_result(self, id: String, elapsed: Duration) -> RunResult {
         let verdict = self.verdict();
-        let Compared { tables, errors, may_be_in_flight, notes, not_compared, mismatches, .. } = self;
+        let Compared { tables, errors, may_be_in_flight, notes, not_compared, mismatches, proof, .. } = self;
         RunResult {
             id,
             verdict,
@@ -73,6 +102,7 @@ impl Compared {
             notes,
             not_compared,
             mismatches,
+            proof,
             errors,
             ..RunResult::default()
         }
@@ -94,6 +124,8 @@ pub(super) struct Collector<'a> {
     /// If `keeps_keys`, the keys that differ are kept here for a repair, and are not reported.
     wrong_keys: Mutex<Queue<WrongKey>>,
     keeps_keys: bool,
+    /// Takes them at once, in place of `wrong_keys`.
+    key_sink: Option<&'a KeySink<'a>>,
     /// The finished tables that wait for the catalog check, and the time of the last check.
     finished: Mutex<(Vec<usize>, Duration)>,
     results: Mutex<Vec<TableResult>>,
@@ -107,6 +139,7 @@ impl<'a> Collector<'a> {
     pub(super) fn new(
         PlanRun { context, strategy, keeps_keys, .. }: PlanRun<'a>,
         readers: &'a [Reader<'a>],
+        key_sink: Option<&'a KeySink<'a>>,
         reporter: &'a mut dyn Reporter,
     ) -> Self {
         let (tallies, reporter) =
@@ -120,6 +153,7 @@ impl<'a> Collector<'a> {
             reporter,
             wrong_keys: Mutex::new(Queue::new(&strategy.temp_dir)),
             keeps_keys,
+            key_sink,
             finished: Mutex::new((Vec::new(), context.clock.elapsed())),
             results: Mutex::default(),
             reused: Mutex::default(),
@@ -132,7 +166,11 @@ impl<'a> Collector<'a> {
     }
 
     pub(super) fn keep_key(&self, wrong: impl FnOnce() -> WrongKey) -> Result<()> {
-        if self.keeps_keys { self.wrong_keys.lock().push(&wrong()) } else { Ok(()) }
+        match self.key_sink {
+            _ if !self.keeps_keys => Ok(()),
+            Some(sink) => sink(wrong()),
+            None => self.wrong_keys.lock().push(&wrong()),
+        }
     }
 
     /// Counts and reports a difference. Fails as interrupted once the table has reached `--max-differences`.
@@ -164,20 +202,8 @@ impl<'a> Collector<'a> {
         let block = tally.blocks.of(found.key);
         drop(tally);
         if is_reported {
-            let difference = Difference {
-                subject: Arc::clone(&plan.subject),
-                kind: found.kind,
-                order: found.key.to_vec(),
-                rows: Sides::from_fn(|side| found.rows[side].map(|row| rules.shown(side, row))),
-                columns: found.columns.to_vec(),
-                held_keys: Sides::from_fn(|side| rules.held_key(side, found.rows[side]?)),
-                key_repeats: found.key_repeats,
-                is_copy: found.is_copy,
-                block,
-                persistence,
-                evidence,
-                checked,
-            };
+            let difference =
+                Difference { block, ..difference_of(plan, found, persistence, evidence, checked) };
             self.explainer(table).add(&difference);
             self.report(|reporter| reporter.difference(&difference))?;
         }
@@ -350,6 +376,7 @@ impl<'a> Collector<'a> {
             not_compared: Vec::new(),
             mismatches: Vec::new(),
             covers_others: false,
+            proof: None,
             tables,
             errors: self.reporter.lock().1.take().into_iter().collect(),
             may_be_in_flight,

@@ -1,20 +1,31 @@
 //! Running a plan's tables: the scans, with the recheck threads beside them.
 
+use std::sync::Arc;
 use std::thread;
 
 use rowproof_model::{Checkpoints, Error, Reporter, Verdict};
 
-use super::PlanRun;
-use super::collector::{Collector, Compared};
+use super::collector::{Collector, Compared, KeySink};
 use super::schedule::{Keys, Scheduler};
 use super::table::TableRun;
-use crate::live::Rechecker;
+use super::{PlanRun, Silent};
+use crate::live::{Follower, LoggedVersions, Rechecker};
 use crate::plan::TablePlan;
 use crate::scan::Reader;
 use crate::throttle::Throttle;
 
 /// Two, so that one can work while the other waits for a fence.
 const RECHECK_THREADS: usize = 2;
+
+/// What only some runs have.
+#[derive(Default)]
+struct Extras<'a> {
+    checkpoints: Option<&'a dyn Checkpoints>,
+    versions: Option<&'a LoggedVersions>,
+    /// One that other runs share.
+    throttle: Option<&'a Throttle>,
+    key_sink: Option<&'a KeySink<'a>>,
+}
 
 impl PlanRun<'_> {
     /// Compares every row, or only `keys`.
@@ -29,20 +40,51 @@ impl PlanRun<'_> {
         checkpoints: Option<&dyn Checkpoints>,
         reporter: &mut dyn Reporter,
     ) -> Compared {
-        let PlanRun { context, strategy, plan, .. } = self;
+        self.execute(keys, Extras { checkpoints, ..Extras::default() }, reporter)
+    }
+
+    /// Like `run`, with rechecks that consult the source's change log.
+    pub(crate) fn run_with_versions(
+        self,
+        keys: Option<Keys>,
+        versions: &LoggedVersions,
+        reporter: &mut dyn Reporter,
+    ) -> Compared {
+        self.execute(keys, Extras { versions: Some(versions), ..Extras::default() }, reporter)
+    }
+
+    /// Compares every row. A run that `keeps_keys` passes each to `sink` as soon as it is found.
+    pub(crate) fn find_keys(self, throttle: &Throttle, sink: &KeySink<'_>) -> Compared {
+        self.execute(
+            None,
+            Extras { throttle: Some(throttle), key_sink: Some(sink), ..Extras::default() },
+            &mut Silent,
+        )
+    }
+
+    fn execute(self, keys: Option<Keys>, extras: Extras<'_>, reporter: &mut dyn Reporter) -> Compared {
+        let (PlanRun { context, strategy, plan, .. }, Extras { checkpoints, versions, throttle, key_sink }) =
+            (self, extras);
         reporter.planned(&plan.choices());
         let can_run = plan.can_run(strategy);
-        let (plans, throttle): (Vec<&TablePlan>, _) =
+        let (plans, own_throttle): (Vec<&TablePlan>, _) =
             (plan.tables().filter(|_| can_run).collect(), Throttle::new(strategy));
         let readers: Vec<_> = plans
             .iter()
-            .map(|plan| Reader::new(context, strategy, plan, &throttle).with_reconnects())
+            .map(|plan| {
+                Reader::new(context, strategy, plan, throttle.unwrap_or(&own_throttle)).with_reconnects()
+            })
             .collect();
-        let collector = Collector::new(self, &readers, reporter);
+        let collector = Collector::new(self, &readers, key_sink, reporter);
         let decided = plan.decided().filter(|result| can_run || result.verdict == Verdict::Failed);
         decided.for_each(|result| collector.publish(result.clone()));
         let rechecker = strategy.live.as_ref().map(|live| {
-            Rechecker::new(context, live, &strategy.temp_dir, &readers, &collector, keys.is_none())
+            let rechecker =
+                Rechecker::new(context, live, &strategy.temp_dir, &readers, &collector, keys.is_none());
+            match versions {
+                Some(versions) => rechecker.with_follower(Arc::new(Follower::new(versions))),
+                None => rechecker,
+            }
         });
         let scheduler = Scheduler {
             plan_run: self,

@@ -19,12 +19,12 @@ mod tally;
 
 use std::time::Duration;
 
-use rowproof_model::{Checkpoints, DateTime, Error, Reporter, RunResult, RunStart, Verdict};
+use rowproof_model::{Checkpoints, DateTime, Difference, Error, Reporter, RunResult, RunStart, Verdict};
 
 use crate::plan::Plan;
 use crate::{Context, Request, Strategy};
-pub(crate) use collector::{Compared, WrongKey};
-pub(crate) use fingerprint::Fingerprint;
+pub(crate) use collector::{Compared, WrongKey, difference_of};
+pub(crate) use fingerprint::{Fingerprint, table_print};
 pub use resume::Resumption;
 pub(crate) use schedule::Keys;
 pub(crate) use seal::seal;
@@ -38,6 +38,15 @@ pub(crate) struct PlanRun<'a> {
     pub plan: &'a Plan,
     /// Whether the keys that differ are kept, for a repair.
     pub keeps_keys: bool,
+}
+
+/// For a run whose differences are not reported.
+pub(crate) struct Silent;
+
+impl Reporter for Silent {
+    fn difference(&mut self, _difference: &Difference) -> Result<(), Error> {
+        Ok(())
+    }
 }
 
 /// Never fails: what went wrong is in the result, whose verdict is then `Failed`.

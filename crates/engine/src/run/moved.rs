@@ -36,6 +36,7 @@ impl Scheduler<'_> {
         drop(tally);
         let is_counted = || plan.slice == Slice::Whole || self.collector.is_replica(table);
         strategy.mode != Mode::Count
+            && !plan.is_logged
             && !plan.tables.all(|table| table.is_file)
             && (plan.live || is_split && seems_identical && is_counted())
     }

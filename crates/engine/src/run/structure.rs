@@ -10,12 +10,21 @@ use crate::plan::{Entry, Plan, phrase};
 use crate::structure::{self, Outcome};
 
 impl PlanRun<'_> {
-    /// The structure comes first, so that each table's verdict is whole when it is reported.
     pub(super) fn run_with_structure(
         self,
         request: &Request,
         checkpoints: Option<&dyn Checkpoints>,
         reporter: &mut dyn Reporter,
+    ) -> Compared {
+        self.with_structure(request, reporter, &mut |reporter| self.run_with(None, checkpoints, reporter))
+    }
+
+    /// The structure comes before `rows`, so that each table's verdict is whole when it is reported.
+    pub(crate) fn with_structure(
+        self,
+        request: &Request,
+        reporter: &mut dyn Reporter,
+        rows: &mut dyn FnMut(&mut dyn Reporter) -> Compared,
     ) -> Compared {
         let is_alone = self.strategy.mode == Mode::Structure;
         let (outcome, error) = match structure::compare(self.context, request, self.plan) {
@@ -33,7 +42,7 @@ impl PlanRun<'_> {
             reporter.planned(&self.plan.choices());
             without_rows(self.plan, &outcome)
         } else {
-            let compared = self.run_with(None, checkpoints, &mut reporter);
+            let compared = rows(&mut reporter);
             let unreported = unread(self.plan, &outcome, &compared);
             (compared, unreported)
         };

@@ -90,6 +90,15 @@ fn options(request: &Request) -> BTreeMap<String, u128> {
     set.into_iter().map(|(name, value)| (name, hash(&value))).collect()
 }
 
+/// What must stay the same for a watch to keep what it knows of a table's keys. A file may be replaced.
+pub(crate) fn table_print(request: &Request, plan: &TablePlan) -> u128 {
+    let [aspects @ .., _files] = aspects(plan);
+    let hashes =
+        Vec::from_iter(aspects.into_iter().chain(options(request).into_values()).map(|it| it.to_string()));
+    let names = Side::BOTH.map(|side| (&plan.tables[side].name, &plan.tables[side].inheritance));
+    hash(&json!([hashes, names, Vec::from_iter(options(request).into_keys()), Sealed::VERSION]))
+}
+
 /// Leaves out unset fields, so that a new option changes no fingerprint, and sorts the others.
 fn without_unset(value: Value) -> Option<Value> {
     match value {
