@@ -1,6 +1,7 @@
 //! One session, as the engine sees it.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 use std::time::Duration;
 
 use rowproof_model::{
@@ -21,12 +22,14 @@ use super::transaction::{OWN_TIME_LIMIT, query};
 
 pub struct Session {
     pub(super) client: Client,
+    /// How many readers of its change log this database has open.
+    pub(super) log_readers: Arc<AtomicUsize>,
 }
 
 impl Connection for Session {
     capabilities! {
-        offers Outlines, Queries, WriteMarks, Repairable, Replication, Positions, Structures;
-        lacks Advisable, ChangeLogs;
+        offers Outlines, Queries, WriteMarks, Repairable, Replication, Positions, Structures, ChangeLogs;
+        lacks Advisable;
     }
 
     fn server(&mut self) -> Result<Server> {

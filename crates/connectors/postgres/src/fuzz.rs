@@ -6,6 +6,9 @@ use rowproof_model::{RowBuf, Value};
 use rowproof_testkit::fuzz::{self, Replay};
 use rowproof_testkit::{Engine, Scratch};
 
+use super::change_log::line::{self, Change, Datum, Line};
+use super::change_log::long_line::LongLine;
+use super::change_log::text::TextDecoder;
 use super::config::Config;
 use super::decode::Decoder;
 use super::types::{Base, Native};
@@ -93,6 +96,43 @@ fn binary_values() {
             is_accepted = true;
         }
         is_accepted
+    });
+}
+
+/// The input is a line of the change log, which must not depend on its pieces. Each of its values is read as each type.
+#[test]
+fn logged_changes() {
+    let labels = [" a[t]:", " \"b'\"[t]:"].map(|label| label.as_bytes().to_vec());
+    let samples = [
+        "COMMIT 731",
+        "table s.t, \"a\"\".b\".u: TRUNCATE: cascade",
+        "table s.t: INSERT: a[t]:-1.5e3 \"b'\"[t]:'0044-03-15 12:00:00.5+00 BC'",
+        "table s.t: DELETE: a[t]:'-1 years +2 mons 3 days -04:05:06.7' \"b'\"[t]:'[0:1]={\"\\\\x00\",NULL}'",
+        "table s.t: UPDATE: old-key: a[t]:B'01' new-tuple: a[t]:unchanged-toast-datum \"b'\"[t]:'it''s'",
+    ];
+    fuzz::bytes(1500, &samples, "null infinity 2147483647 4294967295 '' \\x 24:00:00 $", |input| {
+        let (mut long, (first, second)) = (LongLine::default(), input.split_at(input.len() / 2));
+        assert_eq!(long.add(first, false), None);
+        assert!(long.add(second, true) == Some(input) || input.len() > 100_000);
+        let tuple = match Line::parse(input) {
+            Some(Line::Change { change: Change::Insert(rest), .. }) => line::new_tuple(rest, &labels),
+            Some(Line::Change { change: Change::Delete(rest), .. }) => line::old_tuple(rest, &labels),
+            Some(Line::Change { change: Change::Update(rest), .. }) => {
+                line::update(rest, &labels).map(|it| it.1)
+            }
+            other => return other.is_some(),
+        };
+        for datum in tuple.iter().flatten() {
+            let Datum::Text(text) = datum else { continue };
+            for base in BASES.into_iter().chain([Base::Money, Base::Bytea]) {
+                for array in [false, true] {
+                    let mut out = RowBuf::new();
+                    let is_read = TextDecoder { base, array, money_scale: 2 }.push(text, &mut out).is_some();
+                    assert!(!is_read || out.as_row().values().count() == 1, "{base:?}");
+                }
+            }
+        }
+        tuple.is_some()
     });
 }
 

@@ -2,6 +2,7 @@
 //! and uses no named statement or session setting that a transaction pooler would hand to someone else.
 
 mod catalog;
+mod change_log;
 mod check;
 mod client;
 mod config;
@@ -24,6 +25,7 @@ mod write;
 mod write_mark;
 
 use std::cell::Cell;
+use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, OnceLock};
 
 use rowproof_model::{Connection, Database, Error, ErrorKind, OneServer, Result, WriteOptions, Writer};
@@ -42,7 +44,12 @@ pub(crate) fn open(address: &str, password_command: Option<PasswordCommand>) -> 
 }
 
 fn database(config: Config) -> Arc<dyn Database> {
-    Arc::new(Postgres { config: Arc::new(config), chosen: OnceLock::new(), route: Route::default() })
+    Arc::new(Postgres {
+        config: Arc::new(config),
+        chosen: OnceLock::new(),
+        route: Route::default(),
+        log_readers: Arc::default(),
+    })
 }
 
 struct Postgres {
@@ -50,6 +57,7 @@ struct Postgres {
     /// Of several hosts, the first that would do. One run must not read from two.
     chosen: OnceLock<Endpoint>,
     route: Route,
+    log_readers: Arc<AtomicUsize>,
 }
 
 impl Postgres {
@@ -112,7 +120,7 @@ impl Database for Postgres {
     }
 
     fn connect(&self) -> Result<Box<dyn Connection>> {
-        Ok(Box::new(Session { client: self.client()? }))
+        Ok(Box::new(Session { client: self.client()?, log_readers: self.log_readers.clone() }))
     }
 
     fn one_server(&self) -> Option<&OneServer> {

@@ -15,8 +15,9 @@ const CANCEL_REQUEST: u32 = 80_877_102;
 const TIMEOUT: Duration = Duration::from_secs(2);
 
 pub struct Canceller {
-    config: Arc<Config>,
-    endpoint: Endpoint,
+    pub(super) config: Arc<Config>,
+    /// Leads to the very server of the session.
+    pub(super) endpoint: Endpoint,
     encryption: Encryption,
     key: Vec<u8>,
     closer: Closer,

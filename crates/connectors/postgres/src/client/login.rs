@@ -28,7 +28,11 @@ const SASL_CONTINUE: i32 = 11;
 const SASL_FINAL: i32 = 12;
 
 /// Returns the session, and the key that cancels its queries.
-pub fn log_in(config: &Config, endpoint: &Endpoint) -> Result<(Wire, Vec<u8>)> {
+pub fn log_in(
+    config: &Config,
+    endpoint: &Endpoint,
+    parameter: Option<(&str, &str)>,
+) -> Result<(Wire, Vec<u8>)> {
     // Before the socket is opened, so that a slow command does not use up the time for the login.
     let printed = config.password_command.as_ref().map(PasswordCommand::password).transpose()?;
     let endpoint = &printed.map_or_else(
@@ -38,7 +42,7 @@ pub fn log_in(config: &Config, endpoint: &Endpoint) -> Result<(Wire, Vec<u8>)> {
     let attempt = |encryption| -> Result<_, Failure> {
         let mut login =
             Login { wire: Wire::new(open(config, endpoint, encryption, config.timeout)?), config, endpoint };
-        let key = login.run()?;
+        let key = login.run(parameter)?;
         login.wire.socket.finish_login(config.stall_limit)?;
         check_version(&login.wire.announced)?;
         Ok((login.wire, key))
@@ -110,7 +114,7 @@ struct Login<'a> {
 }
 
 impl Login<'_> {
-    fn run(&mut self) -> Result<Vec<u8>, Failure> {
+    fn run(&mut self, parameter: Option<(&str, &str)>) -> Result<Vec<u8>, Failure> {
         let config = self.config;
         let always = [
             ("user", config.user.as_str()),
@@ -119,7 +123,8 @@ impl Login<'_> {
             ("client_encoding", "UTF8"),
         ];
         let options = config.options.as_deref().map(|options| ("options", options));
-        self.wire.send(|out| frontend::startup_message(always.into_iter().chain(options), out))?;
+        self.wire
+            .send(|out| frontend::startup_message(always.into_iter().chain(options).chain(parameter), out))?;
         self.authenticate()?;
         let mut key = Vec::new();
         loop {

@@ -6,6 +6,7 @@ mod error;
 mod inquiry;
 mod login;
 mod pipeline;
+mod stream;
 mod wire;
 
 use std::sync::Arc;
@@ -20,6 +21,7 @@ pub use self::cancel::Canceller;
 use self::error::ServerError;
 pub use self::error::{Failure, garbled};
 pub use self::pipeline::Pipeline;
+pub use self::stream::{Stream, Streamed};
 use self::wire::Wire;
 pub use self::wire::{Announced, Cursor};
 use super::config::{Config, Endpoint};
@@ -68,10 +70,24 @@ impl Client {
 
     /// A session whose silence nobody inquires into.
     fn unwatched(config: &Arc<Config>, endpoint: &Endpoint) -> Result<Client> {
-        let (wire, key) = login::log_in(config, endpoint)?;
+        Client::log_in(config, endpoint, None)
+    }
+
+    /// `parameter` is one more for the startup message.
+    fn log_in(config: &Arc<Config>, endpoint: &Endpoint, parameter: Option<(&str, &str)>) -> Result<Client> {
+        let (wire, key) = login::log_in(config, endpoint, parameter)?;
         let canceller = Arc::new(Canceller::new(config.clone(), endpoint, &wire.socket, key));
         let (name, logged) = (format!("{}/{}", endpoint.address, config.database), Default::default());
         Ok(Client { wire, canceller, name, logged, broken: false, keeps_failed_transactions: false })
+    }
+
+    /// A new session at the same address.
+    pub fn another(&self) -> Result<Client> {
+        Client::connect(&self.canceller.config, &self.canceller.endpoint)
+    }
+
+    pub fn process(&self) -> i32 {
+        self.canceller.process()
     }
 
     pub fn peer(&self) -> Address {

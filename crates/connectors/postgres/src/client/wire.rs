@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::error::garbled;
 
-const HEADER_SIZE: usize = 5;
+pub const HEADER_SIZE: usize = 5;
 
 /// What the server announces about itself at login.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -2,7 +2,7 @@
 
 mod lag;
 mod pglogical;
-mod position;
+pub(crate) mod position;
 mod standby;
 mod subscription;
 

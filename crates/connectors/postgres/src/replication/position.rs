@@ -26,7 +26,7 @@ pub struct Position {
 impl Position {
     /// When a record fills its page, the insert position lies after the next page's header, where no record ends.
     /// So near the top of a page no whole record fits, so the top itself does as well.
-    fn at(end: u64, page_size: u64) -> Position {
+    pub fn at(end: u64, page_size: u64) -> Position {
         let into_page = end.checked_rem(page_size).filter(|&bytes| bytes <= PAGE_HEADER);
         Position { end, reachable: end - into_page.unwrap_or(0) }
     }

@@ -1,6 +1,7 @@
 //! The PostgreSQL connector, against real servers.
 
 mod catalog;
+mod change_log;
 mod digests;
 mod login;
 mod reads;

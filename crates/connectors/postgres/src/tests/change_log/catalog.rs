@@ -1,0 +1,120 @@
+//! What the log does not show: the tables that it cannot cover, and the stamps.
+
+use rowproof_model::Logged;
+
+use super::*;
+
+const FOREIGN: &str = "CREATE FOREIGN DATA WRAPPER nowhere; CREATE SERVER far FOREIGN DATA WRAPPER nowhere;";
+
+#[test]
+fn a_table_that_can_change_unlogged_says_so_and_its_statement_mends_it() {
+    let scratch = database(&format!(
+        "{FOREIGN} CREATE TABLE plain (k int PRIMARY KEY, at date); CREATE TABLE keyless (k int);
+        CREATE UNLOGGED TABLE fast (k int PRIMARY KEY); CREATE VIEW seen AS TABLE plain;
+        CREATE MATERIALIZED VIEW kept AS TABLE plain; CREATE FOREIGN TABLE remote (k int) SERVER far;
+        CREATE TABLE guarded (k int PRIMARY KEY); ALTER TABLE guarded ENABLE ROW LEVEL SECURITY;
+        CREATE TABLE p (k int) PARTITION BY LIST (k); CREATE UNLOGGED TABLE p1 PARTITION OF p DEFAULT;
+        CREATE TABLE q (k int) PARTITION BY LIST (k); CREATE FOREIGN TABLE q1 PARTITION OF q DEFAULT SERVER far;
+        CREATE TABLE r (k int) PARTITION BY LIST (k); CREATE TABLE r1 PARTITION OF r DEFAULT;
+        CREATE TABLE r2 PARTITION OF r FOR VALUES IN (1)"
+    ));
+    let mut connection = connect(&scratch.create_reader().url);
+    let names = ["plain", "keyless", "r", "fast", "p", "q", "seen", "kept", "remote", "guarded"];
+    let mut watched = Vec::from(names.map(|name| by_first(describe(&mut *connection, name))));
+    let (plain, queries) = (watched[0].clone(), connection.as_queries().unwrap());
+    let mut aged = plain.table.clone();
+    aged.columns.push(queries.describe_expression(&aged, "age", "age(at)").unwrap());
+    watched
+        .extend([by_first(aged), by_first(queries.describe_query(&public("plain"), "TABLE plain").unwrap())]);
+    watched.push(by_first(
+        connection.describe(&[crate::catalog::large_objects::name()]).unwrap().remove(0).unwrap(),
+    ));
+    watched.extend(
+        ["at < current_date", "k > 1"].map(|it| Watched { filter: Some(it.into()), ..plain.clone() }),
+    );
+    for expected in ["RCCNNNNNNNNNNNR", "RRRRCNNNNNNNNNR", "RRRRRNNNNNNNNNR"] {
+        let (mut found, mut statements) = (String::new(), String::new());
+        for logged in logs(&mut *connection).check_log(&watched, &LogOptions::default()).unwrap().tables {
+            let (letter, statement) = match logged {
+                Logged::Rows => ('R', None),
+                Logged::Coarsely(lack) => ('C', lack.statement),
+                Logged::No(lack) => ('N', lack.statement),
+            };
+            found.push(letter);
+            statements += &(statement.unwrap_or_default() + ";");
+        }
+        assert_eq!(found, expected);
+        scratch.execute(&statements);
+    }
+}
+
+#[test]
+fn a_stamp_changes_exactly_with_what_can_change_a_table_unlogged() {
+    const PARTITION: &str = "PARTITION p@ FOR VALUES IN (1)";
+    let changes = [
+        "ALTER TABLE t@ ALTER v TYPE int USING v + 1",
+        "ALTER TABLE t@ ADD more int DEFAULT 1",
+        "ALTER TABLE t@ DROP v; ALTER TABLE t@ ADD v int",
+        "ALTER TABLE t@ RENAME v TO w",
+        "ALTER TABLE t@ DETACH PARTITION p@",
+        &format!("ALTER TABLE t@ DETACH PARTITION p@; ALTER TABLE t@ ATTACH {PARTITION}"),
+        "CREATE TABLE q@ PARTITION OF t@ DEFAULT",
+        "DROP TABLE p@",
+        "DROP TABLE t@",
+        "ALTER TABLE t@ RENAME TO u@; CREATE TABLE t@ (LIKE u@ INCLUDING ALL)",
+        "ALTER TABLE p@ RENAME TO u@; ALTER TABLE u@ RENAME TO p@",
+        "ALTER TYPE e@ RENAME VALUE 'a' TO 'b'",
+        "ALTER TYPE e@ RENAME VALUE 'a' TO 'b'; ALTER TYPE e@ RENAME VALUE 'b' TO 'a'",
+        "ALTER TYPE c@ ADD ATTRIBUTE more int",
+        "ALTER TABLE p@ SET UNLOGGED; ALTER TABLE p@ SET LOGGED",
+        "ALTER TABLE p@ REPLICA IDENTITY FULL",
+        "ALTER TABLE p@ REPLICA IDENTITY NOTHING; ALTER TABLE p@ REPLICA IDENTITY DEFAULT",
+        "ALTER TABLE t@ DROP CONSTRAINT t@_pkey; ALTER TABLE t@ ADD PRIMARY KEY (k)",
+        "TRUNCATE t@",
+    ];
+    let harmless = [
+        "INSERT INTO t@ VALUES (1, 1); VACUUM t@; VACUUM FREEZE ANALYZE t@",
+        "CREATE INDEX ON t@ (v); REINDEX TABLE p@; COMMENT ON TABLE t@ IS 'a'; ALTER TABLE t@ ALTER v SET DEFAULT 1",
+        "ALTER TABLE t@ ADD FOREIGN KEY (v) REFERENCES t@; ALTER TABLE p@ SET (fillfactor = 90)",
+        "GRANT SELECT ON t@, p@ TO PUBLIC; REVOKE USAGE ON SCHEMA public FROM PUBLIC",
+    ];
+    let all = [&changes[..], &harmless].concat();
+    let for_each = |sql: &str| -> String {
+        all.iter()
+            .enumerate()
+            .map(|(at, change)| sql.replace('#', change).replace('@', &at.to_string()))
+            .collect()
+    };
+    let scratch = database(&for_each(
+        "CREATE TYPE e@ AS ENUM ('a'); CREATE DOMAIN d@ AS e@; CREATE TYPE c@ AS (d d@[]);
+        CREATE TABLE t@ (k int PRIMARY KEY, v int, c c@) PARTITION BY LIST (k);
+        CREATE TABLE p@ PARTITION OF t@ FOR VALUES IN (1);",
+    ));
+    let names = for_each("t@ ");
+    let names: Vec<&str> = names.split_whitespace().collect();
+    let mut follower = Follower::of(&scratch, &names);
+    let before = follower.stamps();
+    scratch.execute("CREATE TEMPORARY TABLE passing (k int); VACUUM FULL pg_class");
+    assert_eq!(Follower::of(&scratch, &names).stamps(), before);
+    assert_eq!(follower.stamps(), before);
+    scratch.execute(&for_each("#;"));
+    let after = follower.stamps();
+    for (at, sql) in all.iter().enumerate() {
+        assert_eq!(before.tables[at] != after.tables[at], at < changes.len(), "{sql}");
+    }
+    assert_ne!(before.listing, after.listing);
+    scratch.execute("ALTER SCHEMA public RENAME TO aside; ALTER SCHEMA aside RENAME TO public");
+    assert_ne!(follower.stamps().tables.last(), after.tables.last());
+}
+
+#[test]
+fn a_partition_that_is_made_before_the_first_stamp_is_not_missed() {
+    let scratch = database("CREATE TABLE t (k int PRIMARY KEY) PARTITION BY LIST (k)");
+    let mut follower = Follower::of(&scratch, &["t"]);
+    scratch.execute("CREATE TABLE p PARTITION OF t DEFAULT; INSERT INTO t VALUES (1)");
+    let mut heard = follower.catch_up();
+    follower.log.inspect(&mut heard).unwrap();
+    assert_eq!(heard.lines, ["0 table: its definition changed"]);
+    scratch.execute("INSERT INTO t VALUES (2)");
+    assert_eq!(follower.catch_up().lines, ["0 key 2 = 2"]);
+}
