@@ -1,5 +1,6 @@
 //! Keeping all the connections of one `Database` on one server, where its address leads to several.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use serde::{Deserialize, Serialize};
@@ -23,7 +24,11 @@ pub struct Instance {
 
 /// The server that the first connection reached.
 #[derive(Default)]
-pub struct OneServer(Mutex<Option<Instance>>);
+pub struct OneServer {
+    known: Mutex<Option<Instance>>,
+    /// Whether the last connection was given up because every login reached another server.
+    is_replaced: AtomicBool,
+}
 
 impl OneServer {
     /// Calls `log_in` until it reaches that server. A server that does not describe itself is taken on trust.
@@ -31,9 +36,11 @@ impl OneServer {
         for _ in 0..MAX_LOGINS {
             let (connection, instance) = log_in()?;
             if instance.is_none_or(|instance| self.admit(instance)) {
+                self.is_replaced.store(false, Ordering::Relaxed);
                 return Ok(connection);
             }
         }
+        self.is_replaced.store(true, Ordering::Relaxed);
         // The first server may only be restarting.
         Err(Error::new("the address now leads to another server than the one that this run began with")
             .with_kind(ErrorKind::Disconnected)
@@ -56,12 +63,22 @@ impl OneServer {
         is_same
     }
 
+    /// For work that can begin afresh after a failover. If the address now leads only to other servers, the next
+    /// connection chooses one, and the answer is true. The caller must then drop every connection that it has.
+    pub fn move_on(&self) -> bool {
+        let is_replaced = self.is_replaced.swap(false, Ordering::Relaxed);
+        if is_replaced {
+            *self.lock() = None;
+        }
+        is_replaced
+    }
+
     pub fn known(&self) -> Option<Instance> {
         self.lock().clone()
     }
 
     fn lock(&self) -> MutexGuard<'_, Option<Instance>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.known.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -81,5 +98,19 @@ mod tests {
         assert!(!admits("stranger", "there", 102.0, 103.0));
         assert!(admits("restarted", "here", 104.0, 105.0));
         assert!(!admits("first", "here", 10.0, 106.0));
+    }
+
+    #[test]
+    fn it_moves_on_only_from_a_server_that_has_been_replaced() {
+        let server = OneServer::default();
+        let connects = |name: &str| {
+            let instance =
+                Instance { process: name.to_owned(), place: name.to_owned(), ..Instance::default() };
+            server.connect(|| Ok(((), Some(instance.clone())))).is_ok()
+        };
+        assert!(connects("first") && !server.move_on());
+        assert!(!connects("second") && connects("first") && !server.move_on());
+        assert!(!connects("second") && server.move_on());
+        assert!(connects("second") && !connects("first"));
     }
 }

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{ByKind, Choices, DateTime, Difference, Error, Lack, Logged, Result, Sides, Subject, worded};
+use crate::{
+    ByKind, Choices, DateTime, Difference, Error, Lack, Logged, Result, Side, Sides, Subject, worded,
+};
 
 /// Hears a watch as it goes. An error from any method ends the watch. A table is known by its `Subject::selector`,
 /// since its number changes when tables come and go.
@@ -63,6 +65,9 @@ pub struct TableStatus {
     /// As in `Subject`.
     pub name: String,
     pub selector: String,
+    /// The side that has it, if the other does not. Such a table is never compared.
+    #[serde(default)]
+    pub only_on: Option<Side>,
     pub basis: Basis,
     /// Why it rests on the sweep, to follow "because".
     pub sweep_reason: Option<String>,

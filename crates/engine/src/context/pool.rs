@@ -16,6 +16,8 @@ pub(super) struct Pool {
     /// The connections in use, by lease number.
     leased: Mutex<BTreeMap<u64, Arc<dyn Cancel>>>,
     leases: AtomicU64,
+    /// The connections of earlier leases are closed when they are given back.
+    first_kept: AtomicU64,
 }
 
 pub(crate) struct Lease<'a> {
@@ -28,7 +30,13 @@ pub(crate) struct Lease<'a> {
 
 impl Pool {
     pub(super) fn new(database: Arc<dyn Database>) -> Self {
-        Pool { database, idle: Mutex::default(), leased: Mutex::default(), leases: AtomicU64::new(0) }
+        Pool {
+            database,
+            idle: Mutex::default(),
+            leased: Mutex::default(),
+            leases: AtomicU64::new(0),
+            first_kept: AtomicU64::new(0),
+        }
     }
 
     pub(super) fn database(&self) -> &dyn Database {
@@ -52,8 +60,16 @@ impl Pool {
         drop(std::mem::take(&mut *self.idle.lock()));
     }
 
+    /// No connection that is open now is used again, once it has been given back.
+    pub(super) fn drop_all(&self) {
+        let mut idle = self.idle.lock();
+        self.first_kept.store(self.leases.load(Ordering::SeqCst), Ordering::SeqCst);
+        idle.clear();
+    }
+
     pub(super) fn lease<'a>(&'a self, stop: &'a Stop) -> Result<Lease<'a>> {
         stop.check()?;
+        let number = self.leases.fetch_add(1, Ordering::SeqCst);
         let idle = self.idle.lock().pop();
         let connect = || {
             self.database
@@ -61,8 +77,7 @@ impl Pool {
                 .map_err(|error| error.context(format!("cannot open {}", self.database.address())))
         };
         let connection = idle.map_or_else(connect, Ok)?;
-        let (_guard, number) =
-            (stop.guard(connection.canceller())?, self.leases.fetch_add(1, Ordering::Relaxed));
+        let _guard = stop.guard(connection.canceller())?;
         self.leased.lock().insert(number, connection.canceller());
         Ok(Lease { pool: self, number, _guard, connection: Some(connection) })
     }
@@ -85,6 +100,8 @@ impl DerefMut for Lease<'_> {
 impl Drop for Lease<'_> {
     fn drop(&mut self) {
         self.pool.leased.lock().remove(&self.number);
-        self.pool.idle.lock().extend(self.connection.take().filter(|connection| connection.is_usable()));
+        let connection = self.connection.take().filter(|connection| connection.is_usable());
+        let mut idle = self.pool.idle.lock();
+        idle.extend(connection.filter(|_| self.number >= self.pool.first_kept.load(Ordering::SeqCst)));
     }
 }

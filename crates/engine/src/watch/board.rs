@@ -56,6 +56,8 @@ pub(super) struct Log {
     pub caught_up: Option<CaughtUp>,
     /// How often it has been lost, or a table has been found changed in a way that has no position in it.
     pub surprises: u64,
+    /// Set when its address has come to lead to another server, until its reader has been dropped.
+    pub is_replaced: bool,
 }
 
 /// A log was read to what had been its end, all of that was visible, and then the catalog was inspected.
@@ -65,6 +67,8 @@ pub(super) struct CaughtUp {
     pub began: Tick,
     pub at: DateTime,
     pub end: LogPosition,
+    /// The plan whose tables the log followed.
+    pub planned: Tick,
     /// All the work that follows from the changes up to `end` had arisen by this tick.
     pub barrier: Tick,
     /// The order of the last commit that named anything, and `Log::surprises`.
@@ -76,6 +80,11 @@ impl Log {
     /// Whether it has caught up since `tick`, or cannot be waited for.
     pub(super) fn is_past(&self, tick: Tick) -> bool {
         self.is_down || self.caught_up.as_ref().is_some_and(|caught_up| caught_up.began > tick)
+    }
+
+    /// The same, with a plan that was made since `tick` too.
+    pub(super) fn is_past_with_plan(&self, tick: Tick) -> bool {
+        self.is_down || self.caught_up.as_ref().is_some_and(|caught_up| caught_up.planned > tick)
     }
 }
 
@@ -156,10 +165,8 @@ impl Board {
     /// Makes the table's waiting comparison wait for a newer plan, and for both logs to catch up once more.
     pub(super) fn renew_need(&mut self, id: TableId) {
         let tick = self.want_plan();
-        let Some(need) = self.tables.get_mut(&id).and_then(|table| table.need.as_mut()) else { return };
-        need.raised = tick;
-        if need.since.is_some() {
-            Side::BOTH.into_iter().for_each(|side| self.logs[side].wanted = tick);
+        if let Some(need) = self.tables.get_mut(&id).and_then(|table| table.need.as_mut()) {
+            need.raised = tick;
         }
     }
 }

@@ -16,6 +16,7 @@ pub(super) struct Goal {
     began: Tick,
     at: DateTime,
     end: LogPosition,
+    planned: Tick,
     /// The order that must be visible: the end's, or that of a later commit which had been read by then.
     order: u128,
 }
@@ -36,7 +37,8 @@ impl Following<'_> {
         let end = watch.context.ask(side, |it| it.as_change_logs().map(|logs| logs.log_end()).transpose())?;
         let end = end.ok_or_else(|| Error::new(NO_LOG))?;
         self.check_history(&end)?;
-        self.goal = Some(Goal { began, at, order: end.order.max(self.progress.read.order), end });
+        let order = end.order.max(self.progress.read.order);
+        self.goal = Some(Goal { began, at, end, planned: self.planned, order });
         Ok(())
     }
 
@@ -46,12 +48,12 @@ impl Following<'_> {
 
     /// The listener's marks must have been written.
     pub(super) fn finish_goal(&mut self) -> Result<()> {
-        let Some(Goal { began, at, end, .. }) = self.goal.take() else { return Ok(()) };
+        let Some(Goal { began, at, end, planned, .. }) = self.goal.take() else { return Ok(()) };
         self.inspect()?;
         let mut board = self.watch.board.lock();
         let (barrier, named) = (board.next_tick(), self.listener.named());
         let log = &mut board.logs[self.side];
-        log.caught_up = Some(CaughtUp { began, at, end, barrier, named, surprises: log.surprises });
+        log.caught_up = Some(CaughtUp { began, at, end, planned, barrier, named, surprises: log.surprises });
         log.problem = None;
         (self.next_goal, self.has_caught_up) = (self.watch.now() + INTERVAL, true);
         Ok(())

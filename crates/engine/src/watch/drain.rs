@@ -3,10 +3,10 @@
 
 use std::time::Duration;
 
-use rowproof_model::{Error, LogPosition, LogStart, Result, Side};
+use rowproof_model::{Error, ErrorKind, LogPosition, LogStart, Result, Side};
 
 use super::Watch;
-use super::check::{NO_LOG, check_log};
+use super::check::{NO_LOG, check_log, watched};
 use super::follow::Following;
 use super::store::position_key;
 use super::table::back_off;
@@ -49,6 +49,10 @@ impl<'w> Drain<'w> {
     }
 
     pub(super) fn step(&mut self) -> Result<bool> {
+        if std::mem::take(&mut self.watch.board.lock().logs[self.side].is_replaced) {
+            (self.following, self.failures) = (None, 0);
+            self.lose("its server has been replaced".to_owned(), Duration::ZERO);
+        }
         let outcome = match self.following.take() {
             Some(following) => self.read(following),
             None if self.watch.now() >= self.next_try => self.open().map(|()| true),
@@ -60,6 +64,10 @@ impl<'w> Drain<'w> {
         outcome.or_else(|error| {
             self.watch.context.stop.check()?;
             self.failures = self.failures.saturating_add(1);
+            // Planning finds out whether the address now leads to another server.
+            if error.kind() == ErrorKind::Disconnected {
+                self.watch.board.lock().want_plan();
+            }
             self.lose(self.watch.in_words(&error), back_off(self.failures));
             self.give_up_if_due();
             Ok(false)
@@ -89,8 +97,7 @@ impl<'w> Drain<'w> {
     fn open(&mut self) -> Result<()> {
         let (watch, side) = (self.watch, self.side);
         let (context, options) = (&watch.context, &watch.options.logs[side]);
-        let tables =
-            Vec::from_iter(watch.board.lock().plans().map(|(_, plan)| super::check::watched(plan, side)));
+        let tables = Vec::from_iter(watch.board.lock().plans().map(|(_, plan)| watched(plan, side)));
         let obstacle = match check_log(context, side, &tables, options)? {
             None => Some((NO_LOG.to_owned(), Duration::MAX)),
             Some(check) if check.lacks.is_empty() => None,

@@ -11,7 +11,10 @@ use super::store::marks_key;
 use crate::lookup::RowLookup;
 
 /// How many entries are loaded at once. Each may take megabytes.
-const PAGE: usize = 8;
+const PAGE: usize = 4;
+
+/// A front ends after about this many bytes of keys, however few those are.
+const FRONT_BYTES: usize = 1 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Origin {
@@ -47,6 +50,12 @@ pub(super) struct Marks {
 impl Marks {
     pub(super) fn count(&self) -> u64 {
         (self.keys.len() + self.values.len() + self.lookups.len()) as u64
+    }
+
+    fn bytes(&self) -> usize {
+        let values = self.keys.iter().chain(self.values.iter().map(|(_, values)| values));
+        let keys = self.lookups.iter().map(|lookup| lookup.key.len());
+        values.map(|values| values.as_row().as_bytes().len()).chain(keys).sum()
     }
 }
 
@@ -128,16 +137,16 @@ impl Watch<'_> {
         (from, to): (Tick, Tick),
         most: u64,
     ) -> Result<Front> {
-        let (mut entries, mut next, mut count) = (Vec::new(), from, 0);
+        let (mut entries, mut next, mut count, mut bytes) = (Vec::new(), from, 0, 0);
         let end = marks_key(id, origin, to + 1);
         loop {
             let page: Vec<Marks> = self.load_range(&marks_key(id, origin, next), &end, PAGE)?;
             let is_last = page.len() < PAGE;
             for marks in page {
-                if count >= most {
+                if count >= most || bytes >= FRONT_BYTES {
                     return Ok(Front { origin, entries, through: marks.tick - 1 });
                 }
-                (next, count) = (marks.tick + 1, count + marks.count());
+                (next, count, bytes) = (marks.tick + 1, count + marks.count(), bytes + marks.bytes());
                 entries.push(marks);
             }
             if is_last {

@@ -18,6 +18,7 @@ mod catch_up;
 mod check;
 mod compare;
 mod drain;
+mod due;
 mod follow;
 mod gate;
 mod judge;
@@ -25,14 +26,16 @@ mod listener;
 mod marks;
 mod planning;
 mod prove;
+mod reading;
 mod recheck;
 mod records;
 mod restore;
-mod spool;
 mod status;
 mod steps;
 mod store;
+mod suspects;
 mod table;
+mod turn;
 
 use std::time::Duration;
 

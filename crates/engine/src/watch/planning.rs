@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
-use rowproof_model::{Error, Result, Subject, WatchReporter};
+use rowproof_model::{Error, ErrorKind, Result, Side, Subject, WatchReporter};
 
 use super::Watch;
 use super::board::{Board, TableId, Tick};
@@ -51,7 +51,7 @@ impl Watch<'_> {
     pub(super) fn make_plan(&self, context: &Context, request: &Request) -> Result<Plan, Vec<Error>> {
         let own = context.with_own_stop();
         let _follows = context.stop.guard(own.stop.clone())?;
-        let is_lost = |error: &Error| error.kind() == rowproof_model::ErrorKind::Disconnected;
+        let is_lost = |error: &Error| error.kind() == ErrorKind::Disconnected;
         match Plan::make(&own, request) {
             // A server may have closed the connections that sat idle.
             Err(errors) if errors.iter().any(is_lost) && self.board.lock().planned > 0 => {
@@ -65,6 +65,22 @@ impl Watch<'_> {
     /// `None` for a table whose rows are not compared.
     pub(super) fn print_of(&self, entry: &Entry) -> Option<u128> {
         if let Entry::Compare(plan) = entry { Some(table_print(&self.request, plan)) } else { None }
+    }
+
+    /// Nothing that was proven of one server holds for the next.
+    fn follow_failover(&self, side: Side) -> Result<()> {
+        let mut board = self.board.lock();
+        if !self.context.move_on(side) {
+            return Ok(());
+        }
+        let (ids, tick) = (Vec::from_iter(board.tables.keys().copied()), board.next_tick());
+        for &id in &ids {
+            board.lose_proof(id, &format!("the {side}'s address has come to lead to another server"), tick);
+            board.renew_need(id);
+        }
+        let log = &mut board.logs[side];
+        (log.is_replaced, log.surprises) = (true, log.surprises + 1);
+        self.save_tables(&board, ids)
     }
 
     /// Takes the table off the board and out of the state.
@@ -86,13 +102,17 @@ impl Watch<'_> {
 impl Steps<'_> {
     pub(super) fn plan(&self, planning: &mut Planning) -> Result<bool> {
         let (watch, start) = (self.watch, self.watch.now());
-        let began = {
+        let (is_routine, began) = {
             let mut board = watch.board.lock();
             if !planning.is_due(&board, start) {
                 return Ok(false);
             }
-            board.next_tick()
+            (board.plan_wanted <= board.planned, board.next_tick())
         };
+        // A burst of work must not leave its connections open for good.
+        if is_routine {
+            watch.context.drop_idle_connections();
+        }
         match watch.make_plan(&watch.context, &watch.request) {
             Ok(plan) => {
                 self.install(plan, began)?;
@@ -100,6 +120,7 @@ impl Steps<'_> {
             }
             Err(errors) => {
                 watch.context.stop.check()?;
+                Side::BOTH.into_iter().try_for_each(|side| watch.follow_failover(side))?;
                 let mut board = watch.board.lock();
                 (board.plan_errors, board.plan_failures) = (errors, board.plan_failures.saturating_add(1));
                 board.want_plan();
@@ -151,6 +172,10 @@ impl Steps<'_> {
         }
         watch.save_tables(&board, added)?;
         (board.planned, board.plan_errors, board.plan_failures) = (began, plan.errors, 0);
+        if board.tables.values().any(Table::awaits_comparison) {
+            let tick = board.next_tick();
+            Side::BOTH.into_iter().for_each(|side| board.logs[side].wanted = tick);
+        }
         let now = board.subjects();
         drop(board);
         if is_first || now != subjects { watch.or_end(reporter.planned(&now, &choices)) } else { Ok(()) }

@@ -67,11 +67,13 @@ impl Board {
         if errors.is_empty() && self.plan_failures > 1 {
             errors.clone_from(&self.plan_errors);
         }
+        let is_one_sided = table.plan.is_none() && table.problems.is_empty();
         let comparing = table.comparing.as_ref().or(table.need.as_ref().filter(|need| need.since.is_some()));
         let marks: u64 = Origin::ALL.into_iter().map(|origin| table.backlogs[origin].count).sum();
         TableStatus {
             name: table.subject.name().to_owned(),
             selector: table.subject.selector.clone(),
+            only_on: Side::BOTH.into_iter().find(|&side| is_one_sided && table.subject.names[side].is_some()),
             basis: if self.is_logged(table) { Basis::Logs } else { Basis::Sweep },
             sweep_reason,
             proven: table.proven.clone(),
@@ -145,6 +147,8 @@ impl Steps<'_> {
         let (mut board, mut gaps) = (watch.board.lock(), BTreeMap::<String, Vec<_>>::new());
         for id in Vec::from_iter(board.tables.keys().copied()) {
             watch.write_found(&mut board, id)?;
+            // Behind a fence that is stuck, this is what bounds the marks on disk.
+            watch.compare_if_crowded(&mut board, id)?;
         }
         for (id, reason) in std::mem::take(&mut board.gaps) {
             if let Some(table) = board.tables.get(&id) {

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::board::Tick;
 use super::marks::{Backlogs, Origin};
-use super::recheck::Suspects;
 use super::records::Counts;
+use super::suspects::Suspects;
 use crate::lookup::RowLookup;
 use crate::plan::TablePlan;
 
