@@ -25,7 +25,7 @@ impl Prover<'_> {
         }
         let unseen = |side: Side| {
             Some(format!(
-                "the {side}'s {} since {}",
+                "{} on the {side} since {}",
                 board.logs[side].unlogged.as_ref()?,
                 to_the_second(earliest?)
             ))
