@@ -12,12 +12,29 @@ use super::member::{Member, Relation};
 use super::prerequisites::lack;
 use crate::catalog::Fields;
 use crate::catalog::relations::IS_READABLE;
-use crate::client::{Announced, Client, garbled};
+use crate::client::{Announced, Client, Record, garbled};
 use crate::dialect::{name_arrays, qualified};
 use crate::transaction::query;
 
 /// Lower OIDs are those of the server's own tables and types.
 const FIRST_USER_OID: u32 = 16_384;
+
+/// Every catalog that the queries below depend on.
+const CATALOGS: [&str; 9] = [
+    "pg_class",
+    "pg_namespace",
+    "pg_attribute",
+    "pg_attrdef",
+    "pg_inherits",
+    "pg_index",
+    "pg_constraint",
+    "pg_type",
+    "pg_enum",
+];
+
+/// These store an OID, and show the name that its object has now.
+const NAMING_TYPES: &str = "aclitem regclass regcollation regconfig regdictionary regnamespace regoper regoperator \
+    regproc regprocedure regrole regtype";
 
 #[derive(Default)]
 pub struct Catalog {
@@ -27,6 +44,8 @@ pub struct Catalog {
     by_name: HashMap<Vec<u8>, Vec<(usize, usize)>>,
     stamps: CatalogStamps,
     versions: RowVersions,
+    /// The answer to `writes_sql` when the rest was read.
+    writes: Vec<Record>,
 }
 
 #[derive(Default)]
@@ -40,14 +59,20 @@ struct Followed {
 impl Catalog {
     pub fn follow(&mut self, client: &mut Client, tables: &[Watched]) -> Result<()> {
         self.watched = tables.to_vec();
-        self.refresh(client).map(drop)
+        self.load(client).map(drop)
     }
 
     /// Returns the tables whose members have changed, so that some of their rows may have been passed over.
     pub fn refresh(&mut self, client: &mut Client) -> Result<Vec<usize>> {
+        let [writes] = query(client, [&writes_sql()])?;
+        if writes == self.writes { Ok(Vec::new()) } else { self.load(client) }
+    }
+
+    fn load(&mut self, client: &mut Client) -> Result<Vec<usize>> {
         let tree = tree_sql(&self.watched);
         let relations = relations_sql(client.announced(), &tree);
-        let [listing, relations, types] = query(client, [&listing_sql(), &relations, &types_sql(&tree)])?;
+        let [writes, listing, relations, types] =
+            query(client, [&writes_sql(), &listing_sql(), &relations, &types_sql(&tree)])?;
         let mut tables: Vec<Followed> = self.watched.iter().map(|_| Followed::default()).collect();
         let mut facts = vec![String::new(); tables.len()];
         for row in &relations {
@@ -72,7 +97,7 @@ impl Catalog {
                 self.by_name.entry(table_key(&name.schema, &name.name)).or_default().push((at, place));
             }
         }
-        self.tables = tables;
+        (self.tables, self.writes) = (tables, writes);
         Ok(changed)
     }
 
@@ -83,8 +108,10 @@ impl Catalog {
             (fields.value()?, TableName { schema: fields.value()?, name: fields.value()? });
         let (is_root, is_partition) = (name == watched.table.name, fields.flag()?);
         let inheritance = &watched.table.inheritance;
-        if !is_root && !is_partition && !inheritance.reads_descendants || inheritance.left_out.contains(&name)
-        {
+        let is_read = (is_root || is_partition || inheritance.reads_descendants)
+            && !inheritance.left_out.contains(&name);
+        // A query only borrows its name.
+        if !is_read || watched.table.query.is_some() {
             return Ok(format!("{oid} "));
         }
         table.exists |= is_root;
@@ -131,6 +158,7 @@ impl Catalog {
         let logged = |(watched, table): (&Watched, &Followed)| {
             let unlogged = unlogged_reads(watched, Syntax::Postgres)
                 .or_else(|| (!table.exists).then(|| lack("it no longer exists", None, None)))
+                .or_else(|| shows_names(watched))
                 .or_else(|| together(table.unlogged.iter().cloned()));
             let coarse =
                 || together(table.members.iter().filter_map(Member::coarseness)).map(Logged::Coarsely);
@@ -138,6 +166,12 @@ impl Catalog {
         };
         self.watched.iter().zip(&self.tables).map(logged).collect()
     }
+}
+
+fn shows_names(Watched { table, columns, .. }: &Watched) -> Option<Lack> {
+    let is_naming = |declared: &str| NAMING_TYPES.split(' ').any(|it| it == declared.trim_end_matches("[]"));
+    let column = columns.iter().filter_map(|&at| table.columns.get(at)).find(|it| is_naming(&it.declared))?;
+    Some(lack(format!("`{}` shows the names of objects, which a rename changes", column.name), None, None))
 }
 
 /// The first one's problem, with the statements of all.
@@ -189,6 +223,15 @@ fn list(fields: &mut Fields<'_>) -> Result<Vec<String>> {
         if let Value::Text(text) = value { String::from_utf8_lossy(text).into() } else { String::new() }
     };
     Ok(array.elements.values().map(text).collect())
+}
+
+/// Its answer changes with any write to the catalogs, and with any role that changes whose rows are hidden. It costs far
+/// less than describing thousands of tables.
+fn writes_sql() -> String {
+    let versions =
+        CATALOGS.map(|catalog| format!("(SELECT sum(hashtext(xmin::text)) FROM pg_catalog.{catalog})"));
+    let hidden = "SELECT sum(oid::int8) FROM pg_class WHERE CASE WHEN relrowsecurity THEN row_security_active(oid) END";
+    format!("SELECT {}, ({hidden})", versions.join(", "))
 }
 
 fn listing_sql() -> String {

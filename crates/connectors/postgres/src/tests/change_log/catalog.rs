@@ -1,5 +1,7 @@
 //! What the log does not show: the tables that it cannot cover, and the stamps.
 
+use std::io::{BufRead, BufReader};
+
 use rowproof_model::Logged;
 
 use super::*;
@@ -16,10 +18,10 @@ fn a_table_that_can_change_unlogged_says_so_and_its_statement_mends_it() {
         CREATE TABLE p (k int) PARTITION BY LIST (k); CREATE UNLOGGED TABLE p1 PARTITION OF p DEFAULT;
         CREATE TABLE q (k int) PARTITION BY LIST (k); CREATE FOREIGN TABLE q1 PARTITION OF q DEFAULT SERVER far;
         CREATE TABLE r (k int) PARTITION BY LIST (k); CREATE TABLE r1 PARTITION OF r DEFAULT;
-        CREATE TABLE r2 PARTITION OF r FOR VALUES IN (1)"
+        CREATE TABLE named (k int PRIMARY KEY, of regclass); CREATE TABLE r2 PARTITION OF r FOR VALUES IN (1)"
     ));
     let mut connection = connect(&scratch.create_reader().url);
-    let names = ["plain", "keyless", "r", "fast", "p", "q", "seen", "kept", "remote", "guarded"];
+    let names = ["plain", "keyless", "r", "fast", "p", "q", "seen", "kept", "remote", "guarded", "named"];
     let mut watched = Vec::from(names.map(|name| by_first(describe(&mut *connection, name))));
     let (plain, queries) = (watched[0].clone(), connection.as_queries().unwrap());
     let mut aged = plain.table.clone();
@@ -32,7 +34,7 @@ fn a_table_that_can_change_unlogged_says_so_and_its_statement_mends_it() {
     watched.extend(
         ["at < current_date", "k > 1"].map(|it| Watched { filter: Some(it.into()), ..plain.clone() }),
     );
-    for expected in ["RCCNNNNNNNNNNNR", "RRRRCNNNNNNNNNR", "RRRRRNNNNNNNNNR"] {
+    for expected in ["RCCNNNNNNNNNNNNR", "RRRRCNNNNNNNNNNR", "RRRRRNNNNNNNNNNR"] {
         let (mut found, mut statements) = (String::new(), String::new());
         for logged in logs(&mut *connection).check_log(&watched, &LogOptions::default()).unwrap().tables {
             let (letter, statement) = match logged {
@@ -79,12 +81,8 @@ fn a_stamp_changes_exactly_with_what_can_change_a_table_unlogged() {
         "GRANT SELECT ON t@, p@ TO PUBLIC; REVOKE USAGE ON SCHEMA public FROM PUBLIC",
     ];
     let all = [&changes[..], &harmless].concat();
-    let for_each = |sql: &str| -> String {
-        all.iter()
-            .enumerate()
-            .map(|(at, change)| sql.replace('#', change).replace('@', &at.to_string()))
-            .collect()
-    };
+    let for_each =
+        |sql: &str| -> String { (0..all.len()).map(|at| sql.replace('@', &at.to_string())).collect() };
     let scratch = database(&for_each(
         "CREATE TYPE e@ AS ENUM ('a'); CREATE DOMAIN d@ AS e@; CREATE TYPE c@ AS (d d@[]);
         CREATE TABLE t@ (k int PRIMARY KEY, v int, c c@) PARTITION BY LIST (k);
@@ -97,11 +95,23 @@ fn a_stamp_changes_exactly_with_what_can_change_a_table_unlogged() {
     scratch.execute("CREATE TEMPORARY TABLE passing (k int); VACUUM FULL pg_class");
     assert_eq!(Follower::of(&scratch, &names).stamps(), before);
     assert_eq!(follower.stamps(), before);
-    scratch.execute(&for_each("#;"));
-    let after = follower.stamps();
+    // One at a time, so that no change is found only thanks to another.
+    let mut session = scratch
+        .endpoint()
+        .client(scratch.name())
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let mut answers = BufReader::new(session.stdout.take().unwrap()).lines();
     for (at, sql) in all.iter().enumerate() {
-        assert_eq!(before.tables[at] != after.tables[at], at < changes.len(), "{sql}");
+        writeln!(session.stdin.as_mut().unwrap(), "{}; SELECT 1;", sql.replace('@', &at.to_string()))
+            .unwrap();
+        assert_eq!(answers.next().unwrap().unwrap(), "1");
+        assert_eq!(follower.stamps().tables[at] != before.tables[at], at < changes.len(), "{sql}");
     }
+    session.wait().unwrap();
+    let after = follower.stamps();
     assert_ne!(before.listing, after.listing);
     scratch.execute("ALTER SCHEMA public RENAME TO aside; ALTER SCHEMA aside RENAME TO public");
     assert_ne!(follower.stamps().tables.last(), after.tables.last());
@@ -117,4 +127,30 @@ fn a_partition_that_is_made_before_the_first_stamp_is_not_missed() {
     assert_eq!(heard.lines, ["0 table: its definition changed"]);
     scratch.execute("INSERT INTO t VALUES (2)");
     assert_eq!(follower.catch_up().lines, ["0 key 2 = 2"]);
+}
+
+#[test]
+fn a_stamp_changes_when_row_security_begins_to_apply() {
+    let scratch = database("CREATE TABLE t (k int PRIMARY KEY); ALTER TABLE t ENABLE ROW LEVEL SECURITY");
+    let user = scratch.create_reader();
+    scratch.execute(&format!("ALTER ROLE {} REPLICATION BYPASSRLS", user.name));
+    let mut follower = Follower::start(connect(&user.url), &["t"], &LogOptions::default(), None);
+    let before = follower.stamps();
+    scratch.execute(&format!("ALTER ROLE {} NOBYPASSRLS", user.name));
+    assert_ne!(follower.stamps().tables, before.tables);
+}
+
+#[test]
+fn a_generated_columns_value_is_given_only_if_it_is_stored() {
+    let scratch = database("");
+    let is_virtual = scratch.select("SELECT current_setting('server_version_num')::int >= 180000") == ["t"];
+    let (kind, value) = if is_virtual { ("VIRTUAL", "?") } else { ("STORED", "2") };
+    scratch.execute(&format!("CREATE TABLE t (k int PRIMARY KEY, v int GENERATED ALWAYS AS (k * 2) {kind})"));
+    let mut follower = Follower::of(&scratch, &["t"]);
+    let before = follower.stamps();
+    scratch.execute("INSERT INTO t VALUES (1)");
+    assert_eq!(follower.catch_up().lines, [format!("0 key 1 = 1,{value}")]);
+    let change = if is_virtual { "ALTER v SET EXPRESSION AS (k * 3)" } else { "DROP v" };
+    scratch.execute(&format!("ALTER TABLE t {change}"));
+    assert_ne!(follower.stamps().tables, before.tables);
 }
