@@ -33,7 +33,8 @@ pub fn facts_sql(server: &Announced) -> String {
 /// Has a row if a table that inherits from `c` lets its column `a` be NULL.
 const NULLABLE_IN_DESCENDANTS: &str = "WITH RECURSIVE descendants (oid) AS (
         SELECT c.oid UNION SELECT inhrelid FROM descendants JOIN pg_inherits ON inhparent = descendants.oid
-    ) SELECT FROM descendants JOIN pg_class h USING (oid) JOIN pg_attribute b ON b.attrelid = h.oid AND b.attname = a.attname
+    ) SELECT FROM descendants JOIN pg_class h ON h.oid = descendants.oid
+    JOIN pg_attribute b ON b.attrelid = h.oid AND b.attname = a.attname
     WHERE NOT b.attnotnull OR h.relkind = 'f'";
 
 /// From a table's OID and a column's number to its position in `Table::columns`.
