@@ -18,7 +18,7 @@ use super::wire::{Activity, Wire};
 const TIMEOUT: Duration = Duration::from_secs(2);
 
 pub(super) struct Canceller {
-    settings: Arc<Settings>,
+    pub settings: Arc<Settings>,
     peer: Address,
     instance: String,
     connection_id: u64,

@@ -20,7 +20,7 @@ use super::{indexes, types, visibility};
 /// Around a table's name, a statement that reads no row but waits for any lock that a read would.
 pub(super) const TOUCH: (&str, &str) = ("SELECT 1 FROM ", " LIMIT 0");
 
-const SYSTEM_SCHEMAS: [&str; 4] = ["information_schema", "mysql", "performance_schema", "sys"];
+pub(super) const SYSTEM_SCHEMAS: [&str; 4] = ["information_schema", "mysql", "performance_schema", "sys"];
 pub(super) const NAMES_IN_A_QUERY: usize = 2000;
 
 pub(super) fn schemas(wire: &mut Wire) -> Result<Vec<String>> {

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use rowproof_model::{
-    Cancel, Connection, Error, Outline, Outlines, Read, Result, Scan, Server, Table, TableEntry, TableName,
-    capabilities,
+    Cancel, Connection, Error, ErrorKind, Outline, Outlines, Read, Result, Scan, Server, Table, TableEntry,
+    TableName, capabilities,
 };
 use rowproof_net::{Address, Reached};
 use rowproof_sql::mysql::listing;
@@ -43,6 +43,17 @@ impl MySqlConnection {
             let (peer, instance) = (connection.wire.socket.peer(), connection.facts.described.clone());
             Ok(Reached { connection, peer, instance: Some(instance) })
         })
+    }
+
+    /// A second session on this same server.
+    pub fn another(&self) -> Result<Self> {
+        let other = Self::open(&self.canceller.settings)?;
+        if other.facts.instance != self.facts.instance {
+            return Err(Error::new("the server was restarted, or the address now leads to another")
+                .with_kind(ErrorKind::Disconnected)
+                .with_help("run again, with an address that leads to one server"));
+        }
+        Ok(other)
     }
 
     /// `wire` has just logged in.
@@ -99,8 +110,8 @@ fn is_proxysql(wire: &mut Wire, settings: &Settings) -> Result<bool> {
 
 impl Connection for MySqlConnection {
     capabilities! {
-        offers Outlines, Queries, WriteMarks, Repairable, Replication, Positions, Structures;
-        lacks Advisable, ChangeLogs;
+        offers Outlines, Queries, WriteMarks, Repairable, Replication, Positions, Structures, ChangeLogs;
+        lacks Advisable;
     }
 
     fn server(&mut self) -> Result<Server> {

@@ -244,7 +244,7 @@ fn bits(fields: &mut Fields<'_>, cast: Option<u8>) -> Option<u64> {
     })
 }
 
-fn push_bits(bits: u64, width: u8, out: &mut RowBuf, spare: &mut String) {
+pub(super) fn push_bits(bits: u64, width: u8, out: &mut RowBuf, spare: &mut String) {
     if width == 1 {
         return out.push(Value::Bool(bits != 0));
     }

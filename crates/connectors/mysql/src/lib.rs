@@ -1,6 +1,7 @@
 //! Internal to rowproof: MySQL 5.7 and later and MariaDB 10 and later, through their wire protocol.
 
 mod address;
+mod binlog;
 mod cancel;
 mod catalog;
 mod charset;

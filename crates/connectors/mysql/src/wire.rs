@@ -18,6 +18,7 @@ const PIPELINE_BYTES: usize = 32 * 1024;
 pub(super) enum Command {
     Quit = 0x01,
     Query = 0x03,
+    BinlogDump = 0x12,
     Prepare = 0x16,
     Execute = 0x17,
     CloseStatement = 0x19,
@@ -138,8 +139,13 @@ impl Wire {
         self.flush()
     }
 
-    pub fn finish(&mut self) {
+    /// Frees the last payload that came in several packets.
+    pub fn forget_joined(&mut self) {
         self.joined = Vec::new();
+    }
+
+    pub fn finish(&mut self) {
+        self.forget_joined();
         self.activity.busy.store(false, Ordering::SeqCst);
     }
 

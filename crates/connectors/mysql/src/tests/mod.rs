@@ -1,6 +1,7 @@
 //! Tests on real servers. They run on MariaDB and on MySQL, whichever the test kit is given.
 
 mod address;
+mod binlog;
 mod catalog;
 mod digests;
 mod login;
