@@ -22,7 +22,7 @@ static SERVER: LazyLock<Mutex<Server>> = LazyLock::new(|| {
     let server = logging().setting("binlog-ignore-db", "unlogged").setting("log-slave-updates", "ON");
     let server = server.setting("loose-gtid-mode", "OFF").setting("loose-enforce-gtid-consistency", "OFF");
     // conda-forge's MySQL 5.7 looks for its plugins in the wrong folder.
-    let plugins = programs::require(programs::MARIADB).with_file_name("../lib/plugin");
+    let plugins = programs::find(programs::MARIADB).unwrap().with_file_name("../lib/plugin");
     let server =
         if plugins.is_dir() { server.setting("plugin-dir", plugins.to_str().unwrap()) } else { server };
     Mutex::new(server.start())
