@@ -13,5 +13,13 @@ worded! {
         Repair = "repair",
         /// The same for whole tables, all or nothing.
         Refresh = "refresh",
+        /// Compares, and then keeps the proof current until it is stopped.
+        Watch = "watch",
+    }
+}
+
+impl Action {
+    pub(crate) fn can_write(self) -> bool {
+        matches!(self, Action::Repair | Action::Refresh)
     }
 }

@@ -87,6 +87,12 @@ pub(crate) fn location(address: &str, via: Option<&Via>) -> Result<String> {
     Ok(shown.strip_prefix("mariadb://").map(|rest| format!("mysql://{rest}")).unwrap_or(shown))
 }
 
+/// As `location`, and also apart for one relative path behind agents that start in different folders.
+pub(crate) fn place(address: &str, via: Option<&Via>) -> Result<String> {
+    let folder = via.filter(|_| agent::is_relative(address)).map(|via| via.folder.as_str());
+    location(address, via).map(|location| location + folder.unwrap_or_default())
+}
+
 pub fn may_hold_password(text: &str) -> bool {
     // libpq allows spaces around the =.
     let lower = text.to_lowercase().replace(char::is_whitespace, "");

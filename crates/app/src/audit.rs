@@ -2,7 +2,7 @@
 
 use rowproof_engine::{Context, HIDDEN, shown_sql};
 use rowproof_model::audit::{Part, Settings};
-use rowproof_model::{Audit, DateTime, Result};
+use rowproof_model::{Audit, DateTime, Result, Side};
 
 use crate::address::may_hold_password;
 use crate::options::{Content, Spec};
@@ -35,9 +35,16 @@ impl<'a> Auditor<'a> {
         }
     }
 
+    /// Records what the servers say now, in place of what they said when they were first reached.
+    pub fn ask_servers_again(&mut self) {
+        if let Some((context, part)) = self.context.zip(self.audit.parts.last_mut()) {
+            part.before = context.servers_now(false);
+        }
+    }
+
     pub fn so_far(&mut self) -> Audit {
         if let Some((context, part)) = self.context.zip(self.audit.parts.last_mut()) {
-            part.before = context.servers_before();
+            fill_in(part, context);
         }
         self.audit.clone()
     }
@@ -45,10 +52,18 @@ impl<'a> Auditor<'a> {
     /// The first call asks the servers where their logs end.
     pub fn end(&mut self, has_failed: bool) -> Audit {
         if let Some((context, part)) = self.context.take().zip(self.audit.parts.last_mut()) {
-            (part.before, part.end_positions) = (context.servers_before(), context.positions(has_failed));
+            fill_in(part, context);
+            part.end_positions = context.positions(has_failed);
             part.ended = Some(context.clock.now());
         }
         self.audit.clone()
+    }
+}
+
+fn fill_in(part: &mut Part, context: &Context) {
+    let mut first_answers = context.servers_before();
+    for side in Side::BOTH {
+        part.before[side] = part.before[side].take().or(first_answers[side].take());
     }
 }
 

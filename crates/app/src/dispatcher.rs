@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use rowproof_connectors::agent::{self, via};
+use rowproof_connectors::agent::via;
 use rowproof_engine::{Context, Request, shown_sql};
 use rowproof_model::{
     Audit, Choices, Difference, Error, Failure, Mode, RepairResult, Reporter, Result, RunResult, RunStart,
@@ -50,7 +50,7 @@ impl<'a> Dispatcher<'a> {
     ) -> Result<Self> {
         let options = &resolved.job.options;
         let needs_store = match command(&resolved.job) {
-            Command::Compare => options.passes.is_some(),
+            Command::Compare => options.passes.is_some() || resolved.watch.is_some(),
             command => command != Command::Undo,
         };
         let (home, store) = open(options.no_store, needs_store)?.unzip();
@@ -122,6 +122,11 @@ impl<'a> Dispatcher<'a> {
         Ok(())
     }
 
+    /// For a run on connections that were made long before it.
+    pub fn ask_servers_again(&mut self) {
+        self.auditor.ask_servers_again();
+    }
+
     pub fn is_recording(&self) -> bool {
         self.recorder.is_some() && !self.is_broken
     }
@@ -176,6 +181,7 @@ pub fn command(job: &Job) -> Command {
         Action::Repair if job.undo.is_some() => Command::Undo,
         Action::Repair => Command::Repair,
         Action::Refresh => Command::Refresh,
+        Action::Watch => Command::Watch,
     }
 }
 
@@ -192,17 +198,30 @@ pub fn header(resolved: &Resolved, redactor: Option<&Redactor>) -> Result<RunHea
         redacted: redactor.is_some(),
         max_stored: job.options.max_stored.filter(|&most| most < USUAL_MOST_STORED),
         from: job.undo.clone().or_else(|| resolved.id_of_keys()),
-        watch: None,
+        watch: resolved.watch.clone(),
     })
 }
 
+/// The store and its folder, once there is room for another run.
+pub fn open_store() -> Result<(PathBuf, Store)> {
+    open_within(Retention::from_environment()?)
+}
+
+fn open_within(retention: Retention) -> Result<(PathBuf, Store)> {
+    let home = rowproof_store::home()?;
+    let store = Store::open(&home)?;
+    store.prune(retention).map(|()| (home, store))
+}
+
 fn open(no_store: bool, needs_store: bool) -> Result<Option<(PathBuf, Store)>> {
-    let open = |retention| {
-        let home = rowproof_store::home()?;
-        let store = Store::open(&home)?;
-        store.prune(retention).map(|()| (home, store))
-    };
-    if no_store { Ok(None) } else { excused(needs_store, open(Retention::from_environment()?)) }
+    if no_store { Ok(None) } else { excused(needs_store, open_within(Retention::from_environment()?)) }
+}
+
+/// An enum's type lists the values that its rows hold.
+pub fn redact_types(choices: &mut Choices) {
+    for (types, _) in choices.tables.iter_mut().flat_map(|table| &mut table.columns) {
+        *types = types.as_ref().map(|it| shown_sql(it, it.contains('\'')).to_owned());
+    }
 }
 
 /// Turns the store's failure into a warning, unless the run needs the store.
@@ -220,11 +239,8 @@ fn series(resolved: &Resolved, redactor: Option<&Redactor>) -> Result<String> {
     if !is_comparison || resolved.from.is_some() || !matches!(strategy.mode, Mode::Rows | Mode::Keys) {
         return Ok(String::new());
     }
-    let locations = Sides::try_from_fn(|side| {
-        let (address, via) = (&resolved.addresses[side], resolved.vias[side].as_ref());
-        let folder = via.filter(|_| agent::is_relative(address)).map(|via| via.folder.as_str());
-        address::location(address, via).map(|location| location + folder.unwrap_or_default())
-    })?;
+    let locations =
+        Sides::try_from_fn(|side| address::place(&resolved.addresses[side], resolved.vias[side].as_ref()))?;
     let asked =
         (locations, scope, per_table, strategy.mode, strategy.live.is_some(), redactor.map(Redactor::mark));
     Ok(RunHeader::series_of(&asked))
@@ -248,10 +264,7 @@ impl Reporter for Dispatcher<'_> {
     fn planned(&mut self, choices: &Choices) {
         let mut choices = Choices { audit: self.auditor.so_far(), ..choices.clone() };
         if self.redactor.is_some() {
-            // An enum's type lists the values that its rows hold.
-            for (types, _) in choices.tables.iter_mut().flat_map(|table| &mut table.columns) {
-                *types = types.as_ref().map(|it| shown_sql(it, it.contains('\'')).to_owned());
-            }
+            redact_types(&mut choices);
         }
         self.recorder.iter_mut().for_each(|recorder| recorder.planned(&choices));
         self.out.planned(&choices);

@@ -13,6 +13,7 @@ pub fn take_up(resolved: &mut Resolved, id: &str) -> Result<()> {
     let run = store.find(Some(id))?;
     let objection = match (run.header.command, run.start.mode) {
         _ if run.header.redacted => Some("was redacted, and kept no keys".to_owned()),
+        (Command::Watch, _) => None,
         (Command::Compare, Mode::Rows | Mode::Keys) => {
             run.start.from.as_ref().map(|first| format!("only rechecked the keys of run {first}"))
         }

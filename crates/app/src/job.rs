@@ -132,6 +132,7 @@ impl Job {
     pub(crate) fn check(&self) -> Result<()> {
         let Job { options, action, .. } = self;
         let kind = format!("a {}", if *action == Action::Compare { "comparison" } else { action.word() });
+        crate::watch::check(self)?;
         check_only(options, &kind, |spec| spec.actions.contains(action))?;
         for table in &self.table_options {
             check_only(&table.options, "one table", Spec::is_for_tables)?;
@@ -159,8 +160,9 @@ impl Job {
             return Err(Error::new("a comparison of structure alone reads no rows, and so has no plan")
                 .with_help("run it as it is: it only reads the catalogs"));
         }
-        // A resumed run may have asked for the structure when it began.
-        if !(options.ignore.is_empty() || options.structure || is_alone || options.resume.is_some()) {
+        // A resumed run may have asked for the structure when it began, and a watch's proofs may ask for it.
+        let may_ask = options.resume.is_some() || self.action == Action::Watch;
+        if !(options.ignore.is_empty() || options.structure || is_alone || may_ask) {
             return Err(Error::new("--ignore is about structure, which this run does not compare")
                 .with_help("add --structure; --exclude and --exclude-table leave out columns and tables"));
         }
@@ -197,7 +199,7 @@ impl Job {
             }
             _ if is_undo && self.action != Action::Repair => conflict("--undo", kind),
             _ if self.shard.is_some() && self.action != Action::Compare => conflict("a shard", kind),
-            _ if self.apply && self.action == Action::Compare => conflict("--apply", kind),
+            _ if self.apply && !self.action.can_write() => conflict("--apply", kind),
             _ if self.apply && options.script.is_some() => conflict("--script", "--apply"),
             _ => Ok(()),
         }

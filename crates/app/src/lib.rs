@@ -34,6 +34,7 @@ mod suggestion;
 mod table_list;
 mod tee;
 mod undo;
+pub mod watch;
 
 pub use action::Action;
 pub use best_effort::warn;
@@ -44,7 +45,7 @@ pub use listener::{Control, Exporter, Listener, Outcome};
 pub use name::{Identifier, Name};
 pub use options::{Options, Resume};
 pub use resolved::Resolved;
-pub use rowproof_formats::{Format, ReportOptions};
+pub use rowproof_formats::{Format, ReportOptions, WatchOutput};
 pub use run::run;
 pub use tee::Tee;
 

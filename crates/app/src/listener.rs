@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use rowproof_engine::{Context, Progress, Stop, SystemClock};
 use rowproof_model::{
-    Audit, Mismatch, PlanSummary, RepairResult, RepairedTable, Reporter, Result, RunResult, Side, Sides,
-    TableResult, Trend, Verdict,
+    Audit, Mismatch, PlanSummary, RepairResult, RepairedTable, Reporter, Result, RunResult, RunStart, Side,
+    Sides, TableResult, Trend, Verdict, WatchPlan,
 };
 use rowproof_store::Redactor;
 
-use crate::{Attempt, Format, ReportOptions, Resolved, address};
+use crate::{Attempt, Format, ReportOptions, Resolved, WatchOutput, address};
 
 /// An error from any method fails the job.
 pub trait Listener {
@@ -19,11 +19,14 @@ pub trait Listener {
     /// What is to hear one run's findings, once they have been redacted and stored.
     fn reporter(&mut self, report: ReportOptions) -> Result<Box<dyn Reporter + '_>>;
 
+    /// The same for a watch, which has begun.
+    fn watching(&mut self, start: &RunStart, report: ReportOptions) -> Result<Box<dyn WatchOutput + '_>>;
+
     /// The outputs in other products' forms. Each is asked whether the job wants it.
     fn exporters(&self) -> &'static [Exporter];
 
     /// Takes the place of a run in a job that only plans.
-    fn planned(&mut self, plan: &PlanSummary, format: Format) -> Result<()>;
+    fn planned(&mut self, plan: &PlanSummary, watch: Option<&WatchPlan>, format: Format) -> Result<()>;
 
     /// What the passes of a comparison mean, and the commands that would show the fix for what is lost.
     fn trends(&mut self, trends: &[Trend], fixes: &[String], format: Format) -> Result<()>;

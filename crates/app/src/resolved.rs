@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use rowproof_engine::{Request, Scope, TableScope};
+use rowproof_engine::{Live, Request, Scope, TableScope};
 use rowproof_model::{Result, Sides, Via};
 use rowproof_store::StoredRun;
 
 use crate::shell::quote_for_sh;
 use crate::stored_keys::StoredKeys;
-use crate::{Job, TableOptions, table_list};
+use crate::{Action, Job, TableOptions, table_list};
 
 const USUAL_RECONNECT_FOR: Duration = Duration::from_secs(120);
 
@@ -25,6 +25,8 @@ pub struct Resolved {
     pub(crate) from: Option<StoredKeys>,
     /// The same for `resume`.
     pub(crate) resumed: Option<StoredRun>,
+    /// The watch that proves this comparison.
+    pub(crate) watch: Option<String>,
 }
 
 impl Resolved {
@@ -40,6 +42,7 @@ impl Resolved {
             per_table: job.table_options.iter().map(table_scope).collect(),
             ..Request::default()
         };
+        request.strategy.live = (job.action == Action::Watch).then(Live::for_watch);
         job.options.apply_to(&mut request);
         if job.options.redact || request.has_login() {
             rowproof_connectors::redact_log();
@@ -58,6 +61,7 @@ impl Resolved {
             job,
             from: None,
             resumed: None,
+            watch: None,
         })
     }
 
@@ -94,7 +98,7 @@ impl Resolved {
         request
     }
 
-    /// Only a comparison tries a lost connection again, and for how long is not stored.
+    /// Only a comparison or a watch tries a lost connection again, and for how long is not stored.
     pub(crate) fn allow_reconnecting(&mut self) {
         self.request.strategy.reconnect_for = self.job.options.reconnect_for.unwrap_or(USUAL_RECONNECT_FOR);
     }

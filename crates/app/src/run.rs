@@ -3,7 +3,7 @@
 use rowproof_model::Error;
 
 use crate::{Action, Attempt, Job, Listener, Outcome, Resolved};
-use crate::{compare, from_run, passes, plan, repair, report_file, resume, shard, undo};
+use crate::{compare, from_run, passes, plan, repair, report_file, resume, shard, undo, watch};
 
 /// Blocks until the job has ended. One that could not be finished gives every reason why.
 pub fn run(job: &Job, listener: &mut dyn Listener) -> Attempt<Outcome> {
@@ -12,8 +12,7 @@ pub fn run(job: &Job, listener: &mut dyn Listener) -> Attempt<Outcome> {
         false => errors,
     };
     if job.plan {
-        let summary = plan::summary(&Resolved::new(job)?, listener).map_err(redacted)?;
-        return plan::show(job, summary, listener).map_err(redacted);
+        return plan::plan(&Resolved::new(job)?, listener).map_err(redacted);
     }
     if let Some(shard) = &job.shard {
         return shard::compare(job, shard, listener);
@@ -44,6 +43,10 @@ fn start(mut resolved: Resolved, listener: &mut dyn Listener) -> Attempt<Outcome
                 Some(count) => passes::run(resolved, count, listener),
                 None => compare::compare(&resolved, listener),
             }
+        }
+        (Action::Watch, _) => {
+            resolved.allow_reconnecting();
+            watch::watch(&resolved, listener)
         }
         (_, Some(id)) => undo::undo(resolved, &id, listener),
         (_, None) => repair::repair(&resolved, listener),

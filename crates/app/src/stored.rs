@@ -1,14 +1,15 @@
 //! Stored runs: showing them again, and taking their addresses.
 
 use rowproof_connectors::agent;
-use rowproof_model::{Error, PastRun, Result, Side, Trend, Verdict, Via};
-use rowproof_store::{Command, RunHeader, Store};
+use rowproof_formats::watch::PastWatch;
+use rowproof_model::{Error, PastRun, Reporter, Result, Side, Trend, Verdict, Via};
+use rowproof_store::{Command, RunHeader, State, Store, StoredRun, WatchEvent};
 
 use crate::address::{self, location};
 use crate::filter::Selection;
 use crate::job::check_only;
 use crate::options::Spec;
-use crate::{Attempt, Filter, Format, Listener, Options, Outcome, Resolved, report_file, tee};
+use crate::{Attempt, Filter, Format, Listener, Options, Outcome, ReportOptions, Resolved, report_file, tee};
 
 /// Whoever filters a run wants its rows, so a report lists this many of each table's unless `sample` is given.
 const FILTERED_SAMPLE: usize = 1000;
@@ -37,7 +38,7 @@ pub fn show(
     let store = store()?;
     let run = store.find(id)?;
     let (command, file, printed) = (run.header.command, options.report_file()?, options.printed_format());
-    if command != Command::Compare {
+    if !matches!(command, Command::Compare | Command::Watch) {
         file.map_or(printed, |(_, format)| format).check_lines(&format!("this run, a {command},"))?;
     }
     let selection = (!filter.is_empty()).then(|| Selection::new(filter, &store, &run)).transpose()?;
@@ -45,25 +46,51 @@ pub fn show(
         report_file::make_way(path, run.header.addresses.as_ref().map(String::as_str))?;
     }
     let sample = options.sample.or(filter.picks_rows().then_some(FILTERED_SAMPLE));
-    let mut report = Options { sample, ..options.clone() }.report(command);
-    (report.is_redacted, report.keeps_values) = (run.header.redacted, !run.header.redacted);
+    let mut report = report(&run, &Options { sample, ..options.clone() });
+    report.watch = (run.is_watch() && filter.is_empty()).then(|| past_watch(&store, &run)).transpose()?;
     let mut reporters = tee::reporters(options, report, listener)?;
     let (id, addresses) = (&run.start.id, &run.start.addresses);
     if printed == Format::Text {
         tracing::info!("run {id}: {command} {} → {}", addresses.source, addresses.target);
     }
-    let errors = match selection {
-        Some(selection) => store.replay(&run, &mut selection.reporting_to(&mut reporters))?,
-        None => store.replay(&run, &mut reporters)?,
+    let mut filtered = None;
+    let out: &mut dyn Reporter = match selection {
+        Some(selection) => filtered.insert(selection.reporting_to(&mut reporters)),
+        None => &mut reporters,
     };
-    match run.verdict {
+    let (verdict, errors) = match run.is_watch() {
+        true => {
+            store.replay_watch(&run, out).map(|now| (now.verdict, now.all_errors().cloned().collect()))?
+        }
+        false => (run.verdict, store.replay(&run, out)?),
+    };
+    match verdict {
         Verdict::Failed => Err(errors),
         verdict => Ok(Outcome { id: Some(id.clone()), ..Outcome::new(verdict) }),
     }
 }
 
+/// How `run` is to be reported. What is open in a watch is reported as a comparison's differences are.
+pub(crate) fn report(run: &StoredRun, options: &Options) -> ReportOptions {
+    let mut report = options.report(if run.is_watch() { Command::Compare } else { run.header.command });
+    (report.is_redacted, report.keeps_values) = (run.header.redacted, !run.header.redacted);
+    report
+}
+
+fn past_watch(store: &Store, run: &StoredRun) -> Result<PastWatch> {
+    let (status, is_running) = (store.watch_status(run)?, run.state == State::Running);
+    let mut watch = PastWatch { is_running, status, ..PastWatch::default() };
+    for event in store.watch_events(run)? {
+        match event {
+            WatchEvent::Resolved { difference, at } => watch.resolved.push((at, difference)),
+            WatchEvent::Gap { tables, reason, at } => watch.gaps.push((at, tables, reason)),
+        }
+    }
+    Ok(watch)
+}
+
 /// What `run` was asked, so that it can be asked again.
-pub(crate) fn request(store: &Store, run: &rowproof_store::StoredRun) -> Result<rowproof_engine::Request> {
+pub(crate) fn request(store: &Store, run: &StoredRun) -> Result<rowproof_engine::Request> {
     let request: rowproof_engine::Request = store.request(run)?;
     if request.has_lost_sql() {
         let message = format!("run {} had a password in its SQL, so that SQL was not stored", run.start.id);

@@ -12,10 +12,14 @@ pub struct StoredKeys {
     tables: Vec<(StoredTable, PriorTable)>,
 }
 
-fn summarise(store: &Store, table: StoredTable) -> Result<(StoredTable, PriorTable)> {
+fn summarise(store: &Store, run: &StoredRun, table: StoredTable) -> Result<(StoredTable, PriorTable)> {
     let result = store.compared(&table)?;
-    let was_read = result.rows.all(Option::is_some);
-    let is_explained = result.rows_verdict() == Verdict::Identical || table.reported > 0;
+    // A proof reads only the rows that changed, and so counts none.
+    let is_proven = run.header.watch.is_some() && run.verdict != Verdict::Failed;
+    let was_read = result.rows.all(Option::is_some) || is_proven;
+    // A busy watch always has keys that wait for a verdict, which are no differences yet.
+    let is_busy = run.is_watch() && result.verdict == Verdict::Inconclusive;
+    let is_explained = result.rows_verdict() == Verdict::Identical || table.reported > 0 || is_busy;
     let is_whole = was_read && is_explained && table.stored == table.reported;
     let summary = PriorTable { kept: table.stored, is_whole, target_rows: result.rows.target };
     Ok((table, summary))
@@ -23,7 +27,7 @@ fn summarise(store: &Store, table: StoredTable) -> Result<(StoredTable, PriorTab
 
 impl StoredKeys {
     pub fn read(store: Store, run: StoredRun) -> Result<StoredKeys> {
-        let tables = store.tables(&run)?.into_iter().map(|table| summarise(&store, table));
+        let tables = store.tables(&run)?.into_iter().map(|table| summarise(&store, &run, table));
         let tables = tables.collect::<Result<_>>()?;
         Ok(StoredKeys { store: Mutex::new(store), run, tables })
     }

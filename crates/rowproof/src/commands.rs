@@ -8,13 +8,20 @@ use rowproof_app::job_file::JobFile;
 use crate::listener::Adapter;
 use crate::{Endpoint, Error, Filter, Job, Listener, Options, Overrides, Report, Sharding, Verdict};
 
-/// Compares, repairs, refreshes, undoes or plans, as `job` says. It is stored unless `options.no_store` is set.
+/// Compares, watches, repairs, refreshes, undoes or plans, as `job` says. It is stored unless `options.no_store` is
+/// set. A watch goes on until [`Control::stop`](crate::Control::stop).
 ///
 /// # Errors
 ///
 /// If the job could not be finished. So a report is never [`Verdict::Failed`].
 pub fn run(job: &Job, listener: &mut impl Listener) -> Result<Report, Error> {
     Adapter::report(listener, |adapter| rowproof_app::run(job, adapter))
+}
+
+/// Has a running watch, in this process or another, prove its tables as of now. Without an id, the only one that runs.
+/// Of `options` it takes `structure`, `deadline`, and those of [`show`].
+pub fn prove(watch: Option<&str>, options: &Options, listener: &mut impl Listener) -> Result<Report, Error> {
+    Adapter::report(listener, |adapter| rowproof_app::watch::prove(watch, options, adapter))
 }
 
 /// A TOML job file's jobs, one for each target, checked and ready to [`run`]. `variables` holds `NAME=VALUE`s.

@@ -42,7 +42,7 @@ mod report;
 mod structure;
 
 pub use commands::{
-    freeze, history, merge, read_jobs, run, run_datacompj, self_test, show, show_filtered, write_job,
+    freeze, history, merge, prove, read_jobs, run, run_datacompj, self_test, show, show_filtered, write_job,
 };
 pub use comparison::Comparison;
 pub use listener::{Control, Listener};

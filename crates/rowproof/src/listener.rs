@@ -1,7 +1,13 @@
 //! Hearing a job while it runs.
 
-use rowproof_app::{Attempt, Exporter, Format, Outcome, ReportOptions};
-use rowproof_model::{PlanSummary, Reporter, Result, RunStart, TableResult, Trend, Verdict};
+use std::sync::Arc;
+
+use rowproof_app::{Attempt, Exporter, Format, Outcome, ReportOptions, WatchOutput};
+use rowproof_formats::text;
+use rowproof_model::{
+    Choices, DateTime, PlanSummary, Reporter, Result, RunStart, Subject, TableResult, Trend, Verdict,
+    WatchPlan, WatchReporter, WatchStatus,
+};
 
 use crate::{Difference, Error, Report, TableReport};
 
@@ -11,6 +17,9 @@ use crate::{Difference, Error, Report, TableReport};
 pub trait Listener: Send {
     /// A row that differs. In a repair, a change that is planned.
     fn difference(&mut self, difference: Difference<'_>);
+
+    /// A difference that a watch has reported no longer holds.
+    fn resolved(&mut self, _difference: Difference<'_>) {}
 
     /// Called before the databases are contacted, and again for each pass.
     fn connecting(&mut self, _control: Control) {}
@@ -87,10 +96,15 @@ impl rowproof_app::Listener for Adapter<'_> {
         rowproof_compat::EXPORTERS
     }
 
-    fn planned(&mut self, plan: &PlanSummary, _: Format) -> Result<()> {
+    fn watching(&mut self, start: &RunStart, _: ReportOptions) -> Result<Box<dyn WatchOutput + '_>> {
+        self.run = Some(start.id.clone());
+        Ok(Box::new(Watching(self.listener)))
+    }
+
+    fn planned(&mut self, plan: &PlanSummary, watch: Option<&WatchPlan>, _: Format) -> Result<()> {
         self.only_planned = true;
-        self.listener
-            .planned(&anstream::adapter::strip_str(&rowproof_formats::text::plan(plan, true)).to_string());
+        let text = watch.map_or_else(|| text::plan(plan, true), |watch| text::watch_plan(plan, watch, true));
+        self.listener.planned(&anstream::adapter::strip_str(&text).to_string());
         Ok(())
     }
 
@@ -119,6 +133,40 @@ impl Reporter for &mut Adapter<'_> {
     fn failure(&mut self, failure: &rowproof_model::Failure) -> Result<()> {
         let key = failure.subject.key().iter().zip(failure.key.as_row().values()).map(crate::report::field);
         self.listener.failure(failure.subject.name(), key.collect(), failure.reason.clone().into());
+        Ok(())
+    }
+}
+
+/// A public listener hears a watch's differences. `show` and `prove` give the rest.
+struct Watching<'a>(&'a mut dyn Listener);
+
+impl WatchReporter for Watching<'_> {
+    fn planned(&mut self, _: &[Arc<Subject>], _: &Choices) -> Result<()> {
+        Ok(())
+    }
+
+    fn differs(&mut self, differences: &[rowproof_model::Difference]) -> Result<()> {
+        differences.iter().for_each(|difference| self.0.difference(Difference(difference)));
+        Ok(())
+    }
+
+    fn resolved(&mut self, differences: &[rowproof_model::Difference], _: DateTime) -> Result<()> {
+        differences.iter().for_each(|difference| self.0.resolved(Difference(difference)));
+        Ok(())
+    }
+
+    fn gap(&mut self, tables: &[Arc<Subject>], reason: &str, _: DateTime) -> Result<()> {
+        tables.iter().for_each(|table| tracing::info!("comparing {} again, because {reason}", table.name()));
+        Ok(())
+    }
+
+    fn status(&mut self, _: &WatchStatus) -> Result<()> {
+        Ok(())
+    }
+}
+
+impl WatchOutput for Watching<'_> {
+    fn ended(&mut self, _: &[rowproof_model::Error]) -> Result<()> {
         Ok(())
     }
 }

@@ -119,6 +119,12 @@ impl Store {
             .unwrap_or_else(|| Remarks { errors: unended(run), ..Remarks::default() }))
     }
 
+    /// The result of a comparison that has ended.
+    pub fn comparison(&self, run: &StoredRun) -> Result<RunResult> {
+        let tables = self.tables(run)?.iter().map(|table| self.compared(table)).collect::<Result<_>>()?;
+        Ok(RunResult { tables, ..self.parsed(&run.result)?.unwrap_or_default() })
+    }
+
     /// Tells `reporter` what the run found, table by table. Returns every reason why the run failed.
     pub fn replay(&self, run: &StoredRun, reporter: &mut dyn Reporter) -> Result<Vec<Error>> {
         if run.is_watch() {

@@ -34,7 +34,7 @@ pub fn draft(job: &Job, path: &Path, listener: &mut dyn Listener) -> Attempt<Out
         .map_err(unwritable)?;
     let file = quote(&path.to_string_lossy());
     tracing::info!("Wrote {file}, which holds no password. To run it: rowproof run {file}");
-    plan::show(job, summary, listener)
+    plan::show(job, summary, None, listener)
 }
 
 fn text(job: &Job, resolved: &Resolved, summary: &PlanSummary, here: &Path) -> String {
@@ -42,7 +42,7 @@ fn text(job: &Job, resolved: &Resolved, summary: &PlanSummary, here: &Path) -> S
     tables.extend(tables.is_empty().then(|| "**".to_owned()));
     let mut text = format!(
         "# A rowproof job. Run it with: rowproof run FILE\nversion = {VERSION}\n\
-         action = \"compare\"   # or \"repair\" or \"refresh\", which write only with apply = true\n\n\
+         action = \"compare\"   # or \"watch\"; or \"repair\" or \"refresh\", which write only with apply = true\n\n\
          # These are compared, and so is each [[table]] below. Leave this out to compare only those.\n\
          tables = {}\n",
         toml::Value::from(tables)

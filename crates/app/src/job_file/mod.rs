@@ -83,7 +83,7 @@ impl JobFile {
             Reader { folder: &folder, variables: &Variables::new(root.get("variables"), variables)? };
         let action = root.get("action").map_or(Ok(Action::Compare), action)?;
         // A comparison may hold the other actions' keys, for an override. A job that writes may not: a limit that
-        // it names must be kept.
+        // it names must be kept. Nor may a watch, which would seem to do what it does not.
         let options = reader.read(root.get("defaults").map_or(Ok(&[][..]), Node::entries)?, |spec| {
             action == Action::Compare || spec.actions.contains(&action)
         })?;
@@ -123,6 +123,10 @@ impl JobFile {
         self.root.get("webhook").map(read).transpose().map_err(|error| self.in_file(error))
     }
 
+    pub fn action(&self) -> Action {
+        self.shared.action
+    }
+
     pub fn target_names(&self) -> Vec<String> {
         self.targets.iter().map(|target| target.name.clone()).collect()
     }
@@ -130,6 +134,14 @@ impl JobFile {
     /// One for each target. A mistake in the last is found before the first can be written to.
     pub fn jobs(&self, overrides: &Overrides) -> Result<Vec<Job>> {
         let names = overrides.target.clone().map_or_else(|| self.target_names(), |name| vec![name]);
+        if names.len() > 1 && !overrides.plan && overrides.action.unwrap_or(self.action()) == Action::Watch {
+            let file = quote(&self.path.to_string_lossy());
+            return Err(Error::new("a watch never ends, so it is of one target, and the job has several")
+                .with_help(format!(
+                    "start one for each: rowproof run {file} --action watch --target {}",
+                    quote(&names[0])
+                )));
+        }
         names.iter().map(|name| self.job(name, overrides, names.len() > 1)).collect()
     }
 
@@ -138,7 +150,7 @@ impl JobFile {
         let mut job = self.unchecked_job(name, overrides.action)?;
         job.plan = overrides.plan;
         let options = &mut job.options;
-        // The report that a file asks for is of its comparison, and not of a plan or a preview.
+        // The report that a file asks for is of its comparison, and not of a plan, a preview or a watch.
         if job.plan || (job.action != self.shared.action && job.action != Action::Compare) {
             let had_file = options.output.take().is_some();
             options.format = options.format.filter(|format| !had_file && !format.is_document());
@@ -240,9 +252,12 @@ fn action(node: &Node) -> Result<Action> {
 
 fn applies(node: &Node, action: Action) -> Result<bool> {
     match node.switch()? {
-        true if action == Action::Compare => {
-            Err(node
-                .error("a comparison has nothing to apply", "add action = \"repair\", or leave `apply` out"))
+        true if !action.can_write() => {
+            let what = if action == Action::Watch { "watch" } else { "comparison" };
+            Err(node.error(
+                format_args!("a {what} has nothing to apply"),
+                "add action = \"repair\", or leave `apply` out",
+            ))
         }
         applies => Ok(applies),
     }

@@ -27,6 +27,8 @@ const COMPARE: &[Action] = &[Action::Compare];
 const REPAIR: &[Action] = &[Action::Repair];
 const REFRESH: &[Action] = &[Action::Refresh];
 const WRITES: &[Action] = &[Action::Repair, Action::Refresh];
+const READS: &[Action] = &[Action::Compare, Action::Watch];
+const WATCH: &[Action] = &[Action::Watch];
 const BY_ROW: &[Action] = &[Action::Compare, Action::Repair];
 
 /// The most that a count can be, where it has no limit of its own.
@@ -65,6 +67,15 @@ options! {
         /// Keep the undo journal, which holds row values, under this folder [default: ROWPROOF_HOME]
         undo_dir: Option<PathBuf> = FOLDER, WRITES;
     }
+    Watching {
+        /// Follow the source through this replication slot of yours, and so go on after a restart [default: a
+        /// temporary one]
+        slot: Option<String> = SLOT, WATCH;
+        /// The same for the target
+        target_slot: Option<String> = SLOT, WATCH;
+        /// Also compare every table whole this often [default: daily where a log may miss writes, else never]
+        sweep_every: Option<Duration> = POSITIVE_TIME, WATCH;
+    }
     Selection {
         /// Leave out tables: a name, a glob or @FILE
         exclude_table: Vec<String> = TABLE, ANY;
@@ -86,12 +97,12 @@ options! {
         allow_row_security: bool = SWITCH, ANY;
         /// What is asked: every difference, a verdict for each table, the keys alone, row counts, or only the
         /// structure [default: rows]
-        mode: Option<Mode> = MODE, COMPARE;
+        mode: Option<Mode> = MODE, READS;
         /// Compare the structure too: columns, keys, indexes, views, triggers, routines and sequences
         structure: bool = SWITCH, COMPARE;
         /// Accept the differences in structure of this kind, or of this name: column, default, primary_key, unique,
         /// foreign_key, check, index, view, trigger, routine or sequence
-        ignore: Vec<Ignore> = IGNORE, COMPARE;
+        ignore: Vec<Ignore> = IGNORE, READS;
         /// Stop a table after this many differences
         max_differences: Option<u64> = count::<_, 1, MANY>(), COMPARE;
         /// Read again only the keys that this stored comparison found. Give SOURCE and TARGET only to supply passwords

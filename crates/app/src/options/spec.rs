@@ -12,6 +12,7 @@ worded! {
     /// The word is the group's heading in the help.
     pub enum Group {
         Writing = "Writing",
+        Watching = "Watching",
         Selection = "What is compared",
         Equality = "What counts as equal",
         Live = "Live systems",

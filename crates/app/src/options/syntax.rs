@@ -104,6 +104,13 @@ pub(super) const CONDITION: Syntax<String> = text("SQL", Content::Sql, |text| ma
     "" => Err("the condition is empty".to_owned()),
     _ => as_it_is(text),
 });
+/// What stands for a name may be a misplaced address, and the name is stored.
+pub(super) const SLOT: Syntax<String> = text("NAME", Content::Text, |text| match text.trim() {
+    name if name.is_empty() || may_hold_password(name) => {
+        Err("give the name of a replication slot".to_owned())
+    }
+    name => as_it_is(name),
+});
 pub(super) const TABLE_NAME: Syntax<String> =
     text("NAME", Content::Text, |text| table_name(text).and_then(|_| as_it_is(text)));
 pub(super) const CSV_SETTING: Syntax<String> = text("KEY=VALUE", Content::Text, |text| {

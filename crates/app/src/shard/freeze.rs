@@ -55,7 +55,7 @@ pub fn freeze(job: &Job, sharding: &Sharding, listener: &mut dyn Listener) -> At
     let objects = sharding.kubernetes.as_ref().map(objects).transpose()?;
     sharding.save.as_deref().map_or(Ok(()), |path| save(path, &text))?;
     if objects.is_none() {
-        plan::show(job, summary, listener)?;
+        plan::show(job, summary, None, listener)?;
     }
     let description = describe(&loads, sharding.save.as_deref().filter(|_| objects.is_none()));
     Ok(Frozen { description, objects, problems })

@@ -23,6 +23,7 @@ pub fn check(overrides: &Overrides) -> Result<()> {
     let refused = [
         ("--target", overrides.target.is_some()),
         ("--action refresh", overrides.action == Some(Action::Refresh)),
+        ("--action watch", overrides.action == Some(Action::Watch)),
         ("--mode", overrides.options.mode.is_some_and(|mode| mode != Mode::Rows)),
         ("--resume", overrides.options.resume.is_some()),
     ];

@@ -2,10 +2,10 @@
 
 use super::wording::Reworded;
 use super::{Candidate, Config, DataLog, DiffFiles, FailedRows, Operation, Tally};
-use rowproof_app::{Control, Exporter, Format, Listener, ReportOptions, Tee};
+use rowproof_app::{Control, Exporter, Format, Listener, ReportOptions, Tee, WatchOutput};
 use rowproof_model::{
     Action, Difference, Failure, PlanSummary, RepairResult, RepairedTable, Reporter, Result, RunResult,
-    RunStart, TableResult, Trend, counted, pass_on,
+    RunStart, TableResult, Trend, WatchPlan, counted, pass_on,
 };
 
 /// Passes everything on to the caller's listener, and the findings to dataCompJ's files too.
@@ -18,7 +18,8 @@ impl Listener for WithFiles<'_> {
     pass_on! { to self.listener;
         fn connecting(self: &mut Self, control: Control) -> Result<()>;
         fn exporters(self: &Self) -> &'static [Exporter];
-        fn planned(self: &mut Self, plan: &PlanSummary, format: Format) -> Result<()>;
+        fn planned(self: &mut Self, plan: &PlanSummary, watch: Option<&WatchPlan>, format: Format) -> Result<()>;
+        fn watching(self: &mut Self, start: &RunStart, report: ReportOptions) -> Result<Box<dyn WatchOutput + '_>>;
         fn trends(self: &mut Self, trends: &[Trend], fixes: &[String], format: Format) -> Result<()>;
     }
 

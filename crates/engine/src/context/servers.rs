@@ -24,14 +24,19 @@ impl Context {
         self.first_answers.as_ref().map(|answer| answer.get().cloned())
     }
 
-    /// The `Server::position` now, of each server that was reached and that answers soon. After a failure, which may
-    /// be a server's or the user's wish to stop, no new connection is made.
+    /// The `Server::position` of each of `servers_now`.
     pub fn positions(&self, has_failed: bool) -> Sides<Option<String>> {
+        self.servers_now(has_failed).map(|server| server?.position)
+    }
+
+    /// What each server says now, if it was reached and answers soon. After a failure, which may be a server's or the
+    /// user's wish to stop, no new connection is made.
+    pub fn servers_now(&self, has_failed: bool) -> Sides<Option<Server>> {
         threads::both(|side| {
             self.first_answers[side].get()?;
             let pool = &self.pools[side];
             if has_failed {
-                return within(PATIENCE_AFTER_FAILURE, &mut *pool.take_idle()?).ok()?.position;
+                return within(PATIENCE_AFTER_FAILURE, &mut *pool.take_idle()?).ok();
             }
             let ask = || within(PATIENCE, &mut *self.connect(side)?);
             // A server may have closed the connections that sat idle.
@@ -39,7 +44,7 @@ impl Context {
                 pool.drop_idle();
                 ask()
             };
-            ask().or_else(again).ok()?.position
+            ask().or_else(again).ok()
         })
     }
 }

@@ -29,6 +29,11 @@ pub enum Command {
     /// Find what the target lost besides rows: keys, defaults, indexes, views, sequences and more
     #[command(after_help = EXIT_STATUS)]
     Structure(StructureArguments),
+    /// Compare once, and then keep the proof current from both sides' change logs, until stopped
+    Watch(super::watch::WatchArguments),
+    /// Ask a running watch whether the copy is identical, as of now
+    #[command(after_help = EXIT_STATUS)]
+    Prove(super::watch::ProveArguments),
     /// Show the fix; --script FILE writes it as SQL, and --apply runs it
     Repair(RepairArguments),
     /// Make whole tables equal, all or nothing; writes only with --apply

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::{ArgGroup, Args, value_parser};
-use rowproof_app::options::Spec;
+use rowproof_app::options::{Group, Spec};
 use rowproof_app::shard::{Cluster, Sharding};
 use rowproof_app::{Action, Control, Endpoint, Format, Job, Options, Shard};
 use rowproof_model::{Error, Mode, Result};
@@ -30,13 +30,13 @@ impl<const ACTION: usize> Offered for Of<ACTION> {
 }
 
 #[derive(Args)]
-struct Addresses {
+pub struct Addresses {
     /// The truth: postgres://…, mysql://…, odbc:…, jdbc:…, or a SQLite, CSV or Parquet file or folder
     #[arg(index = 1)]
     source: Option<String>,
     /// The copy, in any of the same forms
     #[arg(index = 2)]
-    target: Option<String>,
+    pub target: Option<String>,
     /// name, schema.name, a glob, source_name=target_name, or @FILE [default: every table]
     #[arg(index = 3, value_name = "TABLE")]
     tables: Vec<String>,
@@ -49,7 +49,7 @@ struct Addresses {
 }
 
 impl Addresses {
-    fn job(self, action: Action, options: Options) -> Job {
+    pub fn job(self, action: Action, options: Options) -> Job {
         let endpoint =
             |address: Option<String>, via| Endpoint { via, ..Endpoint::new(address.unwrap_or_default()) };
         let (source, target) =
@@ -165,12 +165,21 @@ pub struct PlanArguments {
     /// Draft a job file for `rowproof run`, without passwords. It must not exist yet
     #[arg(long, value_name = "FILE", help_heading = JOBS)]
     write_job: Option<PathBuf>,
+    /// Also check what a watch needs, and give the statement for each lack. Exit 3 if a table would rest on the sweep
+    #[arg(long, conflicts_with_all = ["self_test", "write_job", "shards"], help_heading = Group::Watching.word())]
+    watch: bool,
     #[command(flatten)]
     addresses: Addresses,
     #[command(flatten)]
-    flags: Flags<Of<{ Action::Compare as usize }>>,
+    flags: Flags<Self>,
     #[command(flatten)]
     shards: ShardArguments,
+}
+
+impl Offered for PlanArguments {
+    fn includes(spec: &Spec) -> bool {
+        spec.actions.contains(&Action::Compare) || spec.actions.contains(&Action::Watch)
+    }
 }
 
 #[derive(Args)]
@@ -202,7 +211,8 @@ struct ShardArguments {
 }
 
 pub fn plan(arguments: PlanArguments) -> Outcome {
-    let job = Job { plan: true, ..arguments.addresses.job(Action::Compare, arguments.flags.0) };
+    let action = if arguments.watch { Action::Watch } else { Action::Compare };
+    let job = Job { plan: true, ..arguments.addresses.job(action, arguments.flags.0) };
     let ShardArguments { shards, save, kubernetes, image, secret, storage_class, parallelism } =
         arguments.shards;
     if let Some(address) = arguments.self_test {

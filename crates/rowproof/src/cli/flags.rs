@@ -16,6 +16,11 @@ pub trait Offered {
     fn heading(spec: &Spec) -> &'static str {
         spec.group.word()
     }
+
+    /// An option that is taken only so that the job can refuse it with a remedy.
+    fn hides(_: &Spec) -> bool {
+        false
+    }
 }
 
 /// Those that stand on the command line.
@@ -45,7 +50,7 @@ fn flag(spec: &'static Spec) -> Arg {
 impl<O: Offered> Args for Flags<O> {
     fn augment_args(command: Command) -> Command {
         let offered = options::ALL.iter().filter(|spec| O::includes(spec));
-        command.args(offered.map(|spec| flag(spec).help_heading(O::heading(spec))))
+        command.args(offered.map(|spec| flag(spec).help_heading(O::heading(spec)).hide(O::hides(spec))))
     }
 
     fn augment_args_for_update(command: Command) -> Command {

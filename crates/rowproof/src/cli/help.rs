@@ -6,11 +6,11 @@ use rowproof_app::options::Group;
 use super::arguments::Arguments;
 
 /// The groups that the command line adds before those of a job's options. Any others come last.
-const FIRST_GROUPS: [&str; 3] = ["Writing", "The job", "Jobs and self-tests"];
+const FIRST_GROUPS: [&str; 4] = ["Writing", "The job", "The proof", "Jobs and self-tests"];
 
 /// What `-h` shows of a command with many options: those that most people need.
 const COMMON: &str = "source target tables key exclude columns where exclude_table mode allow_rounding time_zone live \
-                      output apply undo script max_changes create var action write_job";
+                      output apply undo script max_changes create var action write_job watch";
 const MOST_SHORT_OPTIONS: usize = 20;
 const SHORT_EXAMPLES: usize = 3;
 
@@ -31,7 +31,7 @@ pub fn short() -> Command {
         let notes = command.get_after_help().map(|notes| format!("{notes}\n")).unwrap_or_default();
         let notes = format!("{notes}`rowproof {} --help` lists every option.", command.get_name());
         let shorten = |option: Arg| {
-            let is_common = COMMON.split(' ').any(|id| option.get_id() == id);
+            let is_common = COMMON.split(' ').any(|id| option.get_id() == id) && !option.is_hide_set();
             option.hide(!is_common).help_heading(None)
         };
         with_examples(command.mut_args(shorten).after_help(notes), 2 * SHORT_EXAMPLES)

@@ -19,6 +19,7 @@ mod signals;
 mod stderr_terminal;
 mod stored;
 mod terminal;
+mod watch;
 
 use std::process::ExitCode;
 
@@ -71,6 +72,8 @@ pub fn run() -> Status {
     let outcome = match arguments.command {
         Command::Compare(arguments) => between::compare(arguments),
         Command::Structure(arguments) => between::structure(arguments),
+        Command::Watch(arguments) => watch::watch(arguments),
+        Command::Prove(arguments) => watch::prove(&arguments),
         Command::Repair(arguments) => between::repair(arguments),
         Command::Refresh(arguments) => between::refresh(arguments),
         Command::Plan(arguments) => between::plan(arguments),

@@ -1,6 +1,6 @@
 //! `rowproof run`: a job file, or a dataCompJ.xml.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -45,7 +45,7 @@ fn action() -> impl TypedValueParser<Value = Action> {
 impl Offered for RunArguments {
     fn includes(spec: &Spec) -> bool {
         match spec.group {
-            Group::Work | Group::LongRuns | Group::Storage => true,
+            Group::Watching | Group::Work | Group::LongRuns | Group::Storage => true,
             Group::Live | Group::Output => spec.actions == Action::ALL,
             _ => ["mode", "allow_rounding", "epoch"].contains(&spec.key()) || CONSENTS.contains(&spec.key()),
         }
@@ -57,21 +57,24 @@ impl Offered for RunArguments {
 }
 
 pub fn run(RunArguments { job: path, target, var, action, plan, flags }: RunArguments) -> Outcome {
-    let overrides = Overrides { target, action, plan, options: flags.0 };
-    if datacompj::is_configuration(&path) {
+    run_file(&path, &var, &Overrides { target, action, plan, options: flags.0 })
+}
+
+pub fn run_file(path: &Path, var: &[String], overrides: &Overrides) -> Outcome {
+    if datacompj::is_configuration(path) {
         if !var.is_empty() {
             let error = Error::new("a dataCompJ.xml takes no --var");
             return Err(error.with_help("leave it out, or use a TOML job").into());
         }
-        return Ok(datacompj::run(&path, &overrides, &mut Terminal::new(&overrides.options))?.verdict.into());
+        return Ok(datacompj::run(path, overrides, &mut Terminal::new(&overrides.options))?.verdict.into());
     }
     if let Some((spec, _)) = overrides.options.given().find(|(spec, _)| CONSENTS.contains(&spec.key())) {
         let error = Error::new(format!("{} is for a dataCompJ.xml", spec.flag()));
         return Err(error.with_help(format!("set `{}` under the job's [defaults]", spec.key())).into());
     }
-    let file = JobFile::read(&path, &var)?;
+    let file = JobFile::read(path, var)?;
     file.schedule(str::parse::<Schedule>)?;
-    let (jobs, mut worst) = (file.jobs(&overrides)?, Verdict::Identical);
+    let (jobs, mut worst) = (file.jobs(overrides)?, Verdict::Identical);
     for job in &jobs {
         if jobs.len() > 1 {
             introduce(&file, job.target.name.as_deref().unwrap_or_default());

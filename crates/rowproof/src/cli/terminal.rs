@@ -2,10 +2,13 @@
 
 use std::sync::Arc;
 
-use rowproof_app::{Control, Exporter, Format, Listener, Options, ReportOptions};
+use rowproof_app::{Control, Exporter, Format, Listener, Options, ReportOptions, WatchOutput};
 use rowproof_formats::jsonl::Jsonl;
 use rowproof_formats::text::{self, visible};
-use rowproof_model::{PlanSummary, Reporter, Result, Trend};
+use rowproof_model::{
+    Choices, DateTime, Difference, Error, PlanSummary, Reporter, Result, RunStart, Subject, Trend, WatchPlan,
+    WatchReporter, WatchStatus, pass_on,
+};
 use tracing::Level;
 
 use super::progress::Display;
@@ -40,14 +43,23 @@ impl Listener for Terminal {
         report.writing_to(out)
     }
 
+    fn watching(&mut self, start: &RunStart, report: ReportOptions) -> Result<Box<dyn WatchOutput + '_>> {
+        let (format, most) = (report.format, report.sampling.most);
+        let out = rowproof_formats::watch_output(format, screen::stdout(format), start, most, true)?;
+        Ok(Box::new(Watching { out, progress: self.progress.take() }))
+    }
+
     fn exporters(&self) -> &'static [Exporter] {
         rowproof_compat::EXPORTERS
     }
 
-    fn planned(&mut self, plan: &PlanSummary, format: Format) -> Result<()> {
-        match format {
-            Format::Jsonl => Jsonl::new(screen::stdout(format)).plan(plan),
-            _ => print(&text::plan(plan, tracing::enabled!(Level::DEBUG))),
+    fn planned(&mut self, plan: &PlanSummary, watch: Option<&WatchPlan>, format: Format) -> Result<()> {
+        let shows_sql = tracing::enabled!(Level::DEBUG);
+        match (format, watch) {
+            (Format::Jsonl, None) => Jsonl::new(screen::stdout(format)).plan(plan),
+            (Format::Jsonl, Some(watch)) => Jsonl::new(screen::stdout(format)).watch_plan(plan, watch),
+            (_, None) => print(&text::plan(plan, shows_sql)),
+            (_, Some(watch)) => print(&text::watch_plan(plan, watch, shows_sql)),
         }
     }
 
@@ -57,5 +69,35 @@ impl Listener for Terminal {
             Format::Jsonl => Jsonl::new(screen::stdout(format)).history(&[], trends),
             _ => print(&(text::trends(trends) + &fixes)),
         }
+    }
+}
+
+/// A watch's output. Progress is shown only until its first comparison has ended.
+struct Watching {
+    out: Box<dyn WatchOutput>,
+    progress: Option<Display>,
+}
+
+impl WatchReporter for Watching {
+    pass_on! { to self.out;
+        fn planned(self: &mut Self, tables: &[Arc<Subject>], choices: &Choices) -> Result<()>;
+        fn differs(self: &mut Self, differences: &[Difference]) -> Result<()>;
+        fn resolved(self: &mut Self, differences: &[Difference], at: DateTime) -> Result<()>;
+        fn gap(self: &mut Self, tables: &[Arc<Subject>], reason: &str, at: DateTime) -> Result<()>;
+    }
+
+    fn status(&mut self, status: &WatchStatus) -> Result<()> {
+        let mut tables = status.tables.iter();
+        if tables.len() > 0 && tables.all(|table| table.proven.is_some() || !table.errors.is_empty()) {
+            self.progress = None;
+        }
+        self.out.status(status)
+    }
+}
+
+impl WatchOutput for Watching {
+    fn ended(&mut self, errors: &[Error]) -> Result<()> {
+        self.progress = None;
+        self.out.ended(errors)
     }
 }
