@@ -9,6 +9,7 @@ use crate::address::{self, location};
 use crate::filter::Selection;
 use crate::job::check_only;
 use crate::options::Spec;
+use crate::suggestion::Suggestions;
 use crate::{Attempt, Filter, Format, Listener, Options, Outcome, ReportOptions, Resolved, report_file, tee};
 
 /// Whoever filters a run wants its rows, so a report lists this many of each table's unless `sample` is given.
@@ -46,7 +47,7 @@ pub fn show(
         report_file::make_way(path, run.header.addresses.as_ref().map(String::as_str))?;
     }
     let sample = options.sample.or(filter.picks_rows().then_some(FILTERED_SAMPLE));
-    let mut report = report(&run, &Options { sample, ..options.clone() });
+    let mut report = report(&store, &run, &Options { sample, ..options.clone() })?;
     report.watch = (run.is_watch() && filter.is_empty()).then(|| past_watch(&store, &run)).transpose()?;
     let mut reporters = tee::reporters(options, report, listener)?;
     let (id, addresses) = (&run.start.id, &run.start.addresses);
@@ -71,10 +72,23 @@ pub fn show(
 }
 
 /// How `run` is to be reported. What is open in a watch is reported as a comparison's differences are.
-pub(crate) fn report(run: &StoredRun, options: &Options) -> ReportOptions {
+pub(crate) fn report(store: &Store, run: &StoredRun, options: &Options) -> Result<ReportOptions> {
     let mut report = options.report(if run.is_watch() { Command::Compare } else { run.header.command });
     (report.is_redacted, report.keeps_values) = (run.header.redacted, !run.header.redacted);
-    report
+    if (run.is_watch() || run.header.watch.is_some()) && can_fix_by_keys(store, run)? {
+        // Its keys are at hand, where any other repair would read the tables whole.
+        report.after_comparison = Box::new(|run| {
+            let differs = run.tables.iter().any(|table| table.found.total() > 0);
+            differs.then(|| format!("To see the fix: rowproof repair --from {}", run.id))
+        });
+    }
+    Ok(report)
+}
+
+fn can_fix_by_keys(store: &Store, run: &StoredRun) -> Result<bool> {
+    let request: rowproof_engine::Request = store.request(run)?;
+    let has_keys = !run.header.redacted && run.header.max_stored != Some(0);
+    Ok(has_keys && !request.has_lost_sql() && Suggestions::stored(&run.header, &request).can_fix())
 }
 
 fn past_watch(store: &Store, run: &StoredRun) -> Result<PastWatch> {

@@ -2,16 +2,12 @@
 
 use std::time::{Duration, Instant};
 
-use rowproof_engine::Request;
-use rowproof_model::{Error, ErrorKind, Result, RunResult, Verdict, WatchStatus, counted};
+use rowproof_model::{Error, ErrorKind, Result, Verdict, WatchStatus, counted};
 use rowproof_store::{ProofRequest, State, Store, StoredRun};
 
 use crate::job::check_only;
 use crate::options::Spec;
-use crate::suggestion::Suggestions;
-use crate::{
-    Attempt, Control, Format, Listener, Options, Outcome, ReportOptions, deadline, report_file, stored, tee,
-};
+use crate::{Attempt, Control, Format, Listener, Options, Outcome, deadline, report_file, stored, tee};
 
 /// The pause between looks at the store is a twentieth of the wait so far, within these.
 const LEAST_PAUSE: Duration = Duration::from_millis(5);
@@ -105,7 +101,7 @@ fn ask(store: &Store, watch: &StoredRun, options: &Options, listener: &mut dyn L
     };
     let run = run.map_err(explained)?;
     let errors =
-        store.replay(&run, &mut tee::reporters(options, report(store, &run, options)?, listener)?)?;
+        store.replay(&run, &mut tee::reporters(options, stored::report(store, &run, options)?, listener)?)?;
     if run.verdict == Verdict::Failed {
         let mut errors = Vec::from_iter(errors.into_iter().map(explained));
         errors.dedup();
@@ -119,17 +115,6 @@ fn late(activity: &str) -> Error {
     Error::new(format!("the proof was not complete at --deadline{doing}"))
         .with_kind(ErrorKind::DeadlinePassed)
         .with_help("the watch goes on: prove again, and give it longer")
-}
-
-fn report(store: &Store, run: &StoredRun, options: &Options) -> Result<ReportOptions> {
-    let request: Request = store.request(run)?;
-    let has_keys = !run.header.redacted && !request.has_lost_sql() && run.header.max_stored != Some(0);
-    let can_fix = has_keys && Suggestions::stored(&run.header, &request).can_fix();
-    let after_comparison = Box::new(move |run: &RunResult| {
-        let differs = run.tables.iter().any(|table| table.found.total() > 0);
-        (can_fix && differs).then(|| format!("To see the fix: rowproof repair --from {}", run.id))
-    });
-    Ok(ReportOptions { after_comparison, ..stored::report(run, options) })
 }
 
 struct Wait<'a> {

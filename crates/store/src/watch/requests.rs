@@ -81,7 +81,9 @@ impl Inbox {
         // The first sender makes the folder.
         let Ok(entries) = fs::read_dir(&self.folder) else { return Vec::new() };
         let (mut received, mut waiting) = (Vec::new(), BTreeSet::new());
-        for entry in entries.flatten().filter(|entry| entry.path().join(QUESTION).exists()) {
+        // An answer to a request that was just withdrawn makes its folder again.
+        let is_sent = |folder: PathBuf| [QUESTION, ANSWER].iter().any(|file| folder.join(file).exists());
+        for entry in entries.flatten().filter(|entry| is_sent(entry.path())) {
             let request = ReceivedRequest { folder: entry.path(), structure: false };
             if request.is_withdrawn() {
                 let _ = fs::remove_dir_all(&request.folder);
@@ -135,8 +137,7 @@ pub(super) fn prune(store: &Store) {
 /// The file has its name only once it is whole.
 fn write_whole(path: &Path, value: &impl Serialize) -> io::Result<()> {
     let draft = path.with_extension("partial");
-    // The folder is private, and is not made again if the request has been withdrawn.
-    fs::File::create(&draft)?.write_all(&serde_json::to_vec(value)?)?;
+    private::open_or_create(&draft)?.write_all(&serde_json::to_vec(value)?)?;
     fs::rename(draft, path)
 }
 

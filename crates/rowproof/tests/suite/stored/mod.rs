@@ -2,7 +2,7 @@
 
 mod from;
 mod history;
-mod secrets;
+pub mod secrets;
 mod show;
 
 use rowproof_testkit::{Engine, Scratch};

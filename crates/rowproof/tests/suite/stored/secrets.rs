@@ -12,7 +12,7 @@ use crate::fixtures::{SERVERS, database, drifted};
 const MARKER: &str = "zq7marker";
 
 /// Also checks that only their owner may read the files.
-fn assert_no_file_holds(folder: &Path, secret: &str) {
+pub fn assert_no_file_holds(folder: &Path, secret: &str) {
     for path in folder.read_dir().unwrap().map(|entry| entry.unwrap().path()) {
         #[cfg(unix)]
         assert_eq!(std::os::unix::fs::MetadataExt::mode(&path.metadata().unwrap()) & 0o077, 0, "{path:?}");
