@@ -53,3 +53,4 @@ mod transformations;
 mod unpaired;
 #[cfg(feature = "odbc")]
 mod virtuoso;
+mod watching;
