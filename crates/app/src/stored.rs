@@ -10,7 +10,9 @@ use crate::filter::Selection;
 use crate::job::check_only;
 use crate::options::Spec;
 use crate::suggestion::Suggestions;
-use crate::{Attempt, Filter, Format, Listener, Options, Outcome, ReportOptions, Resolved, report_file, tee};
+use crate::{
+    Attempt, Filter, Format, Listener, Options, Outcome, ReportOptions, Resolved, report_file, shell, tee,
+};
 
 /// Whoever filters a run wants its rows, so a report lists this many of each table's unless `sample` is given.
 const FILTERED_SAMPLE: usize = 1000;
@@ -77,9 +79,12 @@ pub(crate) fn report(store: &Store, run: &StoredRun, options: &Options) -> Resul
     (report.is_redacted, report.keeps_values) = (run.header.redacted, !run.header.redacted);
     if (run.is_watch() || run.header.watch.is_some()) && can_fix_by_keys(store, run)? {
         // Its keys are at hand, where any other repair would read the tables whole.
-        report.after_comparison = Box::new(|run| {
+        // The addresses are given so that there is a place for their passwords.
+        let addresses =
+            shell::line(&[run.header.addresses.source.clone(), run.header.addresses.target.clone()]);
+        report.after_comparison = Box::new(move |run| {
             let differs = run.tables.iter().any(|table| table.found.total() > 0);
-            differs.then(|| format!("To see the fix: rowproof repair --from {}", run.id))
+            differs.then(|| format!("To see the fix: rowproof repair {addresses} --from {}", run.id))
         });
     }
     Ok(report)

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use rowproof_model::{Error, ErrorKind, Result, Verdict, WatchStatus, counted};
+use rowproof_model::{Basis, Error, ErrorKind, Result, Verdict, WatchStatus, counted};
 use rowproof_store::{ProofRequest, State, Store, StoredRun};
 
 use crate::job::check_only;
@@ -188,7 +188,11 @@ impl Wait<'_> {
             return Ok(());
         };
         let (status, progress) = (self.store.watch_status(self.watch)?, self.store.progress(run)?);
-        let unproven = status.iter().flat_map(|it| &it.tables).filter(|table| table.proven.is_none()).count();
+        let unproven = status
+            .iter()
+            .flat_map(|it| &it.tables)
+            .filter(|table| table.proven.is_none() && table.basis == Basis::Logs)
+            .count();
         if unproven > 0 && !std::mem::replace(&mut self.was_told, true) {
             tracing::info!("waiting for the watch's comparison of {}", counted(unproven as u64, "table"));
         }

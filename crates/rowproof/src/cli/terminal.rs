@@ -88,7 +88,10 @@ impl WatchReporter for Watching {
 
     fn status(&mut self, status: &WatchStatus) -> Result<()> {
         let mut tables = status.tables.iter();
-        if tables.len() > 0 && tables.all(|table| table.proven.is_some() || !table.errors.is_empty()) {
+        if tables.len() > 0
+            && tables
+                .all(|table| table.proven.is_some() || table.only_on.is_some() || !table.errors.is_empty())
+        {
             self.progress = None;
         }
         self.out.status(status)

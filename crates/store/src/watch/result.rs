@@ -70,7 +70,7 @@ fn conclude(run: &StoredRun, status: Option<&WatchStatus>, tables: Vec<TableResu
         let error = Error::new(format!("watch {id} has said nothing for over a minute"));
         errors.push(error.with_help("see whether its process is suspended, or nothing reads its output"));
     }
-    let is_proven = |table: &TableStatus| table.proven.is_some();
+    let is_proven = |table: &TableStatus| table.proven.is_some() || table.only_on.is_some();
     let unproven = tables
         .len()
         .saturating_sub(status.map_or(0, |it| it.tables.iter().filter(|it| is_proven(it)).count()));

@@ -13,7 +13,9 @@ fn a_watch_with_slots_goes_on_after_a_kill() {
     for database in [&pair.source, &pair.target] {
         database.execute(&numbered(50));
     }
-    pair.run(&format!("plan BOTH --watch {slots}")).assert_exit(3).assert_mentions(&["pg_create_logical_replication_slot"]);
+    pair.run(&format!("plan BOTH --watch {slots}"))
+        .assert_exit(3)
+        .assert_mentions(&["pg_create_logical_replication_slot"]);
     for (database, slot) in [(&pair.source, "of_source"), (&pair.target, "of_target")] {
         database.execute(&format!("SELECT pg_create_logical_replication_slot('{slot}', 'test_decoding')"));
     }
@@ -32,7 +34,7 @@ fn a_watch_with_slots_goes_on_after_a_kill() {
     pair.run("prove --format jsonl").assert_exit(1).assert_differences(&open);
     assert_eq!(second.settle(3)["tables"][0]["compared"], table["compared"], "it compared the table again");
     assert!(second.records("gap").is_empty());
-    pair.run(&format!("repair --from {} --apply", second.id)).assert_exit(0);
+    pair.run(&format!("repair BOTH --from {} --apply", second.id)).assert_exit(0);
     pair.run("prove").assert_exit(0);
     second.settle(0);
     second.stop().assert_exit(0);

@@ -43,7 +43,9 @@ impl Pair {
     /// `line` is split at spaces, and `BOTH` in it stands for the addresses.
     fn command(&self, line: &str) -> Command {
         let both = [self.source.url(), self.target.url()];
-        let words = line.split_whitespace().flat_map(|word| if word == "BOTH" { vec![&*both[0], &*both[1]] } else { vec![word] });
+        let words = line
+            .split_whitespace()
+            .flat_map(|word| if word == "BOTH" { vec![&*both[0], &*both[1]] } else { vec![word] });
         self.rowproof.command(&Vec::from_iter(words))
     }
 
@@ -66,7 +68,9 @@ impl Pair {
     /// Each stored run's command and state, oldest first.
     fn history(&self) -> Vec<String> {
         let runs = self.run("history --format jsonl").records("stored_run");
-        runs.iter().map(|run| format!("{} {}", run["command"].as_str().unwrap(), run["state"].as_str().unwrap())).collect()
+        runs.iter()
+            .map(|run| format!("{} {}", run["command"].as_str().unwrap(), run["state"].as_str().unwrap()))
+            .collect()
     }
 }
 
@@ -104,7 +108,8 @@ impl Watcher {
     fn settle(&mut self, open: u64) -> Value {
         self.wait_for("status", |status| {
             let table = &status["tables"][0];
-            let found: u64 = ["missing", "extra", "changed"].iter().filter_map(|kind| table[kind].as_u64()).sum();
+            let found: u64 =
+                ["missing", "extra", "changed"].iter().filter_map(|kind| table[kind].as_u64()).sum();
             status["proven_as_of"].is_string() && table["backlog"] == 0 && found == open
         })
     }

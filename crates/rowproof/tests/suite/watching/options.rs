@@ -26,20 +26,30 @@ fn what_makes_no_sense_for_a_watch_is_refused_with_its_remedy() {
 fn a_job_file_is_watched() {
     let pair = Pair::equal(9);
     pair.target.execute("DELETE FROM t WHERE id > 6");
-    let (path, source, target) = (pair.rowproof.home().join("shop.toml"), pair.source.url(), pair.target.url());
+    let (path, source, target) =
+        (pair.rowproof.home().join("shop.toml"), pair.source.url(), pair.target.url());
     let write = |head: &str, defaults: &str| {
         let table = "[[table]]\nname = 't'\nwhere = 'id < 8'";
-        std::fs::write(&path, format!("source = '{source}'\n{head}\n[defaults]\n{defaults}\n{table}")).unwrap();
+        std::fs::write(&path, format!("source = '{source}'\n{head}\n[defaults]\n{defaults}\n{table}"))
+            .unwrap();
     };
-    let jobs = [("watch", "compare", "output = 'report.html'\ndeadline = '1s'"), ("run", "watch", "sweep_every = '1h'")];
+    let jobs = [
+        ("watch", "compare", "output = 'report.html'\ndeadline = '1s'"),
+        ("run", "watch", "sweep_every = '1h'"),
+    ];
     for (verb, action, defaults) in jobs {
         write(&format!("action = '{action}'\ntarget = '{target}'"), defaults);
         let watcher = pair.start(&format!("{verb} {}", path.display()));
         pair.run("prove --format jsonl").assert_exit(1).assert_differences(&[r#"missing t ["7"]"#]);
         pair.run("history --job shop").assert_mentions(&[&watcher.id]);
     }
-    write(&format!("target = [{{ name = 'a', address = '{target}' }}, {{ name = 'b', address = '{target}' }}]"), "");
-    pair.run(&format!("watch {}", path.display())).assert_exit(2).assert_mentions(&["--action watch --target a"]);
+    write(
+        &format!("target = [{{ name = 'a', address = '{target}' }}, {{ name = 'b', address = '{target}' }}]"),
+        "",
+    );
+    pair.run(&format!("watch {}", path.display()))
+        .assert_exit(2)
+        .assert_mentions(&["--action watch --target a"]);
 }
 
 #[test]

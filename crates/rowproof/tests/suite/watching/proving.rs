@@ -33,14 +33,18 @@ fn prove_takes_the_only_running_watch_and_no_dead_one() {
     let report = pair.rowproof.home().join("proof.md");
     pair.run("prove").assert_exit(2).assert_mentions(&["no watch is running"]);
     let (all, some) = (pair.start("watch BOTH"), pair.start("watch BOTH --where id<5"));
-    pair.run("watch BOTH --threads 1").assert_exit(2).assert_mentions(&[&format!("watch {} already", all.id)]);
+    pair.run("watch BOTH --threads 1")
+        .assert_exit(2)
+        .assert_mentions(&[&format!("watch {} already", all.id)]);
     pair.run("prove").assert_exit(2).assert_mentions(&["2 watches", &all.id, &some.id]);
     let (killed, stopped) = (some.id.clone(), all.id.clone());
     drop(some);
     pair.run(&format!("prove {killed}")).assert_exit(2).assert_mentions(&["was killed"]);
     pair.run(&format!("prove --output {}", report.display())).assert_exit(0).assert_mentions(&[&stopped]);
     all.stop().assert_exit(0);
-    pair.run(&format!("prove {stopped} --output {}", report.display())).assert_exit(2).assert_mentions(&["has ended"]);
+    pair.run(&format!("prove {stopped} --output {}", report.display()))
+        .assert_exit(2)
+        .assert_mentions(&["has ended"]);
     let report = std::fs::read_to_string(report).unwrap();
     assert!(report.contains("failed") && !report.contains("identical"), "{report}");
 }

@@ -13,11 +13,14 @@ fn what_is_open_is_shown_and_repaired_while_the_watch_runs() {
     let mut watcher = pair.start("watch BOTH");
     let id = watcher.id.clone();
     watcher.settle(3);
-    pair.run("show").assert_exit(1).assert_mentions(&["sweep", "id=-1", &format!("repair --from {id}")]);
+    pair.run("show").assert_exit(1).assert_mentions(&["sweep", "id=-1", &format!(".db --from {id}")]);
     pair.run("show --format jsonl").assert_exit(1).assert_differences(&DRIFTED);
     pair.run("show --kind extra --format jsonl").assert_exit(1).assert_differences(&DRIFTED[2..]);
     let trends = pair.run("history --format jsonl").records("trend");
-    assert_eq!((trends.len(), pair.history()), (1, ["compare ended", "watch running"].map(String::from).into()));
+    assert_eq!(
+        (trends.len(), pair.history()),
+        (1, ["compare ended", "watch running"].map(String::from).into())
+    );
     pair.run(&format!("compare --from {id} --format jsonl")).assert_exit(1).assert_differences(&DRIFTED);
     pair.run(&format!("repair --from {id} --apply")).assert_exit(0);
     pair.run("prove").assert_exit(0);
@@ -45,7 +48,10 @@ fn a_table_on_one_side_only_is_never_passed_over() {
     pair.source.execute("CREATE TABLE uncopied (id integer PRIMARY KEY)");
     let mut watcher = pair.start("watch BOTH");
     pair.run("prove").assert_exit(1).assert_mentions(&["uncopied"]);
-    assert_ne!(watcher.wait_for("status", |status| status["verdict"] != "inconclusive")["verdict"], "identical");
+    assert_ne!(
+        watcher.wait_for("status", |status| status["verdict"] != "inconclusive")["verdict"],
+        "identical"
+    );
     pair.run(&format!("show {}", watcher.id)).assert_exit(1).assert_mentions(&["uncopied"]);
     watcher.stop().assert_exit(1);
 }
