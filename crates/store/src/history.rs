@@ -36,7 +36,7 @@ impl Store {
         })?;
         Ok(PastRun {
             start: run.start.clone(),
-            command: run.header.command.word(),
+            command: if run.header.watch.is_some() { "prove" } else { run.header.command.word() },
             action: run.header.action,
             job: run.header.job.clone(),
             target_name: run.header.target_name.clone(),

@@ -54,7 +54,7 @@ fn a_proof_that_is_not_complete_fails() {
     let pair = Pair::slow();
     let watcher = pair.start(&format!("watch BOTH {SLOW}"));
     let last_proof_is = |count: usize, state: &str| {
-        wait_until(state, || pair.history().get(count).is_some_and(|run| *run == format!("compare {state}")));
+        wait_until(state, || pair.history().get(count).is_some_and(|run| *run == format!("prove {state}")));
     };
     pair.run("prove --deadline 500ms").assert_exit(2).assert_mentions(&["not complete at --deadline"]);
     let count = pair.history().len();
