@@ -6,7 +6,7 @@ use std::time::Duration;
 use parking_lot::{Mutex, MutexGuard};
 use rowproof_model::{
     DateTime, Difference, Error, Evidence, Mismatch, Mode, Persistence, Proof, Reporter, Result, RunResult,
-    Sides, TableResult, Verdict, counted,
+    Side, Sides, TableResult, Verdict, counted,
 };
 use serde::{Deserialize, Serialize};
 
@@ -226,8 +226,15 @@ impl<'a> Collector<'a> {
     fn explain(&self, table: usize) {
         let Some(explainer) = self.explainers[table].lock().take() else { return };
         let (reader, tally) = (&self.readers[table], self.tally(table));
-        let (paired, rows, found) = (tally.paired(), tally.rows, tally.found);
+        let (mut paired, mut rows, found) = (tally.paired(), tally.rows, tally.found);
         drop(tally);
+        // A watch's proof counts no rows, and yet has every difference. Telling a cause from chance takes only estimates.
+        if reader.plan.is_logged {
+            let unpaired = Sides { source: found.missing, target: found.extra };
+            let least = |side: Side| unpaired[side] + found.changed + 1;
+            rows = Sides::from_fn(|side| reader.plan.tables[side].rows.unwrap_or(0).max(least(side)));
+            paired = rows.source - found.missing;
+        }
         // A comparison of only some keys counts no rows.
         let is_finished =
             reader.halted().is_none() && rows.source >= found.missing && rows.target >= found.extra;
@@ -329,7 +336,8 @@ impl<'a> Collector<'a> {
     /// What kind of replica the target is, if rows can be in flight to it and were not rechecked.
     fn running_replica(&self, table: usize) -> Option<&String> {
         let replication = self.replication(table).filter(|replication| replication.stopped.is_none());
-        replication.filter(|_| self.strategy.live.is_none())?.replica.as_ref()
+        let is_rechecked = self.strategy.live.is_some() || self.readers[table].plan.is_logged;
+        replication.filter(|_| !is_rechecked)?.replica.as_ref()
     }
 
     pub(super) fn is_replica(&self, table: usize) -> bool {

@@ -119,15 +119,21 @@ impl Board {
         Side::BOTH.into_iter().all(|side| self.follows(table, side))
     }
 
-    /// `None` if the table rests on the logs.
-    pub(super) fn sweep_reason(&self, table: &Table) -> Option<String> {
-        let side = Side::BOTH.into_iter().find(|&side| !self.follows(table, side))?;
+    /// Why that side's log does not follow the table. `None` if it does, or if that is not known yet.
+    pub(super) fn obstacle(&self, table: &Table, side: Side) -> Option<String> {
         let log = &self.logs[side];
-        Some(match (log.problem.as_ref().filter(|_| log.is_down), &table.logged[side]) {
-            (Some(problem), _) => format!("the {side}'s changes cannot be followed: {problem}"),
-            (None, Some(Logged::No(lack))) => format!("the {side}'s log does not show it: {}", lack.problem),
-            _ => format!("the {side}'s log does not follow it yet"),
-        })
+        match &table.logged[side] {
+            _ if log.is_down => Some(format!(
+                "the {side}'s changes cannot be followed: {}",
+                log.problem.as_deref().unwrap_or_default()
+            )),
+            Some(Logged::No(lack)) => Some(format!("the {side}'s log does not show it: {}", lack.problem)),
+            _ => None,
+        }
+    }
+
+    pub(super) fn sweep_reason(&self, table: &Table) -> Option<String> {
+        Side::BOTH.into_iter().find_map(|side| self.obstacle(table, side))
     }
 
     /// The table's plan, for reading it now.

@@ -15,7 +15,7 @@ use crate::plan::{Entry, Plan};
 use crate::run::table_print;
 use crate::{Context, Request};
 
-/// Unless a proof waits, planning takes at most one part in this many of the time.
+/// Unless a proof or a table that has lost its proof waits, planning takes at most one part in this many of the time.
 const SHARE_OF_TIME: u32 = 10;
 
 /// No catalog's stamp shows a privilege that was granted, or replication that was set up. So the tables are planned
@@ -39,9 +39,15 @@ impl Planning {
     fn is_due(&self, board: &Board, now: Duration) -> bool {
         let waited = now.saturating_sub(self.ended);
         let is_wanted = board.plan_wanted > board.planned;
+        let is_held_up = |table: &Table| table.plan.is_some() && table.awaits_comparison();
         let is_amiss = || board.tables.values().any(|table| table.plan.is_none() || table.is_stalled);
-        let rest =
-            if board.proofs > 0 { self.rest.min(back_off(1) * board.plan_failures) } else { self.rest };
+        let rest = match () {
+            () if board.proofs > 0 => self.rest.min(back_off(1) * board.plan_failures),
+            () if board.plan_failures == 0 && board.tables.values().any(is_held_up) => {
+                self.rest / (SHARE_OF_TIME - 1)
+            }
+            () => self.rest,
+        };
         waited >= rest && (is_wanted || waited >= INTERVAL || waited >= INTERVAL_IF_AMISS && is_amiss())
     }
 }

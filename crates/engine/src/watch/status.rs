@@ -74,7 +74,7 @@ impl Board {
             name: table.subject.name().to_owned(),
             selector: table.subject.selector.clone(),
             only_on: Side::BOTH.into_iter().find(|&side| is_one_sided && table.subject.names[side].is_some()),
-            basis: if self.is_logged(table) { Basis::Logs } else { Basis::Sweep },
+            basis: if table.plan.is_some() && sweep_reason.is_none() { Basis::Logs } else { Basis::Sweep },
             sweep_reason,
             proven: table.proven.clone(),
             compared: table.compared.map(|compared| compared.began),

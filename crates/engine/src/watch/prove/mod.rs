@@ -29,7 +29,7 @@ struct Prover<'p> {
     watch: &'p Watch<'p>,
     context: &'p Context,
     request: Request,
-    /// Whether rechecks may leave out their delays, where a fence or earlier rechecks make those needless.
+    /// Whether the keys may be read only once, where the logs and a fence or earlier rechecks make that enough.
     may_hurry: bool,
     is_last_round: bool,
 }
@@ -46,6 +46,8 @@ struct Round {
 struct Known {
     id: TableId,
     follows: Sides<bool>,
+    /// As its last comparison counted them.
+    rows: Sides<Option<u64>>,
     /// `None` if it rests on the logs.
     sweep_reason: Option<String>,
 }
@@ -115,14 +117,18 @@ impl Prover<'_> {
         let source = self.catch_up(&[Side::Source])?.source;
         let fence = self.pass_fences();
         let positions = Sides { source, target: self.catch_up(&[Side::Target])?.target };
+        self.note("checking the tables");
         let mut plan = self.watch.make_plan(context, &self.request)?;
         let Some(known) = self.recognise(&plan, &positions) else {
             return self.wait_for_plan().map(|()| None);
         };
         let is_fence_late = fence?;
-        plan.tables_mut()
-            .zip(&known)
-            .for_each(|(table, known)| table.is_logged = known.sweep_reason.is_none());
+        for (table, known) in plan.tables_mut().zip(&known) {
+            table.is_logged = known.sweep_reason.is_none();
+            for side in Side::BOTH {
+                table.tables[side].rows = table.tables[side].rows.max(known.rows[side]);
+            }
+        }
         let tables = Vec::from_iter(plan.tables().zip(&known));
         let (logged, swept): (Vec<_>, Vec<_>) =
             tables.iter().copied().partition(|(table, _)| table.is_logged);
@@ -131,7 +137,10 @@ impl Prover<'_> {
         let Some(failed) = self.wait_for_judge(&logged, &positions)? else { return Ok(None) };
         let is_hurried = self.compare_records(&logged, failed, (&positions, is_fence_late), &mut spool)?;
         let mut later = self.catch_up(&Side::BOTH)?;
-        if !self.is_last_round && self.needs_another(&positions, &later, is_hurried, &spool) {
+        if !self.is_last_round
+            && !logged.is_empty()
+            && self.needs_another(&positions, &later, is_hurried, &spool)
+        {
             return Ok(None);
         }
         let unseen = self.describe(&logged, &mut spool);
@@ -164,14 +173,13 @@ impl Prover<'_> {
             let &(id, table) = tables.get(&plan.subject.selector)?;
             let is_same =
                 table.print == print && table.plan.is_some() && table.fences() == plan.replication.fences;
-            let is_covered = |side: Side| match &positions[side] {
-                Some(caught_up) => {
-                    caught_up.began > id && (table.logged[side].is_some() || board.logs[side].is_down)
-                }
-                None => !board.follows(table, side),
+            let is_covered = |side: Side| {
+                let is_followed = positions[side].as_ref().is_some_and(|caught_up| caught_up.began > id);
+                is_followed && board.follows(table, side) || board.obstacle(table, side).is_some()
             };
             let follows = Sides::from_fn(|side| board.follows(table, side));
-            let known = Known { id, follows, sweep_reason: board.sweep_reason(table) };
+            let rows = table.compared.map(|compared| compared.rows).unwrap_or_default();
+            let known = Known { id, follows, rows, sweep_reason: board.sweep_reason(table) };
             (is_same && Side::BOTH.into_iter().all(is_covered)).then_some(known)
         };
         plan.tables().zip(prints).map(known).collect()
@@ -190,7 +198,7 @@ impl Prover<'_> {
                 .as_ref()
                 .is_some_and(|then| later[side].as_ref().is_none_or(|it| it.surprises != then.surprises))
         };
-        // The delays were left out on the strength of a source that was not being written.
+        // One read shows a persistent difference only if the source held still.
         let was_rash =
             is_hurried && written.source && spool.tables.iter().any(|it| it.verdict != Verdict::Identical);
         self.may_hurry &= !was_rash;

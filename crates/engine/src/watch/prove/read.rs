@@ -8,7 +8,7 @@ use rowproof_model::{Error, Result, Sides, TableResult, Verdict};
 
 use super::spool::Spool;
 use super::{Known, Positions, Prover};
-use crate::plan::{Entry, Plan, TablePlan};
+use crate::plan::{Entry, Plan, ReplicationInfo, TablePlan};
 use crate::run::{Keys, PlanRun};
 use crate::watch::board::TableId;
 use crate::watch::compare::write_mark;
@@ -16,7 +16,7 @@ use crate::watch::table::Table;
 use crate::{Live, Strategy};
 
 impl Prover<'_> {
-    /// Compares the keys that have records. Returns whether the rechecks left out their delays.
+    /// Compares the keys that have records. Returns whether they were read only once, without rechecks.
     pub(super) fn compare_records(
         &self,
         tables: &[(&TablePlan, &Known)],
@@ -24,18 +24,21 @@ impl Prover<'_> {
         (positions, is_fence_late): (&Positions, bool),
         spool: &mut Spool,
     ) -> Result<bool> {
-        self.context.progress.set_activity("reading the keys that may differ".to_owned());
+        self.note("reading the keys that may differ");
         let (mut keys, mut read) = (Keys::new(&self.request.strategy.temp_dir), Vec::new());
         let mut is_hurried = self.may_hurry
+            && !self.is_last_round
             && positions.source.as_ref().is_some_and(|source| source.named <= source.end.order);
         for &(table, Known { id, .. }) in tables {
             if let Some(errors) = failed.remove(id) {
                 spool.tables.push(TableResult::failed(Arc::clone(&table.subject), errors));
                 continue;
             }
+            let ReplicationInfo { fences, fences_back, .. } = &table.replication;
+            let has_caught_up = !fences.is_empty() && fences_back.is_empty() && !is_fence_late;
             self.watch.each_record(*id, |mut record| {
-                // Without a fence, only time tells a new difference from lag.
-                is_hurried &= record.doubted_since.is_none() || !table.replication.fences.is_empty();
+                // Unless the target is known to have caught up, only time tells a new difference from lag.
+                is_hurried &= has_caught_up || record.doubted_since.is_none();
                 record.lookup.left_filter = false;
                 keys.push(&(read.len(), record.lookup))
             })?;
@@ -45,11 +48,7 @@ impl Prover<'_> {
                 false => return Err(altered(table)),
             }
         }
-        let mut live = self.live(is_fence_late);
-        if is_hurried {
-            (live.retry_delay, live.retry_max) = (Duration::ZERO, live.retry_max.min(2));
-        }
-        self.run(&read, Some(keys), live, spool);
+        self.run(&read, Some(keys), (!is_hurried).then(|| self.live(is_fence_late)), spool);
         spool.tables.iter_mut().for_each(|result| result.rows = Sides::default());
         self.context.stop.check().map(|()| is_hurried)
     }
@@ -60,15 +59,16 @@ impl Prover<'_> {
         Live { fence_wait: if is_fence_late { Duration::ZERO } else { live.fence_wait }, ..live }
     }
 
-    fn run(&self, tables: &[&TablePlan], keys: Option<Keys>, live: Live, spool: &mut Spool) {
+    fn run(&self, tables: &[&TablePlan], keys: Option<Keys>, live: Option<Live>, spool: &mut Spool) {
+        spool
+            .fenced
+            .extend(tables.iter().filter(|it| !it.replication.fences.is_empty()).map(|it| it.subject.number));
         if tables.is_empty() {
             return;
         }
         let entries = tables.iter().map(|&table| Entry::Compare(Box::new(table.clone()))).collect();
-        let (plan, strategy) = (
-            Plan { entries, ..Plan::default() },
-            Strategy { live: Some(live), ..self.request.strategy.clone() },
-        );
+        let (plan, strategy) =
+            (Plan { entries, ..Plan::default() }, Strategy { live, ..self.request.strategy.clone() });
         let run = PlanRun { context: self.context, strategy: &strategy, plan: &plan, keeps_keys: false };
         let compared = run.run_with_versions(keys, &self.watch.versions, spool);
         spool.tables.extend(compared.tables);
@@ -94,7 +94,7 @@ impl Prover<'_> {
         self.run(
             &Vec::from_iter(tables.iter().map(|&(table, _)| table)),
             None,
-            self.live(is_fence_late),
+            Some(self.live(is_fence_late)),
             spool,
         );
         let known = BTreeMap::from_iter(tables.iter().map(|&(table, known)| (table.subject.number, known)));

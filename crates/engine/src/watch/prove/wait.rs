@@ -18,12 +18,17 @@ const POLL: Duration = Duration::from_millis(3);
 const TRIES: u32 = 3;
 
 impl Prover<'_> {
+    pub(super) fn note(&self, activity: &str) {
+        tracing::debug!("proof: {activity}");
+        self.context.progress.set_activity(activity.to_owned());
+    }
+
     pub(super) fn wait<T>(
         &self,
         what: &str,
         mut outcome: impl FnMut(&mut Board) -> Result<Option<T>, Vec<Error>>,
     ) -> Result<T, Vec<Error>> {
-        self.context.progress.set_activity(format!("waiting for {what}"));
+        self.note(&format!("waiting for {what}"));
         loop {
             if let Some(outcome) = outcome(&mut self.watch.board.lock())? {
                 return Ok(outcome);
@@ -46,7 +51,7 @@ impl Prover<'_> {
 
     /// Returns whether any fence was not reached in time.
     pub(super) fn pass_fences(&self) -> Result<bool> {
-        self.context.progress.set_activity("waiting for the target to apply the source's changes".to_owned());
+        self.note("waiting for the target to apply the source's changes");
         let plans = Vec::from_iter(self.watch.board.lock().plans().map(|(_, plan)| Arc::clone(plan)));
         let plans = Vec::from_iter(plans.iter().map(|plan| &**plan));
         let outcomes = Fences::new(self.context, &self.watch.live).pass(&plans, 0)?;
