@@ -27,6 +27,13 @@ pub trait Database: Send + Sync {
         self.one_server()?.known()
     }
 
+    /// For work that outlasts servers and files, and is about to plan again. From now on connections reach the files as
+    /// they are, and the server that the address now leads to. Returns whether that is another server, which the
+    /// connections that are open do not reach.
+    fn move_on(&self) -> bool {
+        self.one_server().is_some_and(crate::OneServer::move_on)
+    }
+
     /// Opens a session that may write, to the same server. A repair or a refresh calls it on the target,
     /// and a comparison only on the database that is named for its DIFF table.
     fn writer(&self, options: &WriteOptions) -> Result<Box<dyn Writer>>;

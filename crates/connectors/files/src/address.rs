@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use rowproof_model::audit::position_of_files;
 use rowproof_model::{
@@ -24,7 +24,7 @@ const MOST_STAMPED: usize = 20_000;
 /// What all of a run's connections share, so that they see the same files.
 pub(super) struct Files {
     address: String,
-    layout: OnceLock<Result<Layout>>,
+    layout: Mutex<Option<Result<Arc<Layout>>>>,
     tables: Mutex<HashMap<String, Arc<FileTable>>>,
 }
 
@@ -49,7 +49,7 @@ pub fn claims(address: &str) -> bool {
 pub fn open(address: &str) -> Arc<dyn Database> {
     Arc::new(FileDatabase(Arc::new(Files {
         address: address.to_owned(),
-        layout: OnceLock::new(),
+        layout: Mutex::default(),
         tables: Mutex::default(),
     })))
 }
@@ -66,9 +66,9 @@ pub fn reads(address: &str, path: &Path) -> bool {
 }
 
 impl Files {
-    pub(super) fn layout(&self) -> Result<&Layout> {
-        let list = || Layout::of(path_in(&self.address), self.address.ends_with(AS_ONE_TABLE));
-        self.layout.get_or_init(list).as_ref().map_err(Error::clone)
+    pub(super) fn layout(&self) -> Result<Arc<Layout>> {
+        let list = || Layout::of(path_in(&self.address), self.address.ends_with(AS_ONE_TABLE)).map(Arc::new);
+        self.layout.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert_with(list).clone()
     }
 
     pub(super) fn identity(&self) -> Option<String> {
@@ -130,6 +130,13 @@ impl Database for FileDatabase {
 
     fn writer(&self, _options: &WriteOptions) -> Result<Box<dyn Writer>> {
         Err(not_writable())
+    }
+
+    fn move_on(&self) -> bool {
+        let mut tables = self.0.tables.lock().unwrap_or_else(PoisonError::into_inner);
+        tables.retain(|_, table| table.verify().is_ok());
+        *self.0.layout.lock().unwrap_or_else(PoisonError::into_inner) = None;
+        false
     }
 
     fn one_server(&self) -> Option<&OneServer> {

@@ -10,6 +10,7 @@ use rowproof_model::{
 
 use super::address::Files;
 use super::scan::TableScan;
+use super::stamp::changed;
 use super::table::FileTable;
 
 const SCHEMA: &str = "files";
@@ -44,7 +45,8 @@ impl Connection for FileConnection {
     }
 
     fn tables(&mut self, schema: &str) -> Result<Vec<TableEntry>> {
-        let names = self.files.layout()?.tables.iter().filter(|_| schema == SCHEMA);
+        let layout = self.files.layout()?;
+        let names = layout.tables.iter().filter(|_| schema == SCHEMA);
         let names = names.map(|(name, _)| TableName { schema: SCHEMA.to_owned(), name: name.clone() });
         Ok(names.map(|name| TableEntry { name, kind: TableKind::Table }).collect())
     }
@@ -64,6 +66,10 @@ impl Connection for FileConnection {
     fn scan<'a>(&'a mut self, read: &Read<'_>) -> Result<Box<dyn Scan + 'a>> {
         check(read)?;
         let table: &FileTable = self.table.insert(self.files.table(&read.table.name)?);
+        // After `move_on`, the name may stand for other files than those that the read was planned for.
+        if read.table.storage != table.description.storage {
+            return Err(changed(&table.path));
+        }
         let pages = match *read.range {
             Range::Storage { from, to } => from.unwrap_or(0)..to.unwrap_or(u64::MAX).min(table.pages()),
             _ => 0..table.pages(),

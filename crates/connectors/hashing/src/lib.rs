@@ -33,6 +33,7 @@ impl Database for HashingDatabase {
         fn one_server(self: &Self) -> Option<&OneServer>;
         fn writer(self: &Self, options: &WriteOptions) -> Result<Box<dyn Writer>>;
         fn instance(self: &Self) -> Option<Instance>;
+        fn move_on(self: &Self) -> bool;
     }
 
     fn connect(&self) -> Result<Box<dyn Connection>> {

@@ -81,13 +81,9 @@ impl Context {
         self.connect(side)?.script(options).map_err(|error| error.on(side))
     }
 
-    /// If that side's address has come to lead to another server, goes on with that one and returns true.
-    pub(crate) fn move_on(&self, side: Side) -> bool {
-        let has_moved = self.database(side).one_server().is_some_and(|server| server.move_on());
-        if has_moved {
-            self.pools[side].drop_all();
-        }
-        has_moved
+    /// No connection to that side that is open now is used again.
+    pub(crate) fn drop_connections(&self, side: Side) {
+        self.pools[side].drop_all();
     }
 
     pub(crate) fn drop_idle_connections(&self) {

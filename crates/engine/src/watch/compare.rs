@@ -121,10 +121,15 @@ impl Watch<'_> {
 /// Stays the same only while that side's table is not written. `None` if nothing shows that.
 pub(super) fn write_mark(context: &Context, plan: &TablePlan, side: Side) -> Option<String> {
     let table = &plan.tables[side];
-    match table.is_file {
-        true => table.storage.as_ref().map(|storage| storage.generation.clone()),
-        false => Some(context.connect(side).ok()?.write_mark(table).ok()??.state),
-    }
+    let state = match table.is_file {
+        // An agent goes on describing its files as it first saw them.
+        true if context.servers_before()[side].as_ref().is_some_and(|server| server.has_agent) => {
+            return None;
+        }
+        true => table.storage.as_ref()?.generation.clone(),
+        false => context.connect(side).ok()?.write_mark(table).ok()??.state,
+    };
+    Some(format!("{state} {:?}", table.incarnation))
 }
 
 /// `result` is `None` if the table was shown to be unwritten, and so was not read.

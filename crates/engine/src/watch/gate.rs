@@ -17,6 +17,8 @@ const SHORTEST_WAIT: Duration = Duration::from_millis(400);
 const POLLS_FOR_A_WAIT: u32 = 10;
 const SLOWEST_POLL: Duration = Duration::from_secs(1);
 
+const NOTICEABLE: Duration = Duration::from_secs(5);
+
 /// For all the tables that have these fences, which may be none.
 pub(super) struct Gate {
     fences: Vec<Fence>,
@@ -56,6 +58,7 @@ impl Watch<'_> {
             }
             for table in board.tables.values_mut().filter(|table| table.fences() == gate.fences) {
                 table.is_stalled = !is_open && waited > self.live.fence_wait.max(SHORTEST_WAIT);
+                table.is_behind = table.is_stalled || !is_open && waited > NOTICEABLE;
                 table.passed = if is_open { gate.tick } else { table.passed };
             }
             !is_open
@@ -67,7 +70,9 @@ impl Watch<'_> {
         let (mut board, mut wanted) = (self.board.lock(), Vec::<Vec<Fence>>::new());
         for table in board.tables.values_mut() {
             let wants_gate = table.wants_gate();
-            table.is_stalled &= wants_gate && !table.fences().is_empty();
+            if !wants_gate || table.fences().is_empty() {
+                (table.is_behind, table.is_stalled) = (false, false);
+            }
             if wants_gate && !wanted.iter().any(|fences| fences == table.fences()) {
                 wanted.push(table.fences().to_vec());
             }

@@ -1,17 +1,17 @@
 //! Planning again whenever the tables may have changed, and keeping what is proven of those that have not.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
-use rowproof_model::{Error, ErrorKind, Result, Side, Subject, WatchReporter};
+use rowproof_model::{Error, ErrorKind, Result, Side, Sides, Subject, WatchReporter};
 
 use super::Watch;
 use super::board::{Board, TableId, Tick};
 use super::steps::Steps;
 use super::store::table_removal;
 use super::table::{Table, back_off};
-use crate::plan::{Entry, Plan};
+use crate::plan::{Entry, Plan, TablePlan};
 use crate::run::table_print;
 use crate::{Context, Request};
 
@@ -25,6 +25,9 @@ const INTERVAL_IF_AMISS: Duration = Duration::from_secs(15);
 
 /// A plan that was slow, as behind a lock, delays the next by no more than this.
 const LONGEST_REST: Duration = Duration::from_secs(30);
+
+/// How often the tables are planned in a row, each time on new connections.
+const MAX_TRIES: u32 = 3;
 
 pub(super) struct Planning {
     ended: Duration,
@@ -40,7 +43,7 @@ impl Planning {
         let waited = now.saturating_sub(self.ended);
         let is_wanted = board.plan_wanted > board.planned;
         let is_held_up = |table: &Table| table.plan.is_some() && table.awaits_comparison();
-        let is_amiss = || board.tables.values().any(|table| table.plan.is_none() || table.is_stalled);
+        let is_amiss = || board.tables.values().any(|table| table.plan.is_none() || table.is_behind);
         let rest = match () {
             () if board.proofs > 0 => self.rest.min(back_off(1) * board.plan_failures),
             () if board.plan_failures == 0 && board.tables.values().any(is_held_up) => {
@@ -53,18 +56,34 @@ impl Planning {
 }
 
 impl Watch<'_> {
-    /// Planning that waits too long for a server stops its context, so it gets one of its own.
+    /// Plans the tables as they are now, on the servers and in the files that the addresses lead to now.
     pub(super) fn make_plan(&self, context: &Context, request: &Request) -> Result<Plan, Vec<Error>> {
+        // Planning that waits too long for a server stops its context, so it gets one of its own.
         let own = context.with_own_stop();
         let _follows = context.stop.guard(own.stop.clone())?;
-        let is_lost = |error: &Error| error.kind() == ErrorKind::Disconnected;
-        match Plan::make(&own, request) {
-            // A server may have closed the connections that sat idle.
-            Err(errors) if errors.iter().any(is_lost) && self.board.lock().planned > 0 => {
-                own.drop_idle_connections();
-                Plan::make(&own, request)
+        let plans = Vec::from_iter(self.board.lock().plans().map(|(_, plan)| Arc::clone(plan)));
+        let (mut before, mut tries) = (incarnations(plans.iter().map(|plan| &**plan)), 0);
+        loop {
+            Side::BOTH.into_iter().try_for_each(|side| self.follow_failover(side))?;
+            let outcome = Plan::make(&own, request);
+            let is_stale = match &outcome {
+                // A connection goes on reading a database file that another has replaced.
+                Ok(plan) => {
+                    let then = std::mem::replace(&mut before, incarnations(plan.tables()));
+                    Sides::from_fn(|side| !then[side].is_subset(&before[side]))
+                }
+                // A server may have closed the connections that sat idle.
+                Err(errors) => Sides::from_fn(|side| {
+                    let is_lost =
+                        |error: &Error| error.kind() == ErrorKind::Disconnected && error.side() == Some(side);
+                    tries == 0 && !plans.is_empty() && errors.iter().any(is_lost)
+                }),
+            };
+            Side::BOTH.into_iter().filter(|&side| is_stale[side]).for_each(|side| own.drop_connections(side));
+            tries += 1;
+            if tries == MAX_TRIES || !is_stale.any(|&is_stale| is_stale) {
+                return outcome;
             }
-            outcome => outcome,
         }
     }
 
@@ -75,10 +94,11 @@ impl Watch<'_> {
 
     /// Nothing that was proven of one server holds for the next.
     fn follow_failover(&self, side: Side) -> Result<()> {
-        let mut board = self.board.lock();
-        if !self.context.move_on(side) {
+        if !self.context.database(side).move_on() {
             return Ok(());
         }
+        self.context.drop_connections(side);
+        let mut board = self.board.lock();
         let (ids, tick) = (Vec::from_iter(board.tables.keys().copied()), board.next_tick());
         for &id in &ids {
             board.lose_proof(id, &format!("the {side}'s address has come to lead to another server"), tick);
@@ -126,7 +146,6 @@ impl Steps<'_> {
             }
             Err(errors) => {
                 watch.context.stop.check()?;
-                Side::BOTH.into_iter().try_for_each(|side| watch.follow_failover(side))?;
                 let mut board = watch.board.lock();
                 (board.plan_errors, board.plan_failures) = (errors, board.plan_failures.saturating_add(1));
                 board.want_plan();
@@ -186,6 +205,14 @@ impl Steps<'_> {
         drop(board);
         if is_first || now != subjects { watch.or_end(reporter.planned(&now, &choices)) } else { Ok(()) }
     }
+}
+
+fn incarnations<'p>(plans: impl Iterator<Item = &'p TablePlan>) -> Sides<BTreeSet<String>> {
+    let mut all = Sides::<BTreeSet<String>>::default();
+    for (plan, side) in plans.flat_map(|plan| Side::BOTH.map(|side| (plan, side))) {
+        all[side].extend(plan.tables[side].incarnation.iter().cloned());
+    }
+    all
 }
 
 fn adopt(table: &mut Table, entry: Entry) {

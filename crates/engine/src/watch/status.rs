@@ -107,7 +107,7 @@ impl Watch<'_> {
             Some(format!("the tables to be planned again: {}", self.in_words(error)))
         };
         let of_fence = || {
-            let stalled = board.tables.values().find(|table| table.is_stalled)?;
+            let stalled = board.tables.values().find(|table| table.is_behind)?;
             let why = stalled.plan.as_ref()?.replication.stopped_note().or(board.fence_problem.clone());
             Some(format!(
                 "the target to apply the source's changes{}",

@@ -47,6 +47,8 @@ pub(super) struct Table {
     pub covered: Sides<Tick>,
     /// The target has applied what the source had committed by this tick. Without a fence it has had time to.
     pub passed: Tick,
+    /// Whether its fence has been awaited for long enough to say so, and for longer than a recheck would wait.
+    pub is_behind: bool,
     pub is_stalled: bool,
     pub is_being_judged: bool,
     pub judge_after: Duration,
@@ -141,6 +143,7 @@ impl Table {
             backlogs: Backlogs::default(),
             covered: Sides::default(),
             passed: 0,
+            is_behind: false,
             is_stalled: false,
             is_being_judged: false,
             judge_after: Duration::ZERO,
