@@ -3,6 +3,7 @@
 mod logs;
 mod options;
 mod proving;
+mod replaced;
 mod stored;
 
 use std::fs::{self, File};
