@@ -295,8 +295,8 @@ impl ChangeLog for Reader {
     fn follow(&mut self, tables: &[Watched]) -> Result<()> {
         let definitions = relation::definitions(&mut self.session, tables)?;
         let relations = Relations::read(&mut self.session, tables, definitions)?;
-        let shape = |watched: &Watched| {
-            (watched.table.name.clone(), watched.table.columns.clone(), watched.key.clone())
+        let shape = |Watched { table, key, columns, .. }: &Watched| {
+            (table.name.clone(), table.columns.clone(), key.clone(), columns.clone())
         };
         let is_renumbered = !self.tables.iter().map(shape).eq(tables.iter().map(shape));
         self.transactions.follow(relations, is_renumbered);

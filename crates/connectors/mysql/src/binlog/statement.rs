@@ -93,9 +93,23 @@ impl<'a> Statement<'a> {
             ("create" | "alter" | "drop" | "rename" | "repair", _) => {
                 defines(text, "a statement that alters, renames or drops tables named it")
             }
+            _ if is_housekeeping(text) => defines(text, "a write that named it was logged as a statement"),
             _ => Statement::Writes,
         }
     }
+}
+
+/// Amazon RDS writes its own tables in the `mysql` schema every few minutes, and logs that as statements whatever the
+/// format is. That schema can have no triggers, so a statement that calls no function stays within its table.
+fn is_housekeeping(text: &[u8]) -> bool {
+    let text = text.strip_prefix(b"SET STATEMENT max_statement_time=60 FOR ").unwrap_or(text);
+    let starts: [&[u8]; 2] = [b"INSERT INTO mysql.rds_", b"DELETE FROM mysql.rds_"];
+    let Some(rest) = starts.iter().find_map(|start| text.strip_prefix(*start)) else { return false };
+    let mut parts = rest.split(|&byte| byte == b'(');
+    let (name, columns) = (parts.next().unwrap_or_default(), parts.next());
+    let is_insert = name.iter().all(is_letter) && columns.is_some_and(|list| list.ends_with(b") values "));
+    let has_no_call = columns.is_none() || is_insert && parts.count() == 1;
+    has_no_call && !words(rest).any(|word| word == b"using" || word == b"select")
 }
 
 /// A new table's columns and foreign keys often bear other tables' names.
@@ -167,6 +181,9 @@ mod tests {
             ("DROP TABLE shop.größe", "größe"),
             ("CREATE TABLE x (a int) SELECT f()", "orders"),
             ("UPDATE x SET a = 1", "orders"),
+            ("INSERT INTO mysql.rds_x(id) values (f())", "orders"),
+            ("DELETE FROM mysql.rds_x WHERE f()", "orders"),
+            ("DELETE FROM mysql.rds_x, v USING mysql.rds_x, v", "orders"),
             ("ANALYZE DELETE FROM x", "orders"),
             ("(SELECT f())", "orders"),
             ("SET STATEMENT a = 1 FOR DELETE FROM x", "orders"),
@@ -182,6 +199,8 @@ mod tests {
             "CREATE DEFINER=`u`@`h` TRIGGER shop.g AFTER INSERT ON orders FOR EACH ROW DELETE FROM x",
             "DROP DATABASE other",
             "# a comment",
+            "INSERT INTO mysql.rds_heartbeat2(id, value) values (1,2) ON DUPLICATE KEY UPDATE value = 2",
+            "SET STATEMENT max_statement_time=60 FOR DELETE FROM mysql.rds_sysinfo where name = 'a'",
         ] {
             assert!(!reaches(sql, "orders"), "{sql}");
         }
