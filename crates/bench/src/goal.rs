@@ -109,3 +109,7 @@ fn at_least(what: String, bound: f64, figure: Option<f64>) -> Judgement {
     let found = figure.map(|figure| (format!("{figure:.2}"), figure >= bound));
     Judgement { what, wanted: format!("at least {bound}"), found }
 }
+
+pub fn judged(is_met: bool) -> &'static str {
+    if is_met { "met" } else { "**missed**" }
+}

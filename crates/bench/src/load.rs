@@ -156,7 +156,7 @@ impl<'a> Loaded<'a> {
             // With both checks off, InnoDB sorts the rows and builds an empty table's index in one pass.
             let sql = format!(
                 "CREATE TABLE {table} ({}{key});
-                 SET unique_checks = 0, foreign_key_checks = 0;
+                 SET sql_log_bin = 0, unique_checks = 0, foreign_key_checks = 0;
                  LOAD DATA LOCAL INFILE '/dev/stdin' INTO TABLE {table};",
                 self.definitions()
             );
@@ -184,7 +184,7 @@ impl<'a> Loaded<'a> {
         self.host.server.endpoint().client(&self.dataset.database())
     }
 
-    fn execute(&self, sql: &str) -> Result<()> {
+    pub fn execute(&self, sql: &str) -> Result<()> {
         Ok(self.host.server.endpoint().try_query(&self.dataset.database(), sql).map(drop)?)
     }
 }

@@ -16,6 +16,7 @@ mod report;
 mod rows;
 mod serve;
 mod servers;
+mod watch;
 mod workload;
 
 use std::process::ExitCode;
@@ -27,7 +28,7 @@ use contender::Tools;
 use contest::{Contest, Outcome};
 use files::Files;
 use options::Options;
-use servers::Servers;
+use servers::{Logs, Servers};
 use workload::Access;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
@@ -49,7 +50,8 @@ fn run(options: &Options) -> Result<ExitCode> {
         contender::install_peers(&data)?;
     }
     let is_used = |&pair: &_| options.workloads().any(|workload| workload.runs_on(pair));
-    let servers = Servers::start(&data, &Vec::from_iter(options.pairs.iter().copied().filter(is_used)));
+    let servers =
+        Servers::start(&data, &Vec::from_iter(options.pairs.iter().copied().filter(is_used)), Logs::None);
     let (mut contests, mut on_files) = (Vec::new(), Vec::new());
     for workload in options.workloads() {
         if let Access::Files(format) = workload.access {
@@ -85,6 +87,15 @@ fn run(options: &Options) -> Result<ExitCode> {
     }
     if options.names(serve::NAME) {
         all_right &= serve::run(&tools, options)?;
+    }
+    // The same data folders are started again, with change logs.
+    drop(contests);
+    drop(servers);
+    if options.names(watch::prove::NAME) {
+        watch::prove::run(&tools, options)?;
+    }
+    if options.names(watch::replication::NAME) {
+        watch::replication::run(&tools, options)?;
     }
     Ok(if all_right { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

@@ -51,7 +51,7 @@ pub struct Turn {
 /// Runs the turn, with its working files beside `output`. `servers` are the roots of their process trees.
 pub fn measure(turn: &Turn, output: &Path, servers: &[u32], wire: impl Fn() -> Result<u64>) -> Result<Cost> {
     let stdout = File::create(if turn.keeps_output { output } else { Path::new("/dev/null") })?;
-    let (ticks_before, wire_before, start) = (cpu_ticks(servers)?, wire()?, Instant::now());
+    let (cpu_before, wire_before, start) = (cpu_seconds(servers)?, wire()?, Instant::now());
     let mut running = Vec::new();
     for (number, command) in turn.commands.iter().enumerate() {
         running.push(Timed::spawn(command, &stdout, &output.with_file_name(format!("process-{number}")))?);
@@ -60,7 +60,7 @@ pub fn measure(turn: &Turn, output: &Path, servers: &[u32], wire: impl Fn() -> R
     let finished: Vec<_> = running.into_iter().map(|timed| timed.finish(turn.exit_code, &mut cost)).collect();
     cost.seconds = start.elapsed().as_secs_f64();
     cost.wire_bytes = wire()?.saturating_sub(wire_before) as f64;
-    cost.server_cpu = cpu_ticks(servers)?.saturating_sub(ticks_before) as f64 / TICKS_PER_SECOND;
+    cost.server_cpu = (cpu_seconds(servers)? - cpu_before).max(0.0);
     finished.into_iter().collect::<Result<()>>().map(|()| cost)
 }
 
@@ -112,8 +112,15 @@ pub fn loopback_bytes() -> Result<u64> {
     Ok(fs::read_to_string("/sys/class/net/lo/statistics/rx_bytes")?.trim().parse()?)
 }
 
+/// One figure of a running process's status, such as `VmRSS`.
+pub fn memory_bytes(process: u32, figure: &str) -> Result<f64> {
+    let status = fs::read_to_string(format!("/proc/{process}/status"))?;
+    let line = status.lines().find_map(|line| line.strip_prefix(figure)).ok_or("the process has ended")?;
+    Ok(line.trim_start_matches(':').trim_end_matches("kB").trim().parse::<f64>()? * 1024.0)
+}
+
 /// The CPU time of these processes and all of their descendants, living or not.
-fn cpu_ticks(roots: &[u32]) -> Result<u64> {
+pub fn cpu_seconds(roots: &[u32]) -> Result<f64> {
     let processes: HashMap<u32, Process> = fs::read_dir("/proc")?
         .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
         .filter_map(|id| Some((id, Process::read(id)?)))
@@ -122,7 +129,9 @@ fn cpu_ticks(roots: &[u32]) -> Result<u64> {
         let ancestors = std::iter::successors(Some(id), |id| processes.get(id).map(|process| process.parent));
         ancestors.take(processes.len()).any(|ancestor| roots.contains(&ancestor))
     };
-    Ok(processes.iter().filter(|(id, _)| descends(**id)).map(|(_, process)| process.ticks).sum())
+    let ticks: u64 =
+        processes.iter().filter(|(id, _)| descends(**id)).map(|(_, process)| process.ticks).sum();
+    Ok(ticks as f64 / TICKS_PER_SECOND)
 }
 
 struct Process {

@@ -8,6 +8,7 @@ use clap::builder::{PossibleValue, PossibleValuesParser};
 
 use crate::contender::Contender;
 use crate::servers::Pair;
+use crate::watch::{prove, replication};
 use crate::workload::{WORKLOADS, Workload};
 use crate::{Result, serve};
 
@@ -117,8 +118,13 @@ pub fn target_folder() -> Result<PathBuf> {
 
 fn workload_names() -> PossibleValuesParser {
     let each = WORKLOADS.iter().map(|workload| PossibleValue::new(workload.name).help(workload.about));
-    let serve = PossibleValue::new(serve::NAME).help(serve::ABOUT);
-    PossibleValuesParser::new(each.chain([serve, PossibleValue::new("all").help("every one of these")]))
+    let others = [
+        (serve::NAME, serve::ABOUT),
+        (prove::NAME, prove::ABOUT),
+        (replication::NAME, replication::ABOUT),
+        ("all", "every one of these"),
+    ];
+    PossibleValuesParser::new(each.chain(others.map(|(name, about)| PossibleValue::new(name).help(about))))
 }
 
 fn peer(text: &str) -> std::result::Result<Contender, String> {

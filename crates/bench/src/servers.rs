@@ -35,6 +35,13 @@ impl fmt::Display for Pair {
     }
 }
 
+/// Whether the servers keep change logs.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Logs {
+    None,
+    Kept,
+}
+
 pub struct Host {
     pub side: Side,
     pub server: Server,
@@ -50,12 +57,12 @@ pub struct Servers(Vec<Host>);
 
 impl Servers {
     /// Starts only those that `pairs` use.
-    pub fn start(data: &Path, pairs: &[Pair]) -> Servers {
+    pub fn start(data: &Path, pairs: &[Pair], logs: Logs) -> Servers {
         let mut servers = Servers(Vec::new());
         for pair in pairs {
             for (engine, side) in [(pair.source, Side::Source), (pair.target, Side::Target)] {
                 if servers.find(engine, side).is_none() {
-                    servers.0.push(Host { side, server: start(data, engine, side) });
+                    servers.0.push(Host { side, server: start(data, engine, side, logs) });
                 }
             }
         }
@@ -80,7 +87,7 @@ impl Servers {
     }
 }
 
-fn start(data: &Path, engine: Engine, side: Side) -> Server {
+fn start(data: &Path, engine: Engine, side: Side, logs: Logs) -> Server {
     let builder = match engine {
         // With minimal WAL, loading a new table logs nothing.
         Engine::Postgres => Server::postgres()
@@ -94,6 +101,13 @@ fn start(data: &Path, engine: Engine, side: Side) -> Server {
             .setting("innodb-buffer-pool-load-at-startup", "0")
             .setting("loose-innodb-log-file-size", "1G")
             .setting("local-infile", "1"),
+    };
+    let builder = match (logs, engine) {
+        (Logs::None, _) => builder,
+        (Logs::Kept, Engine::Postgres) => {
+            builder.setting("wal_level", "logical").setting("max_wal_senders", "10")
+        }
+        (Logs::Kept, _) => builder.setting("log-bin", "binlog").setting("binlog-format", "ROW"),
     };
     builder.kept_in(data.join(format!("{engine}-{side:?}").to_lowercase())).start()
 }

@@ -4,6 +4,7 @@
 //! - [`Server`] is a private server, for a test that needs its own settings, TLS or a pooler.
 //! - [`Virtuoso`] is a fresh database on an engine that only ODBC reaches.
 //! - [`Replica`] is a pair of servers that replicate, and [`Load`] keeps writing to one. A [`Cluster`] has two peers.
+//! - [`Replicator`] copies changes from MariaDB to PostgreSQL, and can lose some.
 //! - [`Authority`] issues certificates, and [`Proxy`] counts, slows, stalls or cuts a connection.
 //! - [`fuzz`] mutates samples for a parser.
 //!
@@ -21,6 +22,7 @@ mod load;
 pub mod programs;
 mod proxy;
 mod replica;
+mod replicator;
 mod scratch;
 mod server;
 pub mod sqlite;
@@ -32,6 +34,7 @@ pub use endpoint::{Endpoint, Engine, Flavor};
 pub use load::Load;
 pub use proxy::{Effect, Link, Proxy, Way};
 pub use replica::{Replica, Replication, wait_until};
+pub use replicator::Replicator;
 pub use scratch::{Scratch, User};
 pub use server::cluster::Cluster;
 pub use server::virtuoso::Virtuoso;

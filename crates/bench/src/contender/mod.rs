@@ -49,7 +49,7 @@ pub struct Tools {
     pub work: PathBuf,
     pub data: PathBuf,
     pub rowproof: PathBuf,
-    arguments: Vec<String>,
+    pub arguments: Vec<String>,
 }
 
 impl Tools {

@@ -9,6 +9,7 @@ use std::fs;
 
 use crate::Result;
 use crate::contender::Tools;
+use crate::goal::judged;
 use crate::options::{FULL_SCALE, Options};
 use site::Site;
 
@@ -32,8 +33,4 @@ pub fn run(tools: &Tools, options: &Options) -> Result<bool> {
     println!("\n### {NAME}: {ABOUT}\n");
     let are_pages_right = routes::compare(&small, &large, options.rounds)?;
     Ok(memory::watch(&large, scaled(1e3, 100))? && are_pages_right)
-}
-
-fn judged(is_met: bool) -> &'static str {
-    if is_met { "met" } else { "**missed**" }
 }

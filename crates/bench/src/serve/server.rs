@@ -11,6 +11,7 @@ use ureq::Agent;
 
 use super::site::Site;
 use crate::Result;
+use crate::measure::memory_bytes;
 
 const TIMEOUT: Duration = Duration::from_secs(300);
 
@@ -58,10 +59,7 @@ impl Server {
 
     /// Its own, without that of the runs, which are processes.
     pub fn resident_bytes(&self) -> Result<f64> {
-        let status = fs::read_to_string(format!("/proc/{}/status", self.child.id()))?;
-        let line =
-            status.lines().find_map(|line| line.strip_prefix("VmRSS:")).ok_or("the server has ended")?;
-        Ok(line.trim_end_matches("kB").trim().parse::<f64>()? * 1024.0)
+        memory_bytes(self.child.id(), "VmRSS")
     }
 }
 
