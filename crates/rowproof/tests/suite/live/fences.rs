@@ -40,7 +40,7 @@ fn stopped_replication_convicts_nothing_and_is_not_called_lag() {
             "DELETE FROM paused WHERE id = 1000; UPDATE paused SET n = 1 WHERE id = 1001;
             INSERT INTO paused VALUES (5000, 0, 0, '')",
         );
-        let load = writes::start(&replica, "paused", 1);
+        let load = writes::start(replica.source.endpoint(), "paused", 1);
         let outcome = compare(&replica, &format!("paused {QUICK} --fence-wait 200ms"), &[]);
         assert_all(outcome.assert_exit(3).assert_mentions(&["did not arrive"]), "unsettled", "fence");
         assert!(outcome.records("table")[0]["lag_seconds"].as_f64().unwrap() >= 0.2);

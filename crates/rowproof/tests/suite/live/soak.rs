@@ -159,7 +159,7 @@ fn soak(kind: Replication) {
     } else {
         ("soaked", "soaked")
     };
-    let load = writes::start(&replica, "soaked", 4);
+    let load = writes::start(replica.source.endpoint(), "soaked", 4);
     for round in 0..rounds() {
         replica.delay(Duration::from_millis(DELAYS_IN_MILLIS[round % DELAYS_IN_MILLIS.len()]));
         let faults = Faults::plant(&replica, &mut random);

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use fastrand::Rng;
-use rowproof_testkit::{Load, Replica};
+use rowproof_testkit::{Endpoint, Engine, Load, Replica};
 
 use super::values;
 
@@ -29,18 +29,26 @@ pub const LONG_NOTE: &str = "repeat('right', 600)";
 
 /// Creates `table` with its rows.
 pub fn define(replica: &Replica, table: &str) {
-    let storage = format!("ALTER TABLE {table} ALTER note SET STORAGE EXTERNAL");
-    replica.define(&format!(
-        "CREATE TABLE {table} (id int PRIMARY KEY, n int, flag int, note text); {}",
-        if replica.engine() == rowproof_testkit::Engine::Postgres { &storage } else { "DO 0" }
-    ));
-    let (long, short) =
-        (values(COUNTERS, &format!("0, 0, {LONG_NOTE}")), values(TOGGLES.start..COLD.end, "0, 0, 'right'"));
-    replica.on_source(&format!("INSERT INTO {table} VALUES {long}, {short}"));
+    replica.define(&definition(replica.engine(), table));
+    replica.on_source(&first_rows(table));
     replica.catch_up();
 }
 
-pub fn start(replica: &Replica, table: &str, seed: u64) -> Load {
+pub fn definition(engine: Engine, table: &str) -> String {
+    let storage = format!("ALTER TABLE {table} ALTER note SET STORAGE EXTERNAL");
+    format!(
+        "CREATE TABLE {table} (id int PRIMARY KEY, n int, flag int, note text); {}",
+        if engine == Engine::Postgres { &storage } else { "DO 0" }
+    )
+}
+
+pub fn first_rows(table: &str) -> String {
+    let (long, short) =
+        (values(COUNTERS, &format!("0, 0, {LONG_NOTE}")), values(TOGGLES.start..COLD.end, "0, 0, 'right'"));
+    format!("INSERT INTO {table} VALUES {long}, {short}")
+}
+
+pub fn start(source: &Endpoint, table: &str, seed: u64) -> Load {
     let (table, mut random, mut absent) = (table.to_owned(), Rng::with_seed(seed), BTreeSet::new());
     let step = move |step: u64| {
         let mut some = |ids: Range<u64>, count| -> BTreeSet<u64> {
@@ -64,5 +72,5 @@ pub fn start(replica: &Replica, table: &str, seed: u64) -> Load {
             list(&deleted)
         )
     };
-    Load::start(replica.source.endpoint(), Replica::DATABASE, Duration::from_millis(10), step)
+    Load::start(source, Replica::DATABASE, Duration::from_millis(10), step)
 }

@@ -76,7 +76,7 @@ fn converges_under_load(kind: Replication, verb: &str, options: &str) {
     );
     let urls =
         [replica.source_url(), replica.target.endpoint().at_port(link.port()).url_of(Replica::DATABASE)];
-    let loads = (writes::start(&replica, &table, 7), contest(&replica, &table));
+    let loads = (writes::start(replica.source.endpoint(), &table, 7), contest(&replica, &table));
     let outcome = write(verb, &urls, &format!("{table} {options} --batch-size 100 --fence-wait 100s"));
     drop(loads);
     println!("{}", outcome.transcript());
