@@ -4,6 +4,7 @@ mod logs;
 mod options;
 mod proving;
 mod replaced;
+mod soak;
 mod stored;
 
 use std::fs::{self, File};
@@ -58,12 +59,7 @@ impl Pair {
     /// Starts a command that watches, and waits until it has its id.
     #[track_caller]
     fn start(&self, line: &str) -> Watcher {
-        let output = NamedTempFile::new().unwrap();
-        let mut command = self.command(&format!("{line} {QUICK} --format jsonl"));
-        let child = command.stdout(File::create(output.path()).unwrap()).spawn().unwrap();
-        let mut watcher = Watcher { child: Some(child), output, id: String::new() };
-        watcher.id = watcher.wait_for("start", |_| true)["id"].as_str().unwrap().to_owned();
-        watcher
+        Watcher::start(self.command(&format!("{line} {QUICK}")))
     }
 
     /// Each stored run's command and state, oldest first.
@@ -83,11 +79,23 @@ struct Watcher {
 }
 
 impl Watcher {
-    fn records(&self, kind: &str) -> Vec<Value> {
+    #[track_caller]
+    fn start(mut command: Command) -> Watcher {
+        let output = NamedTempFile::new().unwrap();
+        command.args(["--format", "jsonl"]).stdout(File::create(output.path()).unwrap());
+        let mut watcher = Watcher { child: Some(command.spawn().unwrap()), output, id: String::new() };
+        watcher.id = watcher.wait_for("start", |_| true)["id"].as_str().unwrap().to_owned();
+        watcher
+    }
+
+    fn all_records(&self) -> Vec<Value> {
         let text = fs::read_to_string(self.output.path()).unwrap();
         let whole_lines = text.split_inclusive('\n').filter(|line| line.ends_with('\n'));
-        let records = whole_lines.map(|line| serde_json::from_str::<Value>(line).unwrap());
-        records.filter(|record| record["type"] == kind).collect()
+        whole_lines.map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
+    fn records(&self, kind: &str) -> Vec<Value> {
+        self.all_records().into_iter().filter(|record| record["type"] == kind).collect()
     }
 
     /// Waits until the last record of this type passes `test`.
