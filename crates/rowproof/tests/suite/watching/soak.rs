@@ -86,7 +86,7 @@ impl Soak {
     #[track_caller]
     fn prove_at_rest(&mut self, faults: &Faults) {
         let proof = self.prove(faults);
-        assert_eq!(proof.records("summary")[0]["proof"]["source_written"], false, "{}", proof.transcript());
+        assert_eq!(proof.records("run")[0]["proof"]["source_written"], false, "{}", proof.transcript());
         let all = format!("SELECT id, n, flag, length(note) FROM {TABLE} ORDER BY id");
         assert_eq!(self.source.query(DATABASE, &all) == self.target.query(DATABASE, &all), faults.is_empty());
     }
@@ -150,7 +150,7 @@ fn soak_rounds(replica: &Replica, soak: &mut Soak, lose: Option<&Lose<'_>>) {
         replica.resume();
         soak.expect(&faults);
         let proof = soak.prove(&faults);
-        assert_eq!(proof.records("summary")[0]["proof"]["source_written"], true, "{}", proof.transcript());
+        assert_eq!(proof.records("run")[0]["proof"]["source_written"], true, "{}", proof.transcript());
         if !faults.is_empty() {
             soak.mend(&faults);
         }
