@@ -165,7 +165,7 @@ pub struct PlanArguments {
     /// Draft a job file for `rowproof run`, without passwords. It must not exist yet
     #[arg(long, value_name = "FILE", help_heading = JOBS)]
     write_job: Option<PathBuf>,
-    /// Also check what a watch needs, and give the statement for each lack. Exit 3 if a table would rest on the sweep
+    /// Also check what a watch needs, and say how to mend each lack
     #[arg(long, conflicts_with_all = ["self_test", "write_job", "shards"], help_heading = Group::Watching.word())]
     watch: bool,
     #[command(flatten)]

@@ -73,9 +73,12 @@ fn watch_file(arguments: Job) -> Outcome {
 }
 
 #[derive(Args)]
-#[command(mut_arg("deadline", |deadline| {
-    deadline.help("Give up after this long, or at this time of day; the exit status is then 2, and the watch goes on")
-}))]
+#[command(
+    mut_arg("deadline", |deadline| {
+        deadline.help("Give up after this long, or at this time of day; the exit status is then 2, and the watch goes on")
+    }),
+    mut_arg("format", |format| format.help("The report's form [default: text, or what --output's extension says]")),
+)]
 pub struct ProveArguments {
     /// The watch's id, or enough of its start to tell it from the others [default: the only one that runs]
     #[arg(value_name = "RUN")]

@@ -17,6 +17,9 @@ use crate::{State, Store, StoredRun, StoredTable};
 /// A running watch that has stored no status for this long is taken to hang.
 const MOST_SILENCE: SignedDuration = SignedDuration::from_secs(60);
 
+const NOT_A_PROOF: &str = "this is a watch's last status: each verdict holds as of its table's own time, and the row \
+                           counts are those of its last whole comparison";
+
 impl Store {
     /// What the watch has proven by now, or had when it ended. It has failed if it was killed, or hangs.
     pub fn watch_result(&self, run: &StoredRun) -> Result<RunResult> {
@@ -87,6 +90,7 @@ fn conclude(run: &StoredRun, status: Option<&WatchStatus>, tables: Vec<TableResu
         id: id.clone(),
         verdict: if errors.is_empty() { worst } else { Verdict::Failed },
         elapsed: elapsed.unwrap_or_default(),
+        notes: vec![NOT_A_PROOF.to_owned()],
         tables,
         errors,
         ..RunResult::default()
