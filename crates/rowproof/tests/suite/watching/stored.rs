@@ -48,10 +48,10 @@ fn a_table_on_one_side_only_is_never_passed_over() {
     pair.source.execute("CREATE TABLE uncopied (id integer PRIMARY KEY)");
     let mut watcher = pair.start("watch BOTH");
     pair.run("prove").assert_exit(1).assert_mentions(&["uncopied"]);
-    assert_ne!(
-        watcher.wait_for("status", |status| status["verdict"] != "inconclusive")["verdict"],
-        "identical"
-    );
+    let is_proven = |table: &serde_json::Value| table["proven_as_of"].is_string();
+    let status =
+        watcher.wait_for("status", |status| status["tables"].as_array().unwrap().iter().any(is_proven));
+    assert_ne!(status["verdict"], "identical");
     pair.run(&format!("show {}", watcher.id)).assert_exit(1).assert_mentions(&["uncopied"]);
     watcher.stop().assert_exit(1);
 }
