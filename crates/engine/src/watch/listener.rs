@@ -13,7 +13,7 @@ use super::marks::{Marks, Origin};
 use crate::plan::TablePlan;
 
 /// Marks are written once they take this much memory, or have waited this long. Until then a repeated one costs nothing.
-const BUFFER_BYTES: usize = 1 << 20;
+const BUFFER_BYTES: usize = 512 << 10;
 const BUFFER_TIME: Duration = Duration::from_millis(200);
 
 /// What a set spends on an entry, beside its values.

@@ -15,7 +15,7 @@ use crate::merge::{Finding, compare_group};
 use crate::scan::Reader;
 
 /// The most keys that are read at once.
-pub(super) const MAX_KEYS: usize = 10_000;
+pub(super) const MAX_KEYS: usize = 4000;
 
 /// Until rows have been seen, a batch is as small as for rows of this size.
 const UNKNOWN_ROW_BYTES: usize = 16 << 10;

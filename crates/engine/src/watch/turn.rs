@@ -12,8 +12,8 @@ use super::table::{Rereading, Table};
 use crate::plan::TablePlan;
 
 /// A table is compared whole once a log has marked one row in this many, and at least so many.
-const ROWS_FOR_EACH_MARK: u64 = 4;
-const MANY_MARKS: u64 = 200_000;
+const ROWS_FOR_EACH_MARK: u64 = 10;
+const MANY_MARKS: u64 = 50_000;
 
 /// A queue, and the first and the last tick to take from it.
 pub(super) type Span = (Origin, (Tick, Tick));
