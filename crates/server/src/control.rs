@@ -52,6 +52,11 @@ pub struct JobStatus {
     pub targets: Vec<String>,
     /// Whether it writes to its targets.
     pub writes: bool,
+    /// Whether it is a watch, which runs all the time.
+    pub watch: bool,
+    /// The targets whose watch has failed, and is not up again.
+    #[serde(skip)]
+    pub failed_targets: Vec<String>,
     #[schema(value_type = Option<String>, format = DateTime)]
     pub next_run: Option<Timestamp>,
     /// How many tries in a row have failed.

@@ -1,7 +1,7 @@
 //! Internal to rowproof: `rowproof serve`. It connects to no database, and learns about runs only from the store.
 //!
 //! The `scheduler` runs a folder of jobs in worker processes. The `listener` serves the `api` and the `pages`, which
-//! see the scheduler only through `Control`.
+//! see the scheduler only through `Control`. All three take a watch's state from `watch`.
 
 mod api;
 mod control;
@@ -13,6 +13,7 @@ mod scheduler;
 #[cfg(test)]
 mod tests;
 mod token;
+mod watch;
 
 pub use control::{Control, Download, JobCommand, JobState, JobStatus};
 pub use listener::Listener;

@@ -24,6 +24,8 @@ impl Control for OneJob {
             schedule,
             targets,
             writes,
+            watch: false,
+            failed_targets: Vec::new(),
             next_run,
             failures,
             problem,

@@ -172,6 +172,7 @@ pub struct Remarks {
     pub notes: Vec<String>,
     pub not_compared: Vec<String>,
     pub mismatches: Vec<Mismatch>,
+    pub proof: Option<rowproof_model::Proof>,
     pub errors: Vec<Error>,
 }
 

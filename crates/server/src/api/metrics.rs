@@ -7,12 +7,13 @@ use axum::extract::State;
 use axum::http::header;
 use axum::response::IntoResponse;
 use jiff::Timestamp;
-use rowproof_model::{Result, Verdict};
+use rowproof_model::{Basis, Kind, Result, Side, Verdict};
 use rowproof_store::{Store, StoredRun};
 
 use super::table::{Table, seconds};
 use crate::control::{JobState, JobStatus};
 use crate::http::{Answer, Site};
+use crate::watch::{Watch, WatchState, timestamp};
 
 /// A gauge's name after `rowproof_`, and its help.
 type Gauge = (&'static str, &'static str);
@@ -32,6 +33,18 @@ const TABLE_VERDICT: Gauge = ("table_verdict", "1 for the table's verdict in the
 const TABLE_DIFFERENCES: Gauge =
     ("table_differences", "The table's differences in the last run, where known.");
 const TABLE_ROWS: Gauge = ("table_rows", "The rows of each side that the last run read to its end.");
+const WATCH_UP: Gauge =
+    ("watch_up", "1 if the watch is running, and has stored a status in the last minute.");
+const WATCH_STATE: Gauge = ("watch_state", "1 for the state that the watch is in.");
+const WATCH_PROVEN: Gauge =
+    ("watch_proven_timestamp_seconds", "The time of the oldest proof, or 0 unless every table has one.");
+const WATCH_LOG: Gauge = ("watch_log_followed", "1 if the watch is following that side's change log.");
+const WATCH_DIFFERENCES: Gauge = ("watch_table_differences", "The table's open differences, where known.");
+const WATCH_BACKLOG: Gauge = ("watch_table_backlog", "The table's changed keys that wait for a verdict.");
+const WATCH_UNSETTLED: Gauge = ("watch_table_unsettled", "The table's keys that could not be judged.");
+const WATCH_TABLE_PROVEN: Gauge =
+    ("watch_table_proven_timestamp_seconds", "The time of the table's proof, or 0.");
+const WATCH_BASIS: Gauge = ("watch_table_basis", "1 for what keeps the table's proof current.");
 
 /// Each gauge's values, by their labels.
 #[derive(Default)]
@@ -43,7 +56,10 @@ pub async fn all(State(site): State<Site>) -> Answer {
     let (store, mut samples) = (site.store()?, Samples::default());
     for job in site.control.jobs() {
         samples.add_job(&job);
-        job.targets.iter().try_for_each(|target| samples.add_target(&store, &job.name, target))?;
+        job.targets.iter().try_for_each(|target| match job.watch {
+            true => samples.add_watch(&store, &job, target),
+            false => samples.add_target(&store, &job.name, target),
+        })?;
     }
     Ok(([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], samples.text()).into_response())
 }
@@ -55,6 +71,40 @@ impl Samples {
         self.set(SUSPENDED, &labels, Some(u8::from(job.suspended)));
         self.set(FAILURES, &labels, Some(job.failures));
         self.set(NEXT, &labels, job.next_run.map(Timestamp::as_second));
+    }
+
+    fn add_watch(&mut self, store: &Store, job: &JobStatus, target: &str) -> Result<()> {
+        let of_watch = [label("job_name", &job.name), label("target_name", target)].join(",");
+        let watch = Watch::of_target(store, job, target)?;
+        self.set(WATCH_UP, &of_watch, Some(u8::from(watch.is_up)));
+        self.set_one_of(WATCH_STATE, &of_watch, ("state", WatchState::ALL), watch.state);
+        self.set(WATCH_PROVEN, &of_watch, Some(watch.proven_as_of().map_or(0, Timestamp::as_second)));
+        let status = watch.status.as_ref().filter(|_| watch.is_up);
+        for side in Side::BOTH {
+            let is_followed = status.is_some_and(|status| status.logs[side].position.is_some());
+            self.set(
+                WATCH_LOG,
+                &format!("{of_watch},{}", label("side", side.word())),
+                Some(u8::from(is_followed)),
+            );
+        }
+        for (subject, table) in watch.tables(store)? {
+            let target_table = label("target_table", subject.names.target.as_deref().unwrap_or_default());
+            let labels = format!("{of_watch},{},{target_table}", label("table", subject.name()));
+            let proven = table.proven.as_ref().and_then(|proven| timestamp(proven.at));
+            self.set(WATCH_TABLE_PROVEN, &labels, Some(proven.map_or(0, Timestamp::as_second)));
+            for &kind in Kind::ALL {
+                let count =
+                    Some(table.open[kind]).filter(|&count| count > 0 || (watch.is_up && proven.is_some()));
+                self.set(WATCH_DIFFERENCES, &format!("{labels},{}", label("kind", kind.word())), count);
+            }
+            if watch.is_up {
+                self.set(WATCH_BACKLOG, &labels, Some(table.backlog));
+                self.set(WATCH_UNSETTLED, &labels, Some(table.unsettled));
+                self.set_one_of(WATCH_BASIS, &labels, ("basis", Basis::ALL), table.basis);
+            }
+        }
+        Ok(())
     }
 
     fn add_target(&mut self, store: &Store, job: &str, target: &str) -> Result<()> {

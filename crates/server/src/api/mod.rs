@@ -12,6 +12,7 @@ mod parameters;
 mod runs;
 mod schemas;
 mod table;
+mod watches;
 
 use std::sync::Arc;
 
@@ -40,6 +41,7 @@ pub fn router() -> Router<Site> {
         .routes(routes!(jobs::suspend))
         .routes(routes!(jobs::unsuspend))
         .routes(routes!(jobs::log))
+        .routes(routes!(watches::list))
         .routes(routes!(runs::list))
         .routes(routes!(runs::one))
         .routes(routes!(runs::trends))

@@ -2,7 +2,7 @@
 
 use axum::Json;
 use axum::extract::{Path, Query, State};
-use rowproof_formats::jsonl::AuditRecord;
+use rowproof_formats::jsonl::{AuditRecord, ProofRecord};
 use rowproof_model::{Error, Result, Value};
 use rowproof_store::{Store, StoredRun};
 use serde::{Deserialize, Serialize};
@@ -13,6 +13,7 @@ use super::jobs::JobFilter;
 use super::parameters::{PAGE_SIZE, RunPath};
 use super::schemas::{self, Action, Command, Mode, StructureDifference, Trend, Verdict, records};
 use super::table::{Table, seconds};
+use super::watches::Watch;
 use crate::http::{Answer, Problem, Site};
 
 const TREND_RUNS: u32 = 20;
@@ -113,6 +114,11 @@ pub struct RunInFull {
     audit: Box<RawValue>,
     /// Null unless the run is still going
     progress: Option<Progress>,
+    /// Null unless the run is a watch
+    watch: Option<Watch>,
+    /// Null unless a watch proved the run
+    #[schema(value_type = Option<schemas::Proof>)]
+    proof: Option<Box<RawValue>>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -135,9 +141,14 @@ pub async fn one(State(site): State<Site>, path: Path<RunPath>) -> Answer<Json<R
     let of_tables =
         tables.iter().flat_map(|it| it.mismatches.iter().map(|one| (Some(it.table.as_str()), one)));
     let mut all = of_tables.chain(remarks.mismatches.iter().map(|one| (None, one)));
-    let audit = serde_json::value::to_raw_value(&AuditRecord::of(&store.audit(&run)?));
+    let watch = run.is_watch().then(|| {
+        let watch = crate::watch::Watch::of_run(&store, run.clone())?;
+        Watch::of(run.header.job.clone(), run.header.target_name.clone(), watch)
+    });
     Ok(Json(RunInFull {
-        audit: audit.map_err(|error| Error::new(format!("cannot write the answer: {error}")))?,
+        audit: schemas::raw(&AuditRecord::of(&store.audit(&run)?))?,
+        watch: watch.transpose()?,
+        proof: remarks.proof.as_ref().map(|proof| schemas::raw(&ProofRecord::of(proof))).transpose()?,
         run: Run::read(&store, &run)?,
         structure: records(|out| all.try_for_each(|(table, one)| out.mismatch(table, one)))?,
         tables,

@@ -31,7 +31,7 @@ mod renamed {
     pub use rowproof_model::structure::Object as ObjectKind;
 }
 
-with_schema!(rowproof_model: Action, Evidence, Kind, Method, Mode, Persistence, Diagnosis, Reason, Verdict);
+with_schema!(rowproof_model: Action, Basis, Evidence, Kind, Method, Mode, Persistence, Diagnosis, Reason, Verdict);
 with_schema!(renamed: ObjectKind);
 with_schema!(rowproof_formats: Format);
 with_schema!(rowproof_store: Command, State);
@@ -42,6 +42,11 @@ pub fn records(write: impl FnOnce(&mut Jsonl<&mut Vec<u8>>) -> Result<()>) -> Re
     write(&mut Jsonl::new(&mut lines))?;
     let records = serde_json::Deserializer::from_slice(&lines).into_iter().collect::<Result<_, _>>();
     records.map_err(|error| Error::new(format!("cannot write the answer: {error}")))
+}
+
+pub fn raw(record: &impl serde::Serialize) -> Result<Box<RawValue>> {
+    serde_json::value::to_raw_value(record)
+        .map_err(|error| Error::new(format!("cannot write the answer: {error}")))
 }
 
 #[derive(ToSchema)]
@@ -143,4 +148,68 @@ struct AuditedServer {
     user: Option<String>,
     start_position: Option<String>,
     end_position: Option<String>,
+}
+
+#[derive(ToSchema)]
+pub struct WatchStatus {
+    #[schema(format = DateTime)]
+    at: String,
+    /// It holds as of `proven_as_of`, however long ago that was
+    verdict: Verdict,
+    /// The time of the oldest proof. Null until every table has one
+    #[schema(format = DateTime)]
+    proven_as_of: Option<String>,
+    waiting_for: Option<String>,
+    source_log: ChangeLog,
+    target_log: ChangeLog,
+    tables: Vec<WatchedTable>,
+}
+
+#[derive(ToSchema)]
+struct ChangeLog {
+    /// Null unless it is being followed
+    position: Option<String>,
+    problem: Option<String>,
+    changes: u64,
+}
+
+/// Its counts of differences are lower bounds until it is proven
+#[derive(ToSchema)]
+struct WatchedTable {
+    table: String,
+    verdict: Verdict,
+    basis: Basis,
+    sweep_reason: Option<String>,
+    #[schema(format = DateTime)]
+    proven_as_of: Option<String>,
+    source_position: Option<String>,
+    target_position: Option<String>,
+    /// When its last full comparison began
+    #[schema(format = DateTime)]
+    compared: Option<String>,
+    source_rows: Option<u64>,
+    target_rows: Option<u64>,
+    /// Why it is being compared in full
+    comparing: Option<String>,
+    /// How many changed keys wait for a verdict
+    backlog: u64,
+    missing: u64,
+    extra: u64,
+    changed: u64,
+    unsettled: u64,
+    resolved: u64,
+    errors: Vec<String>,
+}
+
+#[derive(ToSchema)]
+pub struct Proof {
+    /// The run of the watch that gave it
+    watch: String,
+    #[schema(format = DateTime)]
+    as_of: String,
+    source_position: Option<String>,
+    target_position: Option<String>,
+    /// Whether it was written after `as_of`. Null where that cannot be told
+    source_written: Option<bool>,
+    target_written: Option<bool>,
 }

@@ -117,7 +117,8 @@ impl Table {
                 text: it.text.clone(),
                 option: it.option.clone(),
             }));
-            let has_listed_all = result.rows.all(Option::is_some) && stored.reported > 0;
+            let is_whole = result.rows.all(Option::is_some) || run.header.watch.is_some();
+            let has_listed_all = is_whole && stored.reported > 0;
             table.is_complete = result.rows_verdict() == Verdict::Identical
                 || (result.verdict != Verdict::Failed && has_listed_all);
             table.mismatches = result.mismatches().to_vec();

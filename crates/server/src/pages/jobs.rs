@@ -9,9 +9,10 @@ use rowproof_store::{State, Store, StoredRun};
 
 use super::frame::{Refresh, frame};
 use super::parts::{age, badge, encoded, job_path, relative, run_path, target_of};
-use super::{outcome, runs, trends};
+use super::{outcome, runs, trends, watch};
 use crate::control::{JobCommand, JobState, JobStatus};
 use crate::http::{Answer, Problem, Site};
+use crate::watch::{Watch, WatchState};
 
 /// How many runs of each target are searched for one that is running.
 const RUNS_SEARCHED: usize = 4;
@@ -25,6 +26,8 @@ struct TargetRuns<'a> {
     /// Its newest run that is over.
     last: Option<StoredRun>,
     running: Option<StoredRun>,
+    /// If the job is a watch, this takes the place of both.
+    watch: Option<Watch>,
 }
 
 pub(super) async fn all(site: extract::State<Site>) -> Answer {
@@ -61,10 +64,17 @@ pub(super) async fn one(site: extract::State<Site>, name: Path<String>) -> Answe
     };
     let store = site.store()?;
     let runs = recent(&store, &job, RUNS_IN_TRENDS)?;
+    let targets = targets(&store, &job)?;
     let log = site.control.log(Some(&job)).unwrap_or_else(|error| error.to_string());
     let body = html! {
         nav.breadcrumb aria-label="Breadcrumb" { a href="/" { "Jobs" } " / " (visible(name)) }
-        (card(&store, &job, &targets(&store, &job)?, &html! { h1 { (visible(name)) } }, "?back=job")?)
+        (card(&store, &job, &targets, &html! { h1 { (visible(name)) } }, "?back=job")?)
+        @for target in &targets {
+            @if let Some(own) = &target.watch {
+                @let title = if targets.len() > 1 { format!("Tables of {}", target.name) } else { "Tables".to_owned() };
+                (watch::tables(&store, own, &title)?)
+            }
+        }
         (trends::section(&store.trends(&runs)?, &runs))
         section id="runs" { h2 { "Runs" } (runs::list(&store, &runs, RUNS_LISTED, Some(name))?) }
         section id="log" {
@@ -99,9 +109,13 @@ fn lines(text: &str) -> String {
 fn targets<'a>(store: &Store, job: &'a JobStatus) -> Result<Vec<TargetRuns<'a>>> {
     let recent = recent(store, job, if is_busy(job) { RUNS_SEARCHED } else { 0 })?;
     let runs = |name: &'a String| {
+        if job.watch {
+            let watch = Some(Watch::of_target(store, job, name)?);
+            return Ok(TargetRuns { name, last: None, running: None, watch });
+        }
         let is_own = |run: &&StoredRun| run.header.target_name.as_ref() == Some(name);
         let running = recent.iter().filter(is_own).find(|run| run.state == State::Running).cloned();
-        Ok(TargetRuns { name, last: store.latest(&job.name, name)?.into_iter().next(), running })
+        Ok(TargetRuns { name, last: store.latest(&job.name, name)?.into_iter().next(), running, watch: None })
     };
     job.targets.iter().map(runs).collect()
 }
@@ -112,10 +126,18 @@ fn recent(store: &Store, job: &JobStatus, each: usize) -> Result<Vec<StoredRun>>
 
 /// A job is green only if nothing is wrong with it, and every target's last run says so.
 fn css_class(job: &JobStatus, targets: &[TargetRuns<'_>]) -> &'static str {
+    let watches = targets.iter().filter_map(|runs| runs.watch.as_ref()).map(|watch| watch.state);
+    // Any trouble comes before a stop, and a stop before green.
+    if let Some(state) =
+        watches.max_by_key(|&state| (state != WatchState::Identical, state != WatchState::Stopped, state))
+    {
+        return watch::css_class(state);
+    }
+    let has_verdict = |runs: &TargetRuns<'_>| runs.last.as_ref().is_some_and(|run| !run.is_watch());
     match targets.iter().filter_map(|runs| runs.last.as_ref()).map(|run| run.verdict).max() {
         _ if job.problem.is_some() => "failed",
         Some(verdict) if verdict != Verdict::Identical => verdict.word(),
-        Some(_) if targets.iter().all(|runs| runs.last.is_some()) => "identical",
+        Some(_) if targets.iter().all(has_verdict) => "identical",
         _ => "idle",
     }
 }
@@ -154,6 +176,7 @@ fn timing(job: &JobStatus) -> Markup {
         @match &job.schedule {
             Some(schedule) => { (visible(schedule)) }
             None if job.state == JobState::Broken => { "It does not run until its file is mended" }
+            None if job.watch => { "A watch, which runs all the time" }
             None => { "Runs only when asked to" }
         }
         @if let Some(next) = job.next_run { " · next " (relative(next)) }
@@ -162,6 +185,9 @@ fn timing(job: &JobStatus) -> Markup {
 }
 
 fn target(store: &Store, job: &JobStatus, runs: &TargetRuns<'_>) -> Result<Markup> {
+    if let Some(own) = &runs.watch {
+        return Ok(watch::target(runs.name, own));
+    }
     let name = runs.last.as_ref().or(runs.running.as_ref()).map(target_of);
     Ok(html! {
         li {
@@ -199,7 +225,7 @@ fn buttons(job: &JobStatus, back: &str) -> Markup {
         div.actions {
             @if job.writes { strong.writes { "Writes to its targets" } }
             @if !is_busy(job) && !is_suspended && job.state != JobState::Broken { (form(JobCommand::Run, "Run now")) }
-            @if is_busy(job) || job.state == JobState::Retrying { (form(JobCommand::Cancel, "Cancel")) }
+            @if !job.watch && (is_busy(job) || job.state == JobState::Retrying) { (form(JobCommand::Cancel, "Cancel")) }
             @if is_suspended { (form(JobCommand::Unsuspend, "Unsuspend")) }
             @else if job.state != JobState::Broken { (form(JobCommand::Suspend, "Suspend")) }
         }

@@ -11,6 +11,7 @@ mod runs;
 mod search;
 mod tables;
 mod trends;
+mod watch;
 
 use axum::Router;
 use axum::extract::Request;

@@ -9,14 +9,25 @@ use super::parts;
 
 /// The CSS class: the verdict of a run that has ended, and otherwise its state.
 pub(super) fn css_class(run: &StoredRun) -> &'static str {
-    if run.state == State::Ended { run.verdict.word() } else { run.state.word() }
+    match run.state {
+        _ if is_stopped_watch(run) => "idle",
+        State::Ended => run.verdict.word(),
+        state => state.word(),
+    }
 }
 
 pub(super) fn badge(run: &StoredRun) -> Markup {
-    parts::badge(
-        css_class(run),
-        if run.state == State::Ended { words(run, run.verdict) } else { css_class(run) },
-    )
+    let words = match run.state {
+        _ if is_stopped_watch(run) => "stopped",
+        State::Ended => words(run, run.verdict),
+        state => state.word(),
+    };
+    parts::badge(css_class(run), words)
+}
+
+/// It says nothing of what has happened since.
+fn is_stopped_watch(run: &StoredRun) -> bool {
+    run.is_watch() && run.state == State::Ended && run.verdict < Verdict::Different
 }
 
 /// What `verdict` means for `run`, or for one of its tables.
@@ -41,6 +52,7 @@ pub(super) fn command(run: &StoredRun) -> String {
     match run.header.action {
         Some(Action::Apply) => format!("{command}, applied"),
         Some(action) => format!("{command} {action}"),
+        None if run.header.watch.is_some() => "proof".to_owned(),
         None if run.start.from.is_some() => format!("{command} (--from)"),
         None if mode == Mode::Rows => command.to_string(),
         None => format!("{command} ({mode})"),
@@ -59,6 +71,7 @@ pub(super) fn count_phrase(run: &StoredRun, verdict: Verdict, reported: u64) -> 
         _ if reported == 0 || !matches!(run.start.mode, Mode::Rows | Mode::Keys | Mode::Structure) => {
             String::new()
         }
+        _ if run.is_watch() => format!("{count} open"),
         Verdict::Failed if run.state == State::Running => format!("{count} so far"),
         Verdict::Failed => format!("at least {count}"),
         _ => count,

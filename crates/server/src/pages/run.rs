@@ -5,25 +5,30 @@ use std::time::Duration;
 use axum::extract::{self, Path};
 use maud::{Markup, PreEscaped, html};
 use rowproof_formats::report::html::{audit_section, structure_section};
-use rowproof_formats::text::{duration, not_compared_line, sentence, visible};
-use rowproof_model::{Action, Grouped, Mismatch, Result, RunResult, TableResult, Verdict};
+use rowproof_formats::text::{duration, not_compared_line, proof_lines, sentence, visible};
+use rowproof_model::{Action, Grouped, Result, RunResult, TableResult, Verdict};
 use rowproof_store::{Progress, Remarks, State, Store, StoredRun};
 
 use super::frame::{Refresh, frame};
 use super::parts::{self, age, breadcrumb, encoded, started};
 use super::tables::{self, TableSummary};
-use super::{downloads, outcome, runs};
+use super::{downloads, outcome, runs, watch};
 use crate::http::{Answer, Problem, Site};
 
 pub(super) async fn page(site: extract::State<Site>, Path(id): Path<String>) -> Answer {
     let store = site.store()?;
     let run = store.find(Some(&id)).map_err(|_| Problem::missing("run"))?;
-    let (is_live, Remarks { notes, not_compared, mismatches, errors }) =
+    if run.is_watch() {
+        return Ok(watch::page(&store, &run)?);
+    }
+    let (is_live, Remarks { notes, not_compared, mismatches, proof, errors }) =
         (run.state == State::Running, store.remarks(&run)?);
     let tables = store.tables(&run)?;
     let summaries =
         tables.iter().map(|table| TableSummary::of(&store, &run, table)).collect::<Result<Vec<_>>>()?;
-    let headline = headline(&run, &summaries, &mismatches);
+    let result =
+        RunResult { verdict: run.verdict, mismatches: mismatches.clone(), proof, ..RunResult::default() };
+    let headline = headline(&run, &summaries, &result);
     let by_table = summaries.iter().map(|it| (Some(it.table.subject.name()), it.mismatches.as_slice()));
     let structure = structure_section(by_table.chain([(None, mismatches.as_slice())]));
     let has_notes = !notes.is_empty() || summaries.iter().any(|summary| !summary.notes.is_empty());
@@ -32,6 +37,7 @@ pub(super) async fn page(site: extract::State<Site>, Path(id): Path<String>) -> 
         header class=(outcome::css_class(&run)) {
             p { (visible(&runs::origin(&run))) " · " (outcome::command(&run)) }
             h1 aria-live="polite" { (headline) }
+            @for line in proof_lines(&result) { p { (line) } }
             @if let Some(line) = not_compared_line(&not_compared) { p { (line) } }
             @if is_live { (progress(&store, &run)?) }
             @if run.verdict == Verdict::Identical && has_notes { p { "Read this with the notes below on what was checked." } }
@@ -53,7 +59,8 @@ pub(super) async fn page(site: extract::State<Site>, Path(id): Path<String>) -> 
     Ok(frame(&format!("{headline} · {}", runs::origin(&run)), refresh, &body))
 }
 
-fn headline(run: &StoredRun, summaries: &[TableSummary<'_>], mismatches: &[Mismatch]) -> String {
+/// `ending` lacks the tables.
+fn headline(run: &StoredRun, summaries: &[TableSummary<'_>], ending: &RunResult) -> String {
     let is_over = |summary: &&TableSummary<'_>| summary.verdict.is_some();
     let (over, all) =
         (Grouped(summaries.iter().filter(is_over).count() as u64), Grouped(summaries.len() as u64));
@@ -71,9 +78,7 @@ fn headline(run: &StoredRun, summaries: &[TableSummary<'_>], mismatches: &[Misma
             let result = |summary: &TableSummary<'_>| {
                 TableResult::new(summary.table.subject.clone(), summary.verdict.unwrap_or(Verdict::Failed))
             };
-            let (verdict, tables) = (run.verdict, summaries.iter().map(result).collect());
-            let result =
-                RunResult { verdict, tables, mismatches: mismatches.to_vec(), ..RunResult::default() };
+            let result = RunResult { tables: summaries.iter().map(result).collect(), ..ending.clone() };
             sentence(&result, run.start.mode, run.start.from.as_deref())
         }
     }
@@ -92,7 +97,7 @@ fn progress(store: &Store, run: &StoredRun) -> Result<Markup> {
     })
 }
 
-fn facts(run: &StoredRun, taken: Option<Duration>) -> Markup {
+pub(super) fn facts(run: &StoredRun, taken: Option<Duration>) -> Markup {
     html! {
         dl.facts id="facts" {
             div { dt { "Source" } dd { (visible(&run.start.addresses.source)) } }

@@ -69,6 +69,8 @@ impl<'a> TableSummary<'a> {
 
     pub fn badge(&self, run: &StoredRun) -> Markup {
         match self.verdict {
+            // Only the watch's own page tells how old its proof is.
+            Some(Verdict::Identical) if run.is_watch() => badge("idle", "nothing open"),
             Some(verdict) => badge(verdict.word(), outcome::words(run, verdict)),
             None => badge(if run.state == State::Running { "running" } else { "failed" }, "not finished"),
         }
@@ -91,8 +93,9 @@ impl<'a> TableSummary<'a> {
 
 /// A count of 0 is shown only where the table was read to its end.
 fn compared(result: &TableResult, run: &StoredRun) -> Counts {
-    let is_whole =
-        result.verdict != Verdict::Failed && (result.rows.all(Option::is_some) || run.start.from.is_some());
+    let is_proven = run.header.watch.is_some() && result.subject.names.all(Option::is_some);
+    let is_whole = result.verdict != Verdict::Failed
+        && (result.rows.all(Option::is_some) || run.start.from.is_some() || is_proven);
     let kinds: &[Kind] = match run.start.mode {
         Mode::Rows => Kind::ALL,
         Mode::Keys => &[Kind::Missing, Kind::Extra],

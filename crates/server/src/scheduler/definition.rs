@@ -22,6 +22,7 @@ pub struct Definition {
     pub targets: Vec<String>,
     /// Whether it writes to its targets.
     pub writes: bool,
+    pub is_watch: bool,
     pub webhook: Option<Webhook>,
 }
 

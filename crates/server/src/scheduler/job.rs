@@ -10,6 +10,8 @@ use super::alert::Alert;
 use super::definition::{Definition, FileHash};
 use super::round::Round;
 use super::settings::{MAX_BACKOFF, Settings};
+use super::watch_alert::{Sighting, Told};
+use super::watchers::Watcher;
 use crate::control::{JobCommand, JobState, JobStatus};
 
 /// With more unsent alerts than this, the oldest are dropped.
@@ -25,7 +27,7 @@ const MISSED_AFTER: SignedDuration = SignedDuration::from_mins(1);
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct SavedState {
-    suspended: bool,
+    pub suspended: bool,
     /// The version of the job's file that `asked` and `open` belong to.
     #[serde(rename = "edition")]
     file_hash: FileHash,
@@ -40,6 +42,7 @@ pub(super) struct SavedState {
     problem: Option<String>,
     /// Each target's verdict as of the last alert.
     verdicts: BTreeMap<String, Verdict>,
+    told_of_watch: Told,
     pub alerts: VecDeque<Alert>,
 }
 
@@ -59,6 +62,8 @@ pub(super) struct Job {
     pub is_broken: bool,
     /// When its worker was started.
     pub running: Option<Timestamp>,
+    /// By target, if it is a watch.
+    pub watchers: BTreeMap<String, Watcher>,
 }
 
 impl Job {
@@ -69,6 +74,7 @@ impl Job {
             has_valid_file: true,
             is_broken: false,
             running: None,
+            watchers: BTreeMap::new(),
         };
         job.update(definition, now);
         job.adjust_to_clock(now);
@@ -109,6 +115,7 @@ impl Job {
         }
         let latest = now.checked_add(MAX_BACKOFF).unwrap_or(now);
         state.alerts.iter_mut().for_each(|alert| alert.due = alert.due.min(latest));
+        self.limit_watch_retries(latest);
     }
 
     /// Skips a scheduled time that came while the job's file was broken or gone. Returns whether that is a failure.
@@ -133,7 +140,8 @@ impl Job {
     pub fn due(&self) -> Option<Timestamp> {
         let SavedState { suspended, next, asked, open, .. } = &self.state;
         let open = open.map(|open| open.retry.unwrap_or(AT_ONCE));
-        let can_start = self.has_valid_file && !suspended && self.running.is_none();
+        let can_start =
+            self.has_valid_file && !suspended && self.running.is_none() && !self.definition.is_watch;
         [*next, *asked, open].into_iter().flatten().min().filter(|_| can_start)
     }
 
@@ -207,11 +215,23 @@ impl Job {
         }
     }
 
+    pub fn queue_watch_alert(&mut self, seen: &BTreeMap<String, Sighting>, now: Timestamp) {
+        let Job { definition, state, .. } = self;
+        if definition.webhook.is_some() {
+            state.alerts.extend(state.told_of_watch.update(&definition.name, seen, now));
+            state.alerts.drain(..state.alerts.len().saturating_sub(MAX_ALERTS));
+        }
+    }
+
     pub fn is_cancelled(&self) -> bool {
         self.running.is_some() && self.state.open.is_none()
     }
 
     pub fn command(&mut self, command: JobCommand, now: Timestamp) -> Result<()> {
+        // A round that began before the job became a watch can still be cancelled.
+        if self.definition.is_watch && !(command == JobCommand::Cancel && self.running.is_some()) {
+            return self.command_watch(command);
+        }
         let refuse = |why: &str, help: &str| Err(Error::new(format!("the job {why}")).with_help(help));
         match command {
             JobCommand::Run if self.running.is_some() => {
@@ -255,13 +275,15 @@ impl Job {
             () if state.next.is_some() => JobState::Waiting,
             () => JobState::Idle,
         };
-        JobStatus {
+        let status = JobStatus {
             name: definition.name.clone(),
             state: job_state,
             suspended: state.suspended,
             schedule: state.schedule.clone(),
             targets: definition.targets.clone(),
             writes: definition.writes,
+            watch: definition.is_watch,
+            failed_targets: Vec::new(),
             next_run: self
                 .due()
                 .map(|due| if due == AT_ONCE { now } else { due })
@@ -269,6 +291,7 @@ impl Job {
                 .filter(|_| !state.suspended),
             failures: state.failures,
             problem: state.problem.clone(),
-        }
+        };
+        if definition.is_watch { self.watch_status(status) } else { status }
     }
 }

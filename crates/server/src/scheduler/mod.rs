@@ -2,7 +2,8 @@
 //!
 //! `queue` and `job` decide what happens, with no I/O and no clock of their own, so that tests can drive them.
 //! `service` carries out their decisions: it reads the `folder`, starts a `worker` process for each `round`, and
-//! sends alerts.
+//! sends alerts. A job that is a watch has no rounds: `watchers` and `watch_alert` decide for it, and
+//! `watch_service` carries that out.
 
 mod alert;
 mod alert_sender;
@@ -17,6 +18,9 @@ mod service;
 mod settings;
 #[cfg(test)]
 mod tests;
+mod watch_alert;
+mod watch_service;
+mod watchers;
 mod webhook;
 mod worker;
 

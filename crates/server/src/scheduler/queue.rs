@@ -115,6 +115,8 @@ impl JobQueue {
             schedule: None,
             targets: Vec::new(),
             writes: false,
+            watch: false,
+            failed_targets: Vec::new(),
             next_run: None,
             failures: 0,
             problem: Some(problem.clone()),
@@ -127,5 +129,5 @@ impl JobQueue {
 }
 
 fn is_listed(job: &Job) -> bool {
-    job.has_valid_file || job.running.is_some()
+    job.has_valid_file || job.running.is_some() || job.is_watching()
 }

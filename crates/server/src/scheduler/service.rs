@@ -20,12 +20,14 @@ use super::logs::Logs;
 use super::queue::JobQueue;
 use super::round::Round;
 use super::settings::Settings;
+use super::watch_service::WatchService;
 use super::worker::{Process, Workers};
 use crate::control::{Control, Download, JobCommand, JobStatus};
 use crate::files;
 
 const TICK: Duration = Duration::from_millis(50);
 const RELOAD_INTERVAL: Duration = Duration::from_secs(1);
+const LOOK_INTERVAL: Duration = Duration::from_secs(1);
 const DOWNLOAD_TIMEOUT: Duration = Duration::from_secs(3600);
 
 pub struct Scheduler {
@@ -94,17 +96,29 @@ impl Scheduler {
     pub fn run(&self) {
         let (mut running, mut alerts) = (Vec::new(), AlertSender::default());
         let (mut reloaded, mut reload_error, mut save_error) = (Instant::now(), None, None);
+        let Scheduler { home, workers, queue, logs, .. } = self;
+        let mut watches = WatchService { home, workers: &**workers, queue, logs, running: Vec::new() };
+        let (mut looked, mut look_error) = (Instant::now(), None);
         while !self.is_stopping.load(Ordering::Relaxed) {
             running.retain_mut(|worker| self.poll_worker(worker));
+            watches.poll();
             let now = Timestamp::now();
             // The folder is read just before a job starts, so that it starts with the latest edit.
             let is_due = self.queue.lock().can_start(now);
-            if is_due || reloaded.elapsed() >= RELOAD_INTERVAL {
+            let is_watch_due = self.queue.lock().tend_watches(now);
+            if is_due || is_watch_due || reloaded.elapsed() >= RELOAD_INTERVAL {
                 reloaded = Instant::now();
                 self.log_new_error(self.reload(), &mut reload_error);
             }
             let missed = self.queue.lock().tick(now);
             missed.iter().for_each(|job| self.logs.event(Some(job), "missed its time: its file is broken"));
+            if is_watch_due {
+                watches.start_due(now);
+            }
+            if looked.elapsed() >= LOOK_INTERVAL {
+                looked = Instant::now();
+                self.log_new_error(watches.look(now), &mut look_error);
+            }
             alerts.poll(&mut self.queue.lock(), &self.logs);
             let starting: Vec<_> =
                 std::iter::from_fn(|| is_due.then(|| self.queue.lock().start_one(now)).flatten()).collect();
@@ -114,9 +128,12 @@ impl Scheduler {
             std::thread::sleep(TICK);
         }
         self.logs.event(None, "stopping");
-        running.iter_mut().for_each(|worker| worker.process.stop());
-        while !running.is_empty() {
-            running.retain_mut(|worker| worker.process.poll().is_none());
+        let of_watches = watches.running.into_iter().map(|watch| watch.process);
+        let mut processes =
+            Vec::from_iter(running.into_iter().map(|worker| worker.process).chain(of_watches));
+        processes.iter_mut().for_each(Process::stop);
+        while !processes.is_empty() {
+            processes.retain_mut(|process| process.poll().is_none());
             std::thread::sleep(TICK);
         }
     }

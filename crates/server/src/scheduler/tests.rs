@@ -37,10 +37,45 @@ impl World {
             schedule: Some(schedule),
             targets: vec!["copy".to_owned()],
             writes: self.writes,
+            is_watch: false,
             webhook: Webhook::new("http://127.0.0.1/hook").ok(),
         });
         self.files.insert(file.into(), definition);
         self.queue.update(&self.files, self.now);
+    }
+
+    fn write_watch(&mut self, name: &str, edition: u64) {
+        let definition = Definition {
+            name: name.to_owned(),
+            path: "watch".into(),
+            file_hash: FileHash(edition),
+            schedule: None,
+            targets: vec!["copy".to_owned()],
+            writes: false,
+            is_watch: true,
+            webhook: None,
+        };
+        self.files.insert("watch".into(), Ok(definition));
+        self.queue.update(&self.files, self.now);
+    }
+
+    /// The starts and stops of watches in that many minutes. With `fails`, each dies as soon as it has started.
+    fn watch(&mut self, minutes: i64, fails: bool) -> Vec<String> {
+        let mut events = Vec::new();
+        for _ in 0..minutes {
+            let (now, time) = (self.now, self.now.strftime("%H:%M"));
+            events
+                .extend(self.queue.start_watches(now).iter().map(|(job, _)| format!("{} {time}", job.name)));
+            for job in self.queue.jobs.values_mut().filter(|job| job.is_watching()) {
+                if job.watchers["copy"].is_stopping {
+                    events.push(job.finish_watch("copy", Ok(()), &SETTINGS, now));
+                } else if fails {
+                    job.finish_watch("copy", Err(Error::new("no route")), &SETTINGS, now);
+                }
+            }
+            self.now += SignedDuration::from_mins(1);
+        }
+        events
     }
 
     /// The starts in that many minutes. One that goes on with a round has a `+`.
@@ -245,4 +280,53 @@ fn a_time_missed_for_a_broken_file_is_announced_and_not_made_up() {
     let told: Vec<_> =
         world.queue.jobs["a"].state.alerts.iter().map(|alert| &alert.body["verdict"]).collect();
     assert_eq!(told, ["failed", "identical"]);
+}
+
+#[test]
+fn a_watch_takes_no_slot_and_needs_none() {
+    let mut world = World::at(MIDNIGHT, &[("b", "every 1h"), ("c", "every 1h")]);
+    world.runs.0 = 30;
+    world.write_watch("a", 1);
+    assert_eq!(world.watch(1, false), ["a 00:00"]);
+    assert_eq!(world.pass(1), ["b 00:01", "c 00:01"]);
+    world.write_watch("a", 2);
+    assert_eq!(world.watch(2, false), ["stopped", "a 00:03"]);
+    assert_eq!(world.states(), [JobState::Running; 3]);
+}
+
+#[test]
+fn a_watch_that_dies_is_restarted_ever_later_and_without_end() {
+    let mut world = World::at(MIDNIGHT, &[]);
+    world.write_watch("a", 1);
+    assert_eq!(world.watch(16, true), ["a 00:00", "a 00:01", "a 00:03", "a 00:07", "a 00:15"]);
+    let status = &world.queue.statuses(world.now)[0];
+    assert_eq!(
+        (status.state, status.failures, status.problem.as_deref()),
+        (JobState::Retrying, 5, Some("no route"))
+    );
+    world.command(JobCommand::Run).unwrap();
+    assert_eq!(world.watch(2, true), ["a 00:16"]);
+    world.write_watch("a", 2);
+    assert_eq!(world.watch(2, true), ["a 00:18", "a 00:19"]);
+    assert_eq!(world.watch(30, false), ["a 00:21"]);
+    assert_eq!(world.watch(2, true), ["a 00:51"]);
+}
+
+#[test]
+fn a_watch_outlives_a_mistake_in_its_file_but_not_a_suspension_or_its_name() {
+    let mut world = World::at(MIDNIGHT, &[]);
+    world.write_watch("a", 1);
+    world.watch(1, false);
+    assert!(world.command(JobCommand::Run).is_err() && world.command(JobCommand::Cancel).is_err());
+    world.write("watch", "a", "soon");
+    assert!(world.watch(9, false).is_empty());
+    world.write_watch("a", 1);
+    world.command(JobCommand::Suspend).unwrap();
+    assert_eq!(world.watch(5, false), ["stopped"]);
+    world.restart_after(0);
+    assert!(world.watch(5, false).is_empty());
+    world.command(JobCommand::Unsuspend).unwrap();
+    assert_eq!(world.watch(1, false), ["a 00:20"]);
+    world.write_watch("b", 2);
+    assert_eq!(world.watch(3, false), ["stopped", "b 00:23"]);
 }

@@ -31,6 +31,10 @@ pub trait Workers: Send + Sync {
     /// all. It fails if the job's file has been edited since `job` was read.
     fn run(&self, job: &Definition, round: &Path, began: Timestamp) -> Command;
 
+    /// The worker watches one target until it is stopped. It first waits for the file `lock`, which the worker of a
+    /// server that was killed may still hold. It fails if the job's file has been edited since `job` was read.
+    fn watch(&self, job: &Definition, target: &str, lock: &Path) -> Command;
+
     /// The worker writes `download` into `folder`. `job` is the file of the run's job, if the server has it.
     fn download(&self, run: &str, job: Option<&Path>, download: Download, folder: &Path) -> Command;
 }

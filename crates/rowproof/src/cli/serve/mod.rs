@@ -2,6 +2,7 @@
 
 mod download;
 mod round;
+mod watch;
 mod worker;
 
 use std::net::SocketAddr;
@@ -23,8 +24,8 @@ const WEBHOOK: &str = "ROWPROOF_WEBHOOK";
 
 #[derive(Args)]
 #[command(
-    after_help = "A job file runs by its `schedule`, and tells its `webhook`, or else ROWPROOF_WEBHOOK, when its \
-                  verdict changes."
+    after_help = "A job file runs by its `schedule`, or all the time if it is a watch. It tells its `webhook`, or \
+                  else ROWPROOF_WEBHOOK, when its verdict changes."
 )]
 pub struct ServeArguments {
     /// The job files: each *.toml in it

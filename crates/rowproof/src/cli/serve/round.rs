@@ -20,10 +20,7 @@ const RECENT_RUNS: u32 = 200;
 
 pub fn run(path: &Path, file_hash: Option<FileHash>, record: &Path, began: Timestamp) -> Result<()> {
     let _turn = wait_for_turn(record)?;
-    let (mut file, mut round) = (JobFile::read(path, &[])?, Round::load(record, began));
-    if Some(FileHash::of(&file.content)) != file_hash {
-        return Err(Error::new(format!("{} was edited just as its job started", path.display())));
-    }
+    let (mut file, mut round) = (read_unedited(path, file_hash)?, Round::load(record, began));
     file.due = began;
     let targets = file.target_names();
     round.targets.retain(|name, outcome| outcome.is_final() && targets.contains(name));
@@ -37,8 +34,16 @@ pub fn run(path: &Path, file_hash: Option<FileHash>, record: &Path, began: Times
     round.save(record)
 }
 
+pub(super) fn read_unedited(path: &Path, file_hash: Option<FileHash>) -> Result<JobFile> {
+    let file = JobFile::read(path, &[])?;
+    if Some(FileHash::of(&file.content)) != file_hash {
+        return Err(Error::new(format!("{} was edited just as its job started", path.display())));
+    }
+    Ok(file)
+}
+
 /// The worker of a server that was killed may still be winding down.
-fn wait_for_turn(record: &Path) -> Result<File> {
+pub(super) fn wait_for_turn(record: &Path) -> Result<File> {
     let path = record.with_extension("lock");
     let folder = path.parent().map_or(Ok(()), std::fs::create_dir_all);
     let file = folder.and_then(|()| File::create(&path)).and_then(|file| file.lock().map(|()| file));

@@ -6,11 +6,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use clap::Subcommand;
 use jiff::Timestamp;
+use rowproof_app::Action;
 use rowproof_app::job_file::JobFile;
 use rowproof_model::{Error, Result};
 use rowproof_server::{Definition, Download, FileHash, Webhook, Workers, record_worker_errors};
 
-use super::{TOKEN, WEBHOOK, download, round};
+use super::{TOKEN, WEBHOOK, download, round, watch};
 use crate::cli::{Outcome, Status, signals};
 
 /// A variable, since any user can read a command line.
@@ -24,6 +25,11 @@ pub enum Work {
         job: PathBuf,
         record: PathBuf,
         began: Timestamp,
+    },
+    Watch {
+        job: PathBuf,
+        target: String,
+        lock: PathBuf,
     },
     /// A table's diff file, or else the repair script.
     Download {
@@ -47,12 +53,10 @@ pub fn work(work: &Work) -> Outcome {
 }
 
 fn perform(work: &Work) -> Outcome {
+    let file_hash = std::env::var(FILE_HASH).ok().and_then(|number| number.parse().ok()).map(FileHash);
     match work {
-        Work::Round { job, record, began } => {
-            let file_hash =
-                std::env::var(FILE_HASH).ok().and_then(|number| number.parse().ok()).map(FileHash);
-            round::run(job, file_hash, record, *began)?
-        }
+        Work::Round { job, record, began } => round::run(job, file_hash, record, *began)?,
+        Work::Watch { job, target, lock } => watch::run(job, file_hash, target, lock)?,
         Work::Download { run, folder, job, table } => download::write(run, job.as_deref(), *table, folder)?,
     }
     Ok(Status::Identical)
@@ -86,9 +90,15 @@ impl Program {
 impl Workers for Program {
     fn read(&self, path: &Path) -> Result<Definition> {
         let file = JobFile::read(path, &[])?;
+        let is_watch = file.action() == Action::Watch;
+        let schedule = |text: &str| match is_watch {
+            true => Err(Error::new("a watch runs all the time").with_help("leave `schedule` out")),
+            false => text.parse(),
+        };
         Ok(Definition {
+            is_watch,
             file_hash: FileHash::of(&file.content),
-            schedule: file.schedule(str::parse)?,
+            schedule: file.schedule(schedule)?,
             targets: file.target_names(),
             writes: file.applies,
             webhook: file.webhook(Webhook::new)?.or_else(|| self.webhook.clone()),
@@ -101,6 +111,13 @@ impl Workers for Program {
         let mut command = self.command("round");
         command.env(FILE_HASH, job.file_hash.0.to_string());
         command.arg("--").arg(&job.path).arg(round).arg(began.to_string());
+        command
+    }
+
+    fn watch(&self, job: &Definition, target: &str, lock: &Path) -> Command {
+        let mut command = self.command("watch");
+        command.env(FILE_HASH, job.file_hash.0.to_string());
+        command.arg("--").arg(&job.path).arg(target).arg(lock);
         command
     }
 

@@ -5,6 +5,7 @@ mod browser;
 mod guards;
 mod openapi;
 mod scheduling;
+mod watches;
 mod webdriver;
 mod wire;
 

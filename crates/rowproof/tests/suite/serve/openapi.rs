@@ -114,8 +114,10 @@ fn the_document_and_the_server_agree() {
     let named = "CREATE TABLE t (id integer PRIMARY KEY, name text); INSERT INTO t VALUES";
     let [bare, padded] =
         ["(1, 'a')", "(1, 'a ')"].map(|row| database(Engine::Sqlite, &format!("{named} {row}")));
+    let bare_copy = database(Engine::Sqlite, &format!("{named} (1, 'a')"));
     served.write_job("padded", &bare, &padded, "");
     served.write_job("mend", &source, &target, "action = 'repair'");
+    served.write_job("watch", &bare, &bare_copy, "action = 'watch'");
     served.start(&[]);
     let document = served.json("/api/v1/openapi.json");
     let documented: BTreeSet<_> = entries(&document["paths"])
@@ -130,6 +132,9 @@ fn the_document_and_the_server_agree() {
     contract.check_run(&served.run_now("mend"));
     contract.check_run(&served.run_now("shape"));
     contract.check_run(&served.run_now("padded"));
+    contract.check_run(served.watch_in("watch", 0, "identical")["run"].as_str().unwrap());
+    served.rowproof.run(&["prove"]).assert_exit(0);
+    contract.check_run(served.runs("watch")[0]["id"].as_str().unwrap());
     let run = served.run_now("shop");
     contract.check_run(&run);
     let (_, page) = served.request("GET", &format!("/runs/{run}"));

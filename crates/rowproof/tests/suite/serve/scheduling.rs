@@ -162,7 +162,7 @@ fn a_script_from_some_of_the_differences_says_so() {
 }
 
 /// Answers one request with `status`, and gives its body.
-fn receive(listener: &TcpListener, status: u16) -> Value {
+pub fn receive(listener: &TcpListener, status: u16) -> Value {
     let mut connection = None;
     wait_until("the webhook is called", || {
         connection = listener.accept().ok();

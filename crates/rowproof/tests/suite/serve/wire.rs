@@ -6,13 +6,14 @@ use std::net::TcpStream;
 use super::Served;
 
 /// A release freezes these.
-pub const ROUTES: [&str; 17] = [
+pub const ROUTES: [&str; 18] = [
     "GET /healthz",
     "GET /metrics",
     "GET /api/v1/openapi.json",
     "GET /api/v1/jobs",
     "GET /api/v1/jobs/{job}",
     "GET /api/v1/log",
+    "GET /api/v1/watches",
     "GET /api/v1/runs",
     "GET /api/v1/runs/{run}",
     "GET /api/v1/runs/{run}/tables/{table}/differences",

@@ -1,0 +1,173 @@
+//! A watch on the pages: its run's page, and its parts of its job's.
+
+use axum::response::Response;
+use maud::{Markup, PreEscaped, html};
+use rowproof_formats::report::html::audit_section;
+use rowproof_formats::text::visible;
+use rowproof_formats::watch::table_verdict;
+use rowproof_model::{Grouped, Result, Side, Subject, TableStatus, Verdict, counted};
+use rowproof_store::{State, Store, StoredRun};
+
+use super::frame::{Refresh, frame};
+use super::parts::{self, badge, breadcrumb, relative, run_path, table_path, target_of};
+use super::{run, runs};
+use crate::watch::{Watch, WatchState, timestamp};
+
+pub(super) fn css_class(state: WatchState) -> &'static str {
+    if state == WatchState::Stopped { "idle" } else { state.word() }
+}
+
+pub(super) fn page(store: &Store, run: &StoredRun) -> Result<Response> {
+    let watch = Watch::of_run(store, run.clone())?;
+    let (headline, is_live) = (headline(&watch), run.state == State::Running);
+    let body = html! {
+        (breadcrumb(run, false))
+        header class=(css_class(watch.state)) {
+            p { (visible(&runs::origin(run))) " · watch" }
+            h1 aria-live="polite" { (headline) }
+            p { (proof(&watch)) }
+            @if let Some(what) = waiting_for(&watch) { p { "Waiting for " (visible(what)) } }
+        }
+        div id="errors" { @for error in &store.remarks(run)?.errors { (parts::error(error)) } }
+        (run::facts(run, store.time_taken(run)?))
+        (tables(store, &watch, "Tables")?)
+        @if is_live {
+            p.faint { "For a proof at both sides' current positions: " code { "rowproof prove " (run.start.id) } }
+        }
+        (PreEscaped(audit_section(&store.audit(run)?)))
+    };
+    let refresh = if is_live { Refresh::Fast } else { Refresh::Never };
+    Ok(frame(&format!("{headline} · {}", runs::origin(run)), refresh, &body))
+}
+
+fn headline(watch: &Watch) -> String {
+    let open = counted(watch.open(), "open difference");
+    let words = match watch.state {
+        WatchState::Different if watch.open() > 0 => return open,
+        WatchState::Different => "A table is on one side only",
+        WatchState::Identical => "No differences",
+        WatchState::Unproven => "Not proven yet",
+        WatchState::Stale => "The proof has stopped advancing",
+        WatchState::Failed if watch.is_up => "A table cannot be compared",
+        WatchState::Failed => "The watch has failed",
+        WatchState::Stopped => "The watch was stopped",
+    };
+    if watch.open() > 0 { format!("{words}, with {open}") } else { words.to_owned() }
+}
+
+fn proof(watch: &Watch) -> Markup {
+    html! {
+        @match watch.proven_as_of() {
+            Some(at) => {
+                @if watch.is_up { "Proven" } @else { "Last proven" }
+                " as of " (at.strftime("%F %T")) " UTC, " (relative(at))
+            }
+            None => { "Not every table has been proven" }
+        }
+    }
+}
+
+fn waiting_for(watch: &Watch) -> Option<&str> {
+    watch.status.as_ref().filter(|_| watch.is_up)?.waiting_for.as_deref()
+}
+
+/// A line of a job's card.
+pub(super) fn target(name: &str, watch: &Watch) -> Markup {
+    let state = html! {
+        (badge(css_class(watch.state), watch.state.word()))
+        " " span { @if watch.open() > 0 { (counted(watch.open(), "open difference")) } }
+    };
+    html! {
+        li {
+            span { (visible(watch.run.as_ref().map_or(name, target_of))) }
+            @match &watch.run {
+                Some(run) => { a.last href=(run_path(run)) { (state) } }
+                None => { span.last { (state) } }
+            }
+            span.age { @if let Some(at) = watch.proven_as_of() { (relative(at)) } }
+            @if let Some(what) = waiting_for(watch) { span.now.faint { "Waiting for " (visible(what)) } }
+        }
+    }
+}
+
+pub(super) fn tables(store: &Store, watch: &Watch, title: &str) -> Result<Markup> {
+    let (Some(run), Some(status)) = (&watch.run, &watch.status) else { return Ok(Markup::default()) };
+    let tables = watch.tables(store)?;
+    Ok(html! {
+        section id={ "watch-" (run.start.id) } {
+            h2 { (visible(title)) }
+            table.summary.watched {
+                thead { tr {
+                    th { "table" } th { "state" } th { "proven as of (UTC)" } th { "rests on" }
+                    @for (title, _) in counts(&TableStatus::default()) { th.n { (title) } }
+                } }
+                tbody { @for (subject, table) in &tables { (row(watch, run, subject, table)) } }
+            }
+            @for (_, table) in &tables { @for error in &table.errors { (parts::error(error)) } }
+            @for side in Side::BOTH {
+                @let log = &status.logs[side];
+                p.faint {
+                    "The " (side) "'s log "
+                    @match (&log.position, &log.problem) {
+                        (Some(position), _) => { "was read to " (visible(position)) }
+                        (None, Some(problem)) => { "is not followed: " (visible(problem)) }
+                        (None, None) => { "is not followed" }
+                    }
+                }
+            }
+        }
+    })
+}
+
+fn counts(table: &TableStatus) -> [(&'static str, u64); 6] {
+    let TableStatus { open, unsettled, backlog, resolved, .. } = *table;
+    [
+        ("missing", open.missing),
+        ("extra", open.extra),
+        ("changed", open.changed),
+        ("unsettled", unsettled),
+        ("backlog", backlog),
+        ("resolved", resolved),
+    ]
+}
+
+fn row(watch: &Watch, run: &StoredRun, subject: &Subject, table: &TableStatus) -> Markup {
+    let is_current =
+        watch.is_up && !matches!(watch.state, WatchState::Stale | WatchState::Failed | WatchState::Stopped);
+    let state = match table_verdict(table) {
+        Verdict::Identical if is_current => badge("identical", "identical"),
+        Verdict::Identical => badge("idle", "was identical"),
+        Verdict::Inconclusive => badge("unproven", "unproven"),
+        verdict => badge(verdict.word(), verdict.word()),
+    };
+    let proven = table.proven.as_ref();
+    let positions = proven.iter().flat_map(|proven| {
+        Side::BOTH
+            .into_iter()
+            .filter_map(|side| Some(format!("{side}: {}", proven.positions[side].as_ref()?)))
+    });
+    html! {
+        tr id={ "table-" (run.start.id) "-" (subject.number) } {
+            th { a href=(table_path(run, subject)) { (visible(subject.name())) } }
+            td { (state) }
+            td.proven {
+                @match proven.and_then(|proven| timestamp(proven.at)) {
+                    Some(at) => { span { (at.strftime("%F %T")) } small { (relative(at)) } }
+                    None => { span.faint { "–" } }
+                }
+                @for position in positions { small { (visible(&position)) } }
+            }
+            td.basis {
+                (table.basis)
+                @if let Some(reason) = &table.sweep_reason { small { (visible(reason)) } }
+                @else if let Some(reason) = &table.comparing { small { "compared in full, because " (visible(reason)) } }
+            }
+            @for (title, count) in counts(table) {
+                // A zero would claim that nothing differs.
+                td.n.faint[count == 0] data-title=(title) {
+                    @if count > 0 || proven.is_some() { (Grouped(count)) } @else { "–" }
+                }
+            }
+        }
+    }
+}
