@@ -160,7 +160,7 @@ fn judge(
     let is_stale = |table: &TableStatus| match &table.proven {
         Some(proven) => age(proven.at) > if is_read_whole(&table) { for_sweep } else { MAX_AGE },
         // How long a first comparison should take is not known.
-        None => status.waiting_for.is_some() && age(started) > MAX_AGE,
+        None => table.only_on.is_none() && status.waiting_for.is_some() && age(started) > MAX_AGE,
     };
     let has_not_begun = status.tables.is_empty() && age(started) > MAX_AGE;
     match verdict(status) {

@@ -57,6 +57,7 @@ pub struct StatusRecord<'a> {
 #[derive(Serialize)]
 struct TableRecord<'a> {
     table: &'a str,
+    presence: &'a str,
     verdict: Verdict,
     basis: Basis,
     sweep_reason: Option<&'a str>,
@@ -122,6 +123,7 @@ impl<'a> TableRecord<'a> {
         let position = |side: Side| table.proven.as_ref()?.positions[side].as_deref();
         TableRecord {
             table: &table.name,
+            presence: table.only_on.map_or("both", Side::word),
             verdict: table_verdict(table),
             basis: table.basis,
             sweep_reason: table.sweep_reason.as_deref(),
@@ -201,6 +203,7 @@ fn substance(status: &WatchStatus) -> impl PartialEq {
     let logs = status.logs.as_ref().map(|log| (log.position.is_some(), &log.problem));
     let tables = status.tables.iter().map(|table| {
         let TableStatus { selector, basis, sweep_reason, comparing, open, unsettled, errors, .. } = table;
+        let comparing = comparing.as_ref().filter(|_| *basis == Basis::Logs);
         (selector, basis, sweep_reason, table.proven.is_some(), comparing, open, unsettled, errors)
     });
     (logs, &status.waiting_for, Vec::from_iter(tables))

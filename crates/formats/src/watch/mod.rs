@@ -55,16 +55,17 @@ pub fn verdict(status: &WatchStatus) -> Verdict {
 /// An open difference is a fact even while its table cannot be compared.
 pub fn table_verdict(table: &TableStatus) -> Verdict {
     match table {
-        _ if table.open.total() > 0 => Verdict::Different,
+        _ if table.open.total() > 0 || table.only_on.is_some() => Verdict::Different,
         _ if !table.errors.is_empty() => Verdict::Failed,
         TableStatus { proven: Some(_), unsettled: 0, .. } => Verdict::Identical,
         _ => Verdict::Inconclusive,
     }
 }
 
-/// The time of the oldest proof, if every table has one.
+/// The time of the oldest proof, if every table that both sides have has one.
 pub fn proven_as_of(status: &WatchStatus) -> Option<DateTime> {
-    status.tables.iter().map(|table| table.proven.as_ref().map(|proven| proven.at)).min().flatten()
+    let paired = status.tables.iter().filter(|table| table.only_on.is_none());
+    paired.map(|table| table.proven.as_ref().map(|proven| proven.at)).min().flatten()
 }
 
 /// Zero if the clock was set back.

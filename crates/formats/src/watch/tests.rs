@@ -169,6 +169,9 @@ fn only_a_proven_watch_with_nothing_open_is_clean() {
     };
     assert_eq!(with(|_| {}), (Verdict::Identical, Some(at(2))));
     assert_eq!(with(|table| table.proven = None), (Verdict::Inconclusive, None));
+    let alone =
+        |table: &mut TableStatus| (table.only_on, table.proven) = (Some(rowproof_model::Side::Source), None);
+    assert_eq!(with(alone), (Verdict::Different, Some(at(2))));
     assert_eq!(with(|table| table.unsettled = 1).0, Verdict::Inconclusive);
     assert_eq!(with(|table| table.errors.push(Error::new("no"))).0, Verdict::Failed);
     assert_eq!(with(|table| table.open = ByKind { extra: 1, ..ByKind::default() }).0, Verdict::Different);

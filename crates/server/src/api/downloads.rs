@@ -10,9 +10,10 @@ use axum::extract::{Path, Query, State};
 use axum::http::header;
 use axum::response::IntoResponse;
 use rowproof_formats::text::{self, Sampling};
+use rowproof_formats::watch::PastWatch;
 use rowproof_formats::{Format, ReportOptions};
 use rowproof_model::Error;
-use rowproof_store::{Command, StoredRun};
+use rowproof_store::{Command, Store, StoredRun, WatchEvent};
 use serde::Deserialize;
 use tokio_util::io::ReaderStream;
 use utoipa::IntoParams;
@@ -39,7 +40,7 @@ fn extension_and_type(format: Format) -> (&'static str, &'static str) {
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct ReportQuery {
-    /// By default text. A repair, a refresh or an undo has only text and jsonl
+    /// By default text. A repair, a refresh, an undo or a watch has only text and jsonl
     #[param(inline)]
     format: Option<super::schemas::Format>,
     /// How many of each table's differences html, markdown, junit and text list. By default, all if there are up to 10,
@@ -69,6 +70,7 @@ pub async fn report(
     let mut report = ReportOptions::new(run.header.command, format);
     report.sampling = Sampling::of(query.sample);
     (report.is_redacted, report.keeps_values) = (run.header.redacted, !run.header.redacted);
+    report.watch = run.is_watch().then(|| past_watch(&store, &run)).transpose()?;
     let errors = store.replay(&run, &mut *report.writing_to_file(out)?)?;
     if format == Format::Text {
         // The text reporter does not write errors, since the command line prints them to standard error.
@@ -93,6 +95,17 @@ pub async fn diff_file(State(site): State<Site>, run: Path<RunPath>, table: Path
 pub async fn repair_script(State(site): State<Site>, run: Path<RunPath>) -> Answer {
     let (_, run) = run.find(&site)?;
     from_databases(&site, &run, Download::RepairScript)
+}
+
+fn past_watch(store: &Store, run: &StoredRun) -> Result<PastWatch, Error> {
+    let mut watch = PastWatch { status: store.watch_status(run)?, ..PastWatch::default() };
+    for event in store.watch_events(run)? {
+        match event {
+            WatchEvent::Resolved { difference, at } => watch.resolved.push((at, difference)),
+            WatchEvent::Gap { tables, reason, at } => watch.gaps.push((at, tables, reason)),
+        }
+    }
+    Ok(watch)
 }
 
 fn check_stopped(run: &StoredRun) -> Answer<()> {

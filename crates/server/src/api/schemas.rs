@@ -177,6 +177,7 @@ struct ChangeLog {
 #[derive(ToSchema)]
 struct WatchedTable {
     table: String,
+    presence: super::table::Presence,
     verdict: Verdict,
     basis: Basis,
     sweep_reason: Option<String>,

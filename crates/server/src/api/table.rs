@@ -50,7 +50,7 @@ pub struct Table {
 
 #[derive(Default, Serialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
-enum Presence {
+pub enum Presence {
     #[default]
     Both,
     Source,

@@ -135,6 +135,7 @@ fn row(watch: &Watch, run: &StoredRun, subject: &Subject, table: &TableStatus) -
     let is_current =
         watch.is_up && !matches!(watch.state, WatchState::Stale | WatchState::Failed | WatchState::Stopped);
     let state = match table_verdict(table) {
+        _ if let Some(side) = table.only_on => badge("different", &format!("only in the {side}")),
         Verdict::Identical if is_current => badge("identical", "identical"),
         Verdict::Identical => badge("idle", "was identical"),
         Verdict::Inconclusive => badge("unproven", "unproven"),
@@ -158,7 +159,7 @@ fn row(watch: &Watch, run: &StoredRun, subject: &Subject, table: &TableStatus) -
                 @for position in positions { small { (visible(&position)) } }
             }
             td.basis {
-                (table.basis)
+                @if table.only_on.is_none() { (table.basis) }
                 @if let Some(reason) = &table.sweep_reason { small { (visible(reason)) } }
                 @else if let Some(reason) = &table.comparing { small { "compared in full, because " (visible(reason)) } }
             }

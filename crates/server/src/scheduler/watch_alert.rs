@@ -80,7 +80,8 @@ impl Told {
 fn words(seen: &Sighting, before: Option<WatchState>) -> String {
     let open = counted(seen.open, "open difference");
     let trouble = match seen.state {
-        WatchState::Different => return open,
+        WatchState::Different if seen.open > 0 => return open,
+        WatchState::Different => "a table is on one side only",
         WatchState::Failed => "the watch has failed",
         WatchState::Stale => "the proof has stopped advancing",
         _ if before == Some(WatchState::Different) => "all differences are resolved",

@@ -14,6 +14,14 @@ pub(super) fn news(before: Option<&WatchStatus>, now: &WatchStatus) -> Vec<Strin
     let earlier: BTreeMap<&str, &TableStatus> = earlier.map(|table| (&*table.selector, table)).collect();
     let pairs = || now.tables.iter().map(|table| (earlier.get(&*table.selector).copied(), table));
 
+    let alone = pairs().filter(|(old, new)| old.and_then(|old| old.only_on) != new.only_on);
+    let alone = grouped(alone.filter_map(|(_, table)| Some((table.only_on?, &*table.name))));
+    lines.extend(
+        alone.iter().map(|(side, names)| {
+            format!("{}: {}", styled(BAD, format!("only in the {side}")), listed(names))
+        }),
+    );
+
     // Until it has a reason, a table's basis is not decided.
     let swept = pairs().filter(|(old, new)| {
         new.basis == Basis::Sweep
@@ -27,7 +35,8 @@ pub(super) fn news(before: Option<&WatchStatus>, now: &WatchStatus) -> Vec<Strin
         let names = pairs().filter(|(old, new)| old.is_some_and(|old| test(old, new)));
         Some(Vec::from_iter(names.map(|(_, table)| &*table.name))).filter(|names| !names.is_empty())
     };
-    let logged = names_of(|old, new| old.sweep_reason.is_some() && old.basis != new.basis);
+    let logged =
+        names_of(|old, new| old.sweep_reason.is_some() && old.basis != new.basis && old.proven.is_some());
     lines.extend(logged.map(|names| format!("the logs now keep the proof of {} current", listed(&names))));
 
     let problem = |table: &TableStatus| {

@@ -49,22 +49,30 @@ fn line(table: &TableStatus, now: DateTime) -> Vec<Cell> {
     let open = table.open;
     let counts = [table.backlog, open.missing, open.extra, open.changed, table.unsettled, table.resolved];
     let verdict = table_verdict(table);
-    let state = match verdict {
-        Verdict::Identical => "no differences",
-        Verdict::Inconclusive if table.proven.is_none() => "not proven",
-        _ => verdict.word(),
+    let state = match (verdict, table.only_on) {
+        (_, Some(side)) => format!("only in the {side}"),
+        (Verdict::Identical, _) => "no differences".to_owned(),
+        (Verdict::Inconclusive, _) if table.proven.is_none() => "not proven".to_owned(),
+        _ => verdict.to_string(),
     };
-    let mut cells =
-        vec![Cell::left(visible(&table.name)), Cell::left(table.basis.word()), Cell::left(proven)];
-    cells.extend(counts.map(|count| Cell::right(Grouped(count).to_string())));
+    let basis = if table.only_on.is_some() { "-" } else { table.basis.word() };
+    // Before its first proof, a zero would claim that nothing differs.
+    let shown = |count| {
+        if count == 0 && table.proven.is_none() { "-".to_owned() } else { Grouped(count).to_string() }
+    };
+    let mut cells = vec![Cell::left(visible(&table.name)), Cell::left(basis), Cell::left(proven)];
+    cells.extend(counts.map(|count| Cell::right(shown(count))));
     cells.push(Cell::left(state).style(verdict_style(verdict)));
     cells
 }
 
 fn reasons(status: &WatchStatus) -> String {
-    let swept = status.tables.iter().filter(|table| table.basis == Basis::Sweep);
+    let swept =
+        status.tables.iter().filter(|table| table.basis == Basis::Sweep && table.sweep_reason.is_some());
     let swept = grouped(swept.map(|table| (table.sweep_reason.as_deref(), table.name.as_str())));
-    let compared = status.tables.iter().filter_map(|table| Some((table.comparing.as_deref()?, &*table.name)));
+    // For a table on the sweep, being compared is nothing new.
+    let logged = status.tables.iter().filter(|table| table.basis == Basis::Logs || table.proven.is_none());
+    let compared = logged.filter_map(|table| Some((table.comparing.as_deref()?, &*table.name)));
     let compared = grouped(compared)
         .into_iter()
         .map(|(reason, names)| format!("comparing {} in full, because {}", listed(&names), visible(reason)));
@@ -99,6 +107,9 @@ pub fn watch_sentence(status: &WatchStatus) -> String {
     if open > 0 {
         parts.push(format!("{} in {}", counted(open, "open difference"), of_all(|it| it.open.total() > 0)));
     }
+    if status.tables.iter().any(|table| table.only_on.is_some()) {
+        parts.push(format!("{} on one side only", of_all(|table| table.only_on.is_some())));
+    }
     if status.tables.iter().any(|table| !table.errors.is_empty()) {
         parts.push(format!("{} cannot be compared", of_all(|table| !table.errors.is_empty())));
     }
@@ -107,7 +118,10 @@ pub fn watch_sentence(status: &WatchStatus) -> String {
     }
     match proven {
         _ if status.tables.is_empty() => parts.push("No table is watched yet".to_owned()),
-        None => parts.push(format!("{} not proven yet", of_all(|table| table.proven.is_none()))),
+        None if status.tables.iter().all(|table| table.only_on.is_some()) => {}
+        None => {
+            parts.push(format!("{} not proven yet", of_all(|it| it.proven.is_none() && it.only_on.is_none())))
+        }
         Some(_) if parts.is_empty() => parts.push(format!("No differences in {all}")),
         Some(_) => {}
     }

@@ -99,6 +99,7 @@ fn a_watch_follows_its_file_and_its_server_and_is_green_only_while_it_runs() {
     served.wait_for("shop", "suspended");
     assert_eq!(served.watch_in("shop", 0, "stopped")["up"], false);
     served.assert_not_green(&run);
+    served.assert_shows(&format!("/api/v1/runs/{}/report", run.as_str().unwrap()), &["no longer runs"]);
     let runs = served.runs("shop");
     assert!(runs.len() == 3 && runs.iter().all(|run| run["state"] == "ended"), "{runs:?}");
     assert_eq!(served.job("shop")["failures"], 0);
