@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 use rowproof_formats::watch::{proven_as_of, verdict};
-use rowproof_model::{Basis, DateTime, Result, Subject, TableStatus, Verdict, WatchStatus, worded};
+use rowproof_model::{Basis, DateTime, Mode, Result, Subject, TableStatus, Verdict, WatchStatus, worded};
 use rowproof_store::{State, Store, StoredRun};
 use serde::Deserialize;
 use utoipa::ToSchema;
@@ -115,6 +115,10 @@ impl Watch {
             watch.state = WatchState::Unproven;
         }
         Ok(watch)
+    }
+
+    pub fn mode(&self) -> Mode {
+        self.run.as_ref().map_or(Mode::Rows, |run| run.start.mode)
     }
 
     pub fn open(&self) -> u64 {

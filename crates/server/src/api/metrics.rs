@@ -7,7 +7,7 @@ use axum::extract::State;
 use axum::http::header;
 use axum::response::IntoResponse;
 use jiff::Timestamp;
-use rowproof_model::{Basis, Kind, Result, Side, Verdict};
+use rowproof_model::{Basis, Kind, Mode, Result, Side, Verdict};
 use rowproof_store::{Store, StoredRun};
 
 use super::table::{Table, seconds};
@@ -94,8 +94,9 @@ impl Samples {
             let proven = table.proven.as_ref().and_then(|proven| timestamp(proven.at));
             self.set(WATCH_TABLE_PROVEN, &labels, Some(proven.map_or(0, Timestamp::as_second)));
             for &kind in Kind::ALL {
-                let count =
-                    Some(table.open[kind]).filter(|&count| count > 0 || (watch.is_up && proven.is_some()));
+                let is_sought = kind != Kind::Changed || watch.mode() == Mode::Rows;
+                let is_whole = is_sought && watch.is_up && proven.is_some();
+                let count = Some(table.open[kind]).filter(|&count| count > 0 || is_whole);
                 self.set(WATCH_DIFFERENCES, &format!("{labels},{}", label("kind", kind.word())), count);
             }
             if watch.is_up {

@@ -3,9 +3,9 @@
 use axum::response::Response;
 use maud::{Markup, PreEscaped, html};
 use rowproof_formats::report::html::audit_section;
-use rowproof_formats::text::visible;
+use rowproof_formats::text::{verdict_words, visible};
 use rowproof_formats::watch::table_verdict;
-use rowproof_model::{Grouped, Result, Side, Subject, TableStatus, Verdict, counted};
+use rowproof_model::{Grouped, Mode, Result, Side, Subject, TableStatus, Verdict, counted};
 use rowproof_store::{State, Store, StoredRun};
 
 use super::frame::{Refresh, frame};
@@ -45,6 +45,9 @@ fn headline(watch: &Watch) -> String {
     let words = match watch.state {
         WatchState::Different if watch.open() > 0 => return open,
         WatchState::Different => "A table is on one side only",
+        WatchState::Identical if watch.mode() == Mode::Keys => {
+            "The keys are the same, but only keys are compared"
+        }
         WatchState::Identical => "No differences",
         WatchState::Unproven => "Not proven yet",
         WatchState::Stale => "The proof has stopped advancing",
@@ -73,8 +76,12 @@ fn waiting_for(watch: &Watch) -> Option<&str> {
 
 /// A line of a job's card.
 pub(super) fn target(name: &str, watch: &Watch) -> Markup {
+    let words = match watch.state {
+        WatchState::Identical => verdict_words(Verdict::Identical, watch.mode()),
+        state => state.word(),
+    };
     let state = html! {
-        (badge(css_class(watch.state), watch.state.word()))
+        (badge(css_class(watch.state), words))
         " " span { @if watch.open() > 0 { (counted(watch.open(), "open difference")) } }
     };
     html! {
@@ -136,8 +143,10 @@ fn row(watch: &Watch, run: &StoredRun, subject: &Subject, table: &TableStatus) -
         watch.is_up && !matches!(watch.state, WatchState::Stale | WatchState::Failed | WatchState::Stopped);
     let state = match table_verdict(table) {
         _ if let Some(side) = table.only_on => badge("different", &format!("only in the {side}")),
-        Verdict::Identical if is_current => badge("identical", "identical"),
-        Verdict::Identical => badge("idle", "was identical"),
+        Verdict::Identical if is_current => {
+            badge("identical", verdict_words(Verdict::Identical, watch.mode()))
+        }
+        Verdict::Identical => badge("idle", "nothing open"),
         Verdict::Inconclusive => badge("unproven", "unproven"),
         verdict => badge(verdict.word(), verdict.word()),
     };
@@ -166,7 +175,7 @@ fn row(watch: &Watch, run: &StoredRun, subject: &Subject, table: &TableStatus) -
             @for (title, count) in counts(table) {
                 // A zero would claim that nothing differs.
                 td.n.faint[count == 0] data-title=(title) {
-                    @if count > 0 || proven.is_some() { (Grouped(count)) } @else { "–" }
+                    @if count > 0 || (proven.is_some() && (title != "changed" || watch.mode() == Mode::Rows)) { (Grouped(count)) } @else { "–" }
                 }
             }
         }

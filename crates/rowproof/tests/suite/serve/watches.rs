@@ -87,8 +87,9 @@ fn a_watch_follows_its_file_and_its_server_and_is_green_only_while_it_runs() {
     assert!(served.job("timed.toml")["problem"].as_str().unwrap().contains("leave `schedule` out"));
     let first = served.watch_in("shop", 0, "identical")["run"].clone();
 
-    served.write_job("shop", &source, &target, &format!("{WATCH}{LIVE}"));
+    served.write_job("shop", &source, &target, &format!("{WATCH}[defaults]\nmode = 'keys'"));
     wait_until("it is restarted", || served.watch_in("shop", 0, "identical")["run"] != first);
+    assert!(!served.assert_shows("/jobs/shop", &["same keys"]).contains(">identical<"));
     served.kill();
     let is_running = || served.rowproof.run(&["history", "--format=jsonl"]).stdout.contains("\"running\"");
     wait_until("the orphan has stopped", || !is_running());
