@@ -32,7 +32,7 @@ fn prove_takes_the_only_running_watch_and_no_dead_one() {
     let pair = Pair::equal(9);
     let report = pair.rowproof.home().join("proof.md");
     pair.run("prove").assert_exit(2).assert_mentions(&["no watch is running"]);
-    let (all, some) = (pair.start("watch BOTH"), pair.start("watch BOTH --where id<5"));
+    let (mut all, some) = (pair.start("watch BOTH"), pair.start("watch BOTH --where id<5"));
     pair.run("watch BOTH --threads 1")
         .assert_exit(2)
         .assert_mentions(&[&format!("watch {} already", all.id)]);
@@ -41,6 +41,8 @@ fn prove_takes_the_only_running_watch_and_no_dead_one() {
     drop(some);
     pair.run(&format!("prove {killed}")).assert_exit(2).assert_mentions(&["was killed"]);
     pair.run(&format!("prove --output {}", report.display())).assert_exit(0).assert_mentions(&[&stopped]);
+    // A proof compares a swept table itself, and so may end before the watch's own first comparison.
+    all.settle(0);
     all.stop().assert_exit(0);
     pair.run(&format!("prove {stopped} --output {}", report.display()))
         .assert_exit(2)
