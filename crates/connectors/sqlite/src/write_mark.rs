@@ -17,7 +17,20 @@ pub(super) fn take(path: &str) -> Option<WriteMark> {
         let written = file.modified().ok()?;
         (written.elapsed().ok()? > SETTLED).then(|| format!("{written:?} {};", file.len()))
     };
-    Some(WriteMark { state: files(path)?.map(stamp).collect::<Option<_>>()?, newer_rows: None })
+    let state: String = files(path)?.map(stamp).collect::<Option<_>>()?;
+    Some(WriteMark { state: format!("{state}{:?}", touched(&metadata(path).ok()?)), newer_rows: None })
+}
+
+/// When the system last saw the file change. A copying tool cannot set that back.
+#[cfg(unix)]
+fn touched(file: &Metadata) -> (i64, i64) {
+    use std::os::unix::fs::MetadataExt;
+    (file.ctime(), file.ctime_nsec())
+}
+
+#[cfg(not(unix))]
+fn touched(_file: &Metadata) -> (i64, i64) {
+    (0, 0)
 }
 
 pub(super) fn position(path: &str) -> Option<String> {

@@ -1,6 +1,6 @@
 //! Planning again whenever the tables may have changed, and keeping what is proven of those that have not.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -25,9 +25,6 @@ const INTERVAL_IF_AMISS: Duration = Duration::from_secs(15);
 
 /// A plan that was slow, as behind a lock, delays the next by no more than this.
 const LONGEST_REST: Duration = Duration::from_secs(30);
-
-/// How often the tables are planned in a row, each time on new connections.
-const MAX_TRIES: u32 = 3;
 
 pub(super) struct Planning {
     ended: Duration,
@@ -61,30 +58,25 @@ impl Watch<'_> {
         // Planning that waits too long for a server stops its context, so it gets one of its own.
         let own = context.with_own_stop();
         let _follows = context.stop.guard(own.stop.clone())?;
-        let plans = Vec::from_iter(self.board.lock().plans().map(|(_, plan)| Arc::clone(plan)));
-        let (mut before, mut tries) = (incarnations(plans.iter().map(|plan| &**plan)), 0);
-        loop {
+        let (is_first, plans) = {
+            let board = self.board.lock();
+            (board.planned == 0, Vec::from_iter(board.plans().map(|(_, plan)| Arc::clone(plan))))
+        };
+        let plan_anew = |is_stale: Sides<bool>| -> Result<Plan, Vec<Error>> {
             Side::BOTH.into_iter().try_for_each(|side| self.follow_failover(side))?;
-            let outcome = Plan::make(&own, request);
-            let is_stale = match &outcome {
-                // A connection goes on reading a database file that another has replaced.
-                Ok(plan) => {
-                    let then = std::mem::replace(&mut before, incarnations(plan.tables()));
-                    Sides::from_fn(|side| !then[side].is_subset(&before[side]))
-                }
-                // A server may have closed the connections that sat idle.
-                Err(errors) => Sides::from_fn(|side| {
-                    let is_lost =
-                        |error: &Error| error.kind() == ErrorKind::Disconnected && error.side() == Some(side);
-                    tries == 0 && !plans.is_empty() && errors.iter().any(is_lost)
-                }),
-            };
             Side::BOTH.into_iter().filter(|&side| is_stale[side]).for_each(|side| own.drop_connections(side));
-            tries += 1;
-            if tries == MAX_TRIES || !is_stale.any(|&is_stale| is_stale) {
-                return outcome;
-            }
-        }
+            Plan::make(&own, request)
+        };
+        // A connection goes on reading a database file that another has replaced, and keeps the pages of one that
+        // another was copied over. Without a plan, nothing tells whether a side is such a file.
+        let may_be_file = |side| plans.is_empty() || plans.iter().any(|plan| is_in_local_file(plan, side));
+        plan_anew(Sides::from_fn(|side| !is_first && may_be_file(side))).or_else(|errors| {
+            // A server may have closed the connections that sat idle.
+            let is_lost = Sides::from_fn(|side| {
+                errors.iter().any(|it| it.kind() == ErrorKind::Disconnected && it.side() == Some(side))
+            });
+            if !is_first && is_lost.any(|&is_lost| is_lost) { plan_anew(is_lost) } else { Err(errors) }
+        })
     }
 
     /// `None` for a table whose rows are not compared.
@@ -207,12 +199,8 @@ impl Steps<'_> {
     }
 }
 
-fn incarnations<'p>(plans: impl Iterator<Item = &'p TablePlan>) -> Sides<BTreeSet<String>> {
-    let mut all = Sides::<BTreeSet<String>>::default();
-    for (plan, side) in plans.flat_map(|plan| Side::BOTH.map(|side| (plan, side))) {
-        all[side].extend(plan.tables[side].incarnation.iter().cloned());
-    }
-    all
+fn is_in_local_file(plan: &TablePlan, side: Side) -> bool {
+    plan.tables[side].incarnation.iter().any(|id| id.starts_with(rowproof_model::Table::LOCAL_ID))
 }
 
 fn adopt(table: &mut Table, entry: Entry) {
