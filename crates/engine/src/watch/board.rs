@@ -41,6 +41,8 @@ pub(super) struct Board {
 pub(super) struct Log {
     /// Whether it has been given up for now, so that every table rests on the sweep.
     pub is_down: bool,
+    /// While it is being opened again: when it is given up. Its drain may wait for an open transaction for hours.
+    pub reopened_by: Option<Duration>,
     pub problem: Option<String>,
     pub waiting_for: Option<String>,
     pub position: Option<String>,
@@ -89,6 +91,13 @@ impl Log {
 }
 
 impl Board {
+    pub(super) fn give_up_late_logs(&mut self, now: Duration) {
+        for side in Side::BOTH {
+            let log = &mut self.logs[side];
+            log.is_down |= log.reopened_by.take_if(|by| now >= *by).is_some();
+        }
+    }
+
     pub(super) fn next_tick(&mut self) -> Tick {
         self.tick += 1;
         self.tick

@@ -116,7 +116,10 @@ impl<'w> Drain<'w> {
         let mut log = log.ok_or_else(|| Error::new(NO_LOG))?;
         let guard = context.stop.guard(log.canceller())?;
         let mut waiting = |what: &str| watch.board.lock().logs[side].waiting_for = Some(what.to_owned());
-        let start = log.start(self.saved.as_ref(), &mut waiting)?;
+        watch.board.lock().logs[side].reopened_by = self.last_read.map(|last| last + PATIENCE);
+        let start = log.start(self.saved.as_ref(), &mut waiting);
+        watch.board.lock().logs[side].reopened_by = None;
+        let start = start?;
         self.note_gap(&start)?;
         self.save(&start.position)?;
         watch.board.lock().logs[side].is_down = false;

@@ -122,6 +122,7 @@ impl Steps<'_> {
         let (watch, start) = (self.watch, self.watch.now());
         let (is_routine, began) = {
             let mut board = watch.board.lock();
+            board.give_up_late_logs(start);
             if !planning.is_due(&board, start) {
                 return Ok(false);
             }
