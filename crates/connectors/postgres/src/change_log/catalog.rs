@@ -10,6 +10,7 @@ use xxhash_rust::xxh3::xxh3_128;
 use super::line::table_key;
 use super::member::{Member, Relation};
 use super::prerequisites::lack;
+use super::undone::{Doubt, Excuse, RowVersions};
 use crate::catalog::Fields;
 use crate::catalog::relations::IS_READABLE;
 use crate::client::{Announced, Client, Record, garbled};
@@ -44,6 +45,8 @@ pub struct Catalog {
     by_name: HashMap<Vec<u8>, Vec<(usize, usize)>>,
     stamps: CatalogStamps,
     versions: RowVersions,
+    /// For the reader to take.
+    pub excuses: Vec<Excuse>,
     /// The answer to `writes_sql` when the rest was read.
     writes: Vec<Record>,
 }
@@ -75,6 +78,7 @@ impl Catalog {
             query(client, [&writes_sql(), &listing_sql(), &relations, &types_sql(&tree)])?;
         let mut tables: Vec<Followed> = self.watched.iter().map(|_| Followed::default()).collect();
         let mut facts = vec![String::new(); tables.len()];
+        self.versions.begin();
         for row in &relations {
             let mut fields = Fields::of(row);
             let at: usize = fields.value()?;
@@ -125,7 +129,14 @@ impl Catalog {
             labels: list(&mut fields)?.into_iter().map(String::into_bytes).collect(),
             declared: list(&mut fields)?,
         };
-        let versions = [self.versions.next(&mut fields)?, self.versions.next(&mut fields)?];
+        let mut versions = Vec::new();
+        for doubt in [Doubt::ReplicaIdentity, Doubt::SchemaName] {
+            let (version, is_excused) = self.versions.next(&mut fields)?;
+            versions.push(version);
+            if is_excused {
+                self.excuses.push((table_key(&relation.name.schema, &relation.name.name), doubt));
+            }
+        }
         let facts = format!("{oid} {relation:?} {versions:?} {} ", fields.value::<String>()?);
         let name = qualified(&relation.name);
         let unlogged = |what: &str, statement| {
@@ -181,33 +192,6 @@ fn together(lacks: impl Iterator<Item = Lack>) -> Option<Lack> {
             first.statement.into_iter().chain(next.statement).reduce(|all, one| all + "; " + &one);
         Lack { statement, ..first }
     })
-}
-
-/// The transactions that last wrote rows of the catalog. They show a change that was made and undone, such as a name
-/// that was swapped and swapped back. VACUUM and ANALYZE leave them alone.
-///
-/// A cutover often stops the application with REVOKE, which must not cost a comparison of every table. So a new version
-/// is passed over if the row's harmless fields have changed with it.
-#[derive(Default)]
-struct RowVersions(HashMap<String, RowVersion>);
-
-struct RowVersion {
-    stamped: u32,
-    last: u32,
-    harmless: String,
-}
-
-impl RowVersions {
-    /// `fields` has a row's id, its version and its harmless fields next. Returns the version for the stamp.
-    fn next(&mut self, fields: &mut Fields<'_>) -> Result<u32> {
-        let (id, last, harmless): (_, _, String) = (fields.value()?, fields.value()?, fields.value()?);
-        let stamped = match self.0.get(&id) {
-            Some(known) if known.last == last || known.harmless != harmless => known.stamped,
-            _ => last,
-        };
-        self.0.insert(id, RowVersion { stamped, last, harmless });
-        Ok(stamped)
-    }
 }
 
 /// The texts of the array that `fields` has next. NULL has none.

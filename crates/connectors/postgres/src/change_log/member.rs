@@ -42,7 +42,7 @@ struct Field {
 #[derive(Debug, PartialEq, Eq)]
 pub struct Member {
     /// A position among the followed tables.
-    table: usize,
+    pub table: usize,
     pub relation: Relation,
     /// For each of `Table::columns`, unless the log does not give its value.
     fields: Vec<Option<Field>>,

@@ -14,6 +14,7 @@ mod sessions;
 mod slot;
 mod status;
 pub(crate) mod text;
+mod undone;
 mod visibility;
 
 use std::sync::atomic::Ordering::SeqCst;

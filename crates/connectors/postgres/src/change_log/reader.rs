@@ -18,13 +18,17 @@ use super::prerequisites::as_error;
 use super::sessions::Sessions;
 use super::slot;
 use super::status::{History, Status};
+use super::undone::Excuses;
 use super::visibility::{Snapshot, Visibility};
 use crate::client::{Client, Streamed};
+use crate::replication::position;
 
 const LONGEST_READ: Duration = Duration::from_millis(100);
 /// A read that found commits ends with a query, so it first gathers them for this long.
 const SHORTEST_READ: Duration = Duration::from_millis(20);
 const REPORT_PERIOD: Duration = Duration::from_secs(1);
+
+const UNEXCUSED: &str = "its privileges or options were changed while it may have been written";
 
 pub struct Reader {
     sessions: Sessions,
@@ -37,6 +41,7 @@ pub struct Reader {
     long_line: LongLine,
     transcoder: Transcoder,
     catalog: Catalog,
+    excuses: Excuses,
     visibility: Visibility,
     /// Whether the transaction that is being read has named anything.
     has_named: bool,
@@ -63,6 +68,7 @@ impl Reader {
             long_line: LongLine::default(),
             transcoder: Transcoder::default(),
             catalog: Catalog::default(),
+            excuses: Excuses::default(),
             visibility: Visibility::default(),
             has_named: false,
             inspected: None,
@@ -131,16 +137,28 @@ impl Reader {
                         changes.commit(self.history.order(lsn))?;
                     }
                     self.visibility.commit(transaction, lsn);
+                    self.excuses.commit(lsn);
                 }
                 Line::Change { tables, change } => {
                     for member in tables.iter().flat_map(|name| self.catalog.members(name)) {
                         self.has_named = true;
                         member.report(change, changes)?;
                     }
+                    tables.into_iter().for_each(|name| self.excuses.write(name, change));
                 }
             }
         }
         Ok(is_asked)
+    }
+
+    fn check_excuses(&mut self, changes: &mut dyn Changes) -> Result<()> {
+        let excuses = std::mem::take(&mut self.catalog.excuses);
+        if !excuses.is_empty() {
+            self.excuses.add(excuses, position::take(&mut self.sessions.client, false)?.end);
+        }
+        let refuted = self.excuses.settle(self.visibility.read(), self.visibility.visible());
+        let mut members = refuted.iter().flat_map(|name| self.catalog.members(name));
+        members.try_for_each(|member| changes.table(member.table, UNEXCUSED))
     }
 }
 
@@ -183,6 +201,7 @@ impl ChangeLog for Reader {
             }
             self.inspected = committed;
         }
+        self.check_excuses(changes)?;
         Ok(self.catalog.stamps().clone())
     }
 

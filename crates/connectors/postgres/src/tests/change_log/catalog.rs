@@ -118,6 +118,33 @@ fn a_stamp_changes_exactly_with_what_can_change_a_table_unlogged() {
 }
 
 #[test]
+fn a_grant_hides_no_undone_change_and_costs_nothing_without_a_write() {
+    const KEY_CHANGE: &str = "ALTER TABLE s.t REPLICA IDENTITY NOTHING; UPDATE s.t SET k = k + 1;
+        ALTER TABLE s.t REPLICA IDENTITY DEFAULT; GRANT SELECT ON s.t TO PUBLIC";
+    const RENAME: &str = "ALTER SCHEMA s RENAME TO aside; INSERT INTO aside.t SELECT min(k) - 1 FROM aside.t;
+        ALTER SCHEMA aside RENAME TO s; GRANT USAGE ON SCHEMA s TO PUBLIC";
+    const REVOKE: &str = "INSERT INTO s.t SELECT min(k) - 1 FROM s.t;
+        REVOKE ALL ON s.t FROM PUBLIC; REVOKE ALL ON SCHEMA s FROM PUBLIC";
+    let scratch = database(
+        "CREATE TABLE t (k int PRIMARY KEY) PARTITION BY LIST (k); CREATE SCHEMA s;
+        CREATE TABLE s.t PARTITION OF t DEFAULT; INSERT INTO t VALUES (1)",
+    );
+    let mut follower = Follower::of(&scratch, &["t"]);
+    for is_reader_behind in [false, true] {
+        for (sql, is_lost) in [(KEY_CHANGE, true), (REVOKE, false), (RENAME, true), (REVOKE, false)] {
+            let mut heard = Heard::default();
+            scratch.execute(sql);
+            if is_reader_behind {
+                follower.log.inspect(&mut heard).unwrap();
+            }
+            follower.catch_up();
+            follower.log.inspect(&mut heard).unwrap();
+            assert_eq!(!heard.lines.is_empty(), is_lost, "{sql}");
+        }
+    }
+}
+
+#[test]
 fn a_partition_that_is_made_before_the_first_stamp_is_not_missed() {
     let scratch = database("CREATE TABLE t (k int PRIMARY KEY) PARTITION BY LIST (k)");
     let mut follower = Follower::of(&scratch, &["t"]);
