@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 
-use rowproof_model::{Output, Read, Result, Row, Side, Sides, Type, Value};
+use rowproof_model::{Column, Output, Read, Result, Row, Side, Sides, Type, Value};
 
 use super::{Fetcher, KeyRows, RowLookup};
 use crate::plan::{Axis, Chunk, TablePlan};
@@ -22,7 +22,7 @@ impl RowLookup {
         };
         let is_doubtful = |(at, value)| match (&plan.column(side, at).kind, value) {
             (Type::Integer { .. }, Value::Number(_)) | (Type::Uuid, _) | (_, Value::Null) => false,
-            (kind, value) if plan.is_logged && is_plain(kind, value) => {
+            (_, value) if plan.is_logged && is_plain(plan.column(side, at), value) => {
                 self.spellings[side].is_empty()
                     && (self.needs_scan[side.other()] || plan.rules[at].converts(side))
             }
@@ -59,10 +59,13 @@ impl RowLookup {
     }
 }
 
-/// Whether the value comes back to a server exactly as that sent it. Other text may pass through a lossy encoding.
-fn is_plain(kind: &Type, value: Value<'_>) -> bool {
-    match (kind, value) {
-        (Type::Text { .. } | Type::Enum, Value::Text(text)) => text.is_ascii() && !text.contains(&b'?'),
+/// Whether the value comes back to a server exactly as that sent it. Text may not if its encoding has two codes for a
+/// character, or if it has a stand-in for one that could not be converted.
+fn is_plain(column: &Column, value: Value<'_>) -> bool {
+    let has_no_stand_in = |text| str::from_utf8(text).is_ok_and(|text| !text.contains(['?', '\u{fffd}']));
+    match (&column.kind, value) {
+        (Type::Text { .. }, Value::Text(text)) if column.spelling.is_none() => has_no_stand_in(text),
+        (Type::Text { .. } | Type::Enum, Value::Text(text)) => text.is_ascii() && has_no_stand_in(text),
         (Type::Other, _) => false,
         (_, Value::Text(_)) => false,
         _ => true,

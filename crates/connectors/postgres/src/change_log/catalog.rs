@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 
-use rowproof_model::{CatalogStamps, Lack, Logged, Result, RowBuf, TableName, Value, Watched, array_literal};
+use rowproof_model::{
+    CatalogStamps, Lack, Logged, Result, RowBuf, TableName, Type, Value, Watched, array_literal,
+};
 use rowproof_sql::Syntax;
 use rowproof_sql::row_local::unlogged_reads;
 use xxhash_rust::xxh3::xxh3_128;
@@ -36,6 +38,9 @@ const CATALOGS: [&str; 9] = [
 /// These store an OID, and show the name that its object has now.
 const NAMING_TYPES: &str = "aclitem regclass regcollation regconfig regdictionary regnamespace regoper regoperator \
     regproc regprocedure regrole regtype";
+
+/// These have two codes for some characters, and a query finds only one of them.
+const AMBIGUOUS_ENCODINGS: [&str; 3] = ["EUC_JP", "EUC_JIS_2004", "EUC_TW"];
 
 #[derive(Default)]
 pub struct Catalog {
@@ -165,11 +170,12 @@ impl Catalog {
         &self.stamps
     }
 
-    pub fn logged(&self) -> Vec<Logged> {
+    pub fn logged(&self, server: &Announced) -> Vec<Logged> {
         let logged = |(watched, table): (&Watched, &Followed)| {
             let unlogged = unlogged_reads(watched, Syntax::Postgres)
                 .or_else(|| (!table.exists).then(|| lack("it no longer exists", None, None)))
                 .or_else(|| shows_names(watched))
+                .or_else(|| has_ambiguous_key(watched, &server.encoding))
                 .or_else(|| together(table.unlogged.iter().cloned()));
             let coarse =
                 || together(table.members.iter().filter_map(Member::coarseness)).map(Logged::Coarsely);
@@ -183,6 +189,16 @@ fn shows_names(Watched { table, columns, .. }: &Watched) -> Option<Lack> {
     let is_naming = |declared: &str| NAMING_TYPES.split(' ').any(|it| it == declared.trim_end_matches("[]"));
     let column = columns.iter().filter_map(|&at| table.columns.get(at)).find(|it| is_naming(&it.declared))?;
     Some(lack(format!("`{}` shows the names of objects, which a rename changes", column.name), None, None))
+}
+
+/// A row that the log names, and that a query does not find, would pass for deleted.
+fn has_ambiguous_key(Watched { table, key, .. }: &Watched, encoding: &str) -> Option<Lack> {
+    let mut key = key.iter().filter_map(|&at| table.columns.get(at));
+    let is_ambiguous =
+        AMBIGUOUS_ENCODINGS.contains(&encoding) && key.any(|it| matches!(it.kind, Type::Text { .. }));
+    is_ambiguous.then(|| {
+        lack(format!("its key has text in {encoding}, where a character can have two codes"), None, None)
+    })
 }
 
 /// The first one's problem, with the statements of all.

@@ -32,7 +32,7 @@ impl ChangeLogs for Session {
         let lacks = prerequisites::lacks(&mut self.client, options, self.log_readers.load(SeqCst) > 0)?;
         let mut catalog = Catalog::default();
         catalog.follow(&mut self.client, tables)?;
-        Ok(LogCheck { lacks, tables: catalog.logged(), unlogged: None })
+        Ok(LogCheck { lacks, tables: catalog.logged(self.client.announced()), unlogged: None })
     }
 
     fn change_log(&mut self, options: &LogOptions) -> Result<Box<dyn ChangeLog>> {

@@ -1,6 +1,6 @@
 //! A watch on PostgreSQL's change logs, across a kill.
 
-use rowproof_testkit::{Scratch, Server};
+use rowproof_testkit::{Scratch, Server, wait_until};
 
 use super::Pair;
 use crate::fixtures::{DRIFT, DRIFTED, numbered};
@@ -38,4 +38,47 @@ fn a_watch_with_slots_goes_on_after_a_kill() {
     pair.run("prove").assert_exit(0);
     second.settle(0);
     second.stop().assert_exit(0);
+}
+
+#[test]
+fn a_deleted_key_outside_ascii_costs_no_scan() {
+    let server = Server::postgres().start();
+    let pair = Pair::of((Scratch::on(&server), Scratch::on(&server)));
+    let on_both = |sql: &str| [&pair.source, &pair.target].iter().for_each(|side| side.execute(sql));
+    on_both(
+        "CREATE TABLE t (k text PRIMARY KEY); INSERT INTO t SELECT 'é' || generate_series(1, 2000); ANALYZE t",
+    );
+    // A session's reads are counted by the time it has ended.
+    let rows_read = || -> u64 {
+        let others =
+            "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()";
+        wait_until("the sessions have ended", || pair.source.select(others).is_empty());
+        let read = "SELECT seq_tup_read + idx_tup_read FROM pg_stat_user_tables JOIN pg_stat_user_indexes USING (relid)";
+        pair.source.select(read)[0].parse().unwrap()
+    };
+    let [idle, deleting] = ["SELECT", "DELETE FROM t WHERE k = 'é7'"].map(|sql| {
+        let (before, watcher) = (rows_read(), pair.start("watch BOTH"));
+        pair.run("prove").assert_exit(0);
+        on_both(sql);
+        pair.run("prove").assert_exit(0);
+        watcher.stop();
+        rows_read() - before
+    });
+    assert!(deleting < idle + 1000, "{deleting} rows were read, against {idle}");
+}
+
+#[test]
+fn a_proof_does_not_wait_for_a_transaction_that_keeps_a_lost_slot_from_being_made_again() {
+    let server = Server::postgres().setting("max_prepared_transactions", "1").start();
+    let pair = Pair::of((Scratch::on(&server), Scratch::on(&server)));
+    pair.source.execute(&numbered(50));
+    pair.target.execute(&numbered(50));
+    let _watcher = pair.start("watch BOTH");
+    pair.run("prove").assert_exit(0);
+    pair.source.execute("BEGIN; DELETE FROM t; PREPARE TRANSACTION 'open'");
+    pair.source.execute("SELECT pg_terminate_backend(active_pid) FROM pg_replication_slots");
+    pair.target.execute(DRIFT);
+    let proof = pair.run("prove --format jsonl --deadline 1m");
+    pair.source.execute("ROLLBACK PREPARED 'open'");
+    proof.assert_exit(1).assert_differences(&DRIFTED);
 }

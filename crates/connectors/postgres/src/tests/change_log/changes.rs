@@ -66,6 +66,8 @@ fn text_is_given_as_a_scan_gives_it_in_any_encoding() {
         let table = describe(&mut *follower.connection, "\u{44f}");
         let scanned = read_all(&mut *follower.connection, &first_column(&table)).unwrap();
         assert_eq!(follower.catch_up().keys, [(0, scanned[0].clone())], "{encoding}");
+        let check = logs(&mut *follower.connection).check_log(&[by_first(table)], &LogOptions::default());
+        assert_eq!(check.unwrap().tables == [rowproof_model::Logged::Rows], encoding != "EUC_JP");
     }
 }
 
