@@ -26,6 +26,7 @@ pub fn take_up(resolved: &mut Resolved, id: &str) -> Result<()> {
             .with_help("name another of the runs that `rowproof history` lists, or leave out --from"));
     }
     check_structure(&store, &run)?;
+    warn_of_unjudged_keys(&store, &run)?;
     stored::take_addresses(resolved, &run.header, &format!("run {}", run.start.id))?;
     take_request(resolved, stored::request(&store, &run)?)?;
     resolved.from = Some(StoredKeys::read(store, run)?);
@@ -49,6 +50,22 @@ fn check_structure(store: &Store, run: &StoredRun) -> Result<()> {
     }
     let found = counted(count as u64, "difference");
     tracing::warn!(help, "run {id} also found {found} in structure, which --from does not recheck or mend");
+    Ok(())
+}
+
+/// A watch stores a difference only once it is persistent, and a busy one always has keys that are not that far.
+fn warn_of_unjudged_keys(store: &Store, run: &StoredRun) -> Result<()> {
+    let (id, tables) =
+        (&run.start.id, store.watch_status(run)?.map(|status| status.tables).unwrap_or_default());
+    let waiting: u64 = tables.iter().map(|table| table.backlog + table.unsettled).sum();
+    if waiting > 0 {
+        let help = "`rowproof prove` has a running watch judge them, and --from takes that proof's id too";
+        tracing::warn!(
+            help,
+            "watch {id} has yet to judge {}, which --from leaves out",
+            counted(waiting, "key")
+        );
+    }
     Ok(())
 }
 

@@ -16,6 +16,9 @@ const PROGRESS_PAUSE: Duration = Duration::from_millis(500);
 /// How long the watch is given to store what it has of a proof that is no longer waited for.
 const WINDING_DOWN: Duration = Duration::from_secs(2);
 
+/// How long a watch is waited for if none runs, since a script may have only just started one.
+const STARTING: Duration = Duration::from_secs(2);
+
 /// Whether `prove` takes this option.
 pub fn is_for_prove(spec: &Spec) -> bool {
     stored::is_for_show(spec) || ["structure", "deadline", "no_progress"].contains(&spec.key())
@@ -24,6 +27,9 @@ pub fn is_for_prove(spec: &Spec) -> bool {
 /// Has the watch `id`, or else the only one that runs, prove its tables as of now.
 pub fn prove(id: Option<&str>, options: &Options, listener: &mut dyn Listener) -> Attempt<Outcome> {
     check_only(options, "a proof", is_for_prove)?;
+    if id.is_none() {
+        wait_for_any_watch();
+    }
     let found = find(id);
     let (header, mode) =
         found.as_ref().map(|(_, watch)| (watch.header.clone(), watch.start.mode)).unwrap_or_default();
@@ -39,6 +45,18 @@ pub fn prove(id: Option<&str>, options: &Options, listener: &mut dyn Listener) -
         );
         errors
     })
+}
+
+/// Whatever goes wrong here is for `find` to report.
+fn wait_for_any_watch() {
+    let is_running = || {
+        let store = Store::existing(&rowproof_store::home()?)?;
+        store.map_or(Ok(false), |store| store.running_watches().map(|watches| !watches.is_empty()))
+    };
+    let began = Instant::now();
+    while is_running() == Ok(false) && began.elapsed() < STARTING {
+        std::thread::sleep(MOST_PAUSE);
+    }
 }
 
 fn find(id: Option<&str>) -> Result<(Store, StoredRun)> {
