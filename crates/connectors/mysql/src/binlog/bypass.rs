@@ -18,6 +18,8 @@ use crate::session::Flavour;
 
 /// For the server's clock being read in different ways.
 const SLACK: Duration = Duration::from_millis(250);
+/// How much later than its noted time a commit may have been.
+const TICK: Duration = Duration::from_secs(1);
 /// How long after a delete the server may still correct its estimate of a table's rows.
 const ESTIMATE_SETTLES: Duration = Duration::from_secs(60);
 
@@ -92,6 +94,8 @@ pub struct Bypasses {
     /// When it was found to be.
     seen: BTreeMap<TableName, Instant>,
     suspects: Vec<Suspect>,
+    /// The tables that were written while a session without a log was. No logged change clears them.
+    pub doubted: BTreeSet<TableName>,
 }
 
 impl Bypasses {
@@ -108,6 +112,18 @@ impl Bypasses {
             std::mem::take(&mut self.unseen).into_iter().partition(|&(_, last)| last <= order);
         self.seen.extend(seen.into_keys().map(|name| (name, Instant::now())));
         self.unseen = unseen;
+    }
+
+    /// A session without a log may have committed at `since` or later. This comes before `compare`.
+    pub fn doubt(&mut self, samples: &Samples, since: Instant) {
+        let is_written = |(name, now): &(&TableName, &Sample)| {
+            let before = self.last.as_ref().and_then(|last| last.tables.get(name));
+            now.age.is_some_and(|age| age <= since.elapsed() + TICK + SLACK)
+                || before
+                    .is_some_and(|before| before.updated != now.updated || now.is_empty && !before.is_empty)
+        };
+        let written = Vec::from_iter(samples.tables.iter().filter(is_written).map(|(name, _)| name.clone()));
+        self.doubted.extend(written);
     }
 
     /// `end` is the log's, after the samples were taken.
@@ -143,7 +159,7 @@ impl Bypasses {
     }
 
     pub fn has_suspects(&self) -> bool {
-        !self.suspects.is_empty()
+        !self.suspects.is_empty() || !self.doubted.is_empty()
     }
 
     /// The tables with a write that the log does not hold. It is known up to `known`, though what is yet to be passed

@@ -11,16 +11,20 @@ use super::definition::Found;
 use super::dump::Dump;
 use super::position::Log;
 use super::relation::{self, Relation, Relations};
+use super::silent;
 use super::statement::Words;
 use crate::connection::MySqlConnection;
 use crate::dialect::{qualified, quote};
 use crate::error::PRIVILEGE_NEEDED;
-use crate::query::{Record, ask_all, only_record};
+use crate::query::{Record, ask, ask_all, attempt, only_record};
 use crate::session::Flavour;
 
 const ACCESS_DENIED: u16 = 1045;
+/// MySQL's answer to XA RECOVER from a user without XA_RECOVER_ADMIN.
+const XA_FAILED: u16 = 1401;
 const VARIABLES: &str = "SHOW GLOBAL VARIABLES WHERE Variable_name IN ('log_bin', 'server_id', 'binlog_format', \
-    'binlog_row_image', 'log_slave_updates', 'log_replica_updates', 'innodb_native_foreign_keys', 'wsrep_on')";
+    'binlog_row_image', 'log_slave_updates', 'log_replica_updates', 'innodb_native_foreign_keys', 'wsrep_on', \
+    'performance_schema')";
 
 /// The settings that decide what a server logs.
 pub struct Logging {
@@ -57,6 +61,10 @@ impl Logging {
 
     fn get(&self, name: &str) -> &str {
         self.variables.get(name).map_or("", String::as_str)
+    }
+
+    pub fn counts_statements(&self) -> bool {
+        self.get("performance_schema") == "ON"
     }
 
     fn logs_replicated(&self) -> bool {
@@ -99,6 +107,9 @@ pub fn check(connection: &mut MySqlConnection, tables: &[Watched]) -> Result<Log
         (None, None) => Logged::Rows,
     };
     let mut unlogged = "writes under sql_log_bin=0".to_owned();
+    if !logging.counts_statements() {
+        unlogged += " (performance_schema, which would show most, is off)";
+    }
     if logging.filters() != ["", ""] {
         unlogged += ", and statements from a session whose default database is not logged";
     }
@@ -154,7 +165,31 @@ fn lacks(connection: &mut MySqlConnection, logging: &Logging) -> Result<Vec<Lack
         }),
         _ => {}
     }
+    if hides_xa(connection)? {
+        lacks.push(Lack {
+            statement: logging.grant("XA_RECOVER_ADMIN", "*.*"),
+            ..lack("the server has XA transactions, and this user may not see when one has committed")
+        });
+    }
+    if logging.counts_statements() {
+        lacks.extend(silent::denied_tables(connection)?.iter().map(|name| Lack {
+            statement: logging.grant("SELECT", &qualified(name)),
+            ..lack(format!("this user may not read {}, which shows writes under sql_log_bin=0", shown(name)))
+        }));
+    }
     Ok(lacks)
+}
+
+/// Most servers never see an XA transaction, and their users need no privilege for one.
+fn hides_xa(connection: &mut MySqlConnection) -> Result<bool> {
+    let counts = "SHOW GLOBAL STATUS WHERE Variable_name IN ('Com_xa_prepare', 'Com_xa_commit')";
+    if ask(&mut connection.wire, counts)?.iter().all(|count| count.text(1) == "0") {
+        return Ok(false);
+    }
+    match attempt(&mut connection.wire, "XA RECOVER")? {
+        Err(refusal) if [PRIVILEGE_NEEDED, XA_FAILED].contains(&refusal.code) => Ok(true),
+        answer => Ok(answer.map(|_| false)?),
+    }
 }
 
 struct Judge<'a> {

@@ -2,23 +2,18 @@
 //! shows it. While the server waits for a semi-synchronous replica, that can last for any time.
 
 use std::collections::VecDeque;
-use std::time::{Duration, Instant};
 
 use rowproof_model::Result;
 
 use super::position::Place;
 use super::transactions::Passed;
 use crate::connection::MySqlConnection;
-use crate::error::{PRIVILEGE_NEEDED, malformed};
-use crate::query::{Record, ask, ask_all, attempt, only_record};
+use crate::error::malformed;
+use crate::query::{Record, ask, ask_all, only_record};
 use crate::session::Flavour;
 
-/// MySQL's answer to XA RECOVER from a user without XA_RECOVER_ADMIN.
-const XA_FAILED: u16 = 1401;
 /// Beyond this many places, the last one is moved on instead.
 const MOST_PENDING: usize = 100_000;
-/// How long an XA COMMIT is taken to last once it is logged and acknowledged, for a user who may not list them.
-const XA_GRACE: Duration = Duration::from_secs(1);
 
 struct Pending {
     place: Place,
@@ -35,8 +30,6 @@ pub struct Horizon {
     commits: u64,
     /// A place that MariaDB called committed before it had been read.
     claimed: Option<u128>,
-    /// When the grace began, and the order of the last commit that it covers.
-    xa_since: Option<(Instant, u128)>,
 }
 
 impl Horizon {
@@ -128,26 +121,16 @@ impl Horizon {
     }
 
     /// The engine finishes an XA COMMIT after the log has counted it as done. Until then it is listed as prepared.
-    fn before_unfinished_xa(&mut self, session: &mut MySqlConnection, count: usize) -> Result<usize> {
+    fn before_unfinished_xa(&self, session: &mut MySqlConnection, count: usize) -> Result<usize> {
         let first = |is_unfinished: &dyn Fn(&str) -> bool| {
             let mut done = self.pending.range(..count);
             done.position(|pending| matches!(&pending.passed, Passed::XaCommit(name) if is_unfinished(name)))
         };
-        let Some(first_xa) = first(&|_| true) else { return Ok(count) };
-        match attempt(&mut session.wire, "XA RECOVER")? {
-            Ok(prepared) => {
-                Ok(first(&|name| prepared.iter().any(|one| one.text(3) == name)).unwrap_or(count))
-            }
-            Err(refusal) if [PRIVILEGE_NEEDED, XA_FAILED].contains(&refusal.code) => {
-                let (since, order) =
-                    *self.xa_since.get_or_insert((Instant::now(), self.pending[count - 1].place.order()));
-                if since.elapsed() < XA_GRACE {
-                    return Ok(first_xa);
-                }
-                self.xa_since = None;
-                Ok(self.pending.partition_point(|pending| pending.place.order() <= order))
-            }
-            Err(refusal) => Err(refusal.into()),
+        if first(&|_| true).is_none() {
+            return Ok(count);
         }
+        // A user who may not ask loses the log here, and the next check of it names the privilege.
+        let prepared = ask(&mut session.wire, "XA RECOVER")?;
+        Ok(first(&|name| prepared.iter().any(|one| one.text(3) == name)).unwrap_or(count))
     }
 }

@@ -17,6 +17,7 @@ mod position;
 mod reader;
 mod relation;
 mod rows;
+mod silent;
 mod statement;
 mod transactions;
 mod value;

@@ -18,6 +18,7 @@ use super::event::{Kind, reset};
 use super::horizon::Horizon;
 use super::position::{Log, Place, fingerprint};
 use super::relation::{self, Relations};
+use super::silent::SilentSessions;
 use super::transactions::{Passed, Transactions};
 use super::xa::Prepared;
 use crate::cancel::Canceller;
@@ -47,6 +48,9 @@ pub struct Reader {
     transactions: Transactions,
     horizon: Horizon,
     bypasses: Bypasses,
+    silent: SilentSessions,
+    /// Whether `performance_schema` is on, which only a restart changes.
+    counts_statements: bool,
     /// The order of the log's end, when it was last asked for.
     known_end: u128,
     heartbeats_behind: u32,
@@ -66,6 +70,8 @@ impl Reader {
             transactions: Transactions::default(),
             horizon: Horizon::default(),
             bypasses: Bypasses::default(),
+            silent: SilentSessions::default(),
+            counts_statements: false,
             known_end: 0,
             heartbeats_behind: 0,
             expects_commit: false,
@@ -211,13 +217,19 @@ impl Reader {
         };
         let found =
             self.bypasses.found(reached, |name| followed_as(name).any(|table| awaited.contains(&table)));
-        let mut tables = found.iter().flat_map(followed_as);
-        tables.try_for_each(|table| changes.table(table, "it was written without the binary log showing it"))
+        for table in found.iter().flat_map(followed_as) {
+            changes.table(table, "it was written without the binary log showing it")?;
+        }
+        let doubted = std::mem::take(&mut self.bypasses.doubted);
+        let mut tables = doubted.difference(&found).flat_map(followed_as);
+        tables.try_for_each(|table| changes.table(table, "a session with sql_log_bin=0 may have written it"))
     }
 
     /// Samples the tables, and makes sure that the log that is being read is still the server's.
     fn sample(&mut self) -> Result<(Logging, Vec<String>)> {
         let relations = self.transactions.relations();
+        // First, so that the tables' times show every write that this finds a sign of.
+        let silent_since = if self.counts_statements { self.silent.look(&mut self.session)? } else { None };
         let mut samples = Samples::read(&mut self.session, &relations.definitions)?;
         let logging = Logging::read(&mut self.session)?;
         let (_, end) = match &logging.status {
@@ -245,6 +257,9 @@ impl Reader {
             .tables
             .retain(|name, _| relations.find(name).is_some_and(|at| !relations.all[at].followed.is_empty()));
         self.known_end = end.order();
+        if let Some(since) = silent_since {
+            self.bypasses.doubt(&samples, since);
+        }
         self.bypasses.compare(samples, self.known_end);
         Ok((logging, stamps))
     }
@@ -285,7 +300,9 @@ impl ChangeLog for Reader {
             _ => self.start_at(end, waiting)?,
         };
         self.horizon = Horizon::at(place);
-        self.bypasses = Bypasses::after(place.seen.filter(|_| matches!(resumed, Some(Ok(_)))));
+        let seen = place.seen.filter(|_| matches!(resumed, Some(Ok(_))));
+        (self.bypasses, self.silent) = (Bypasses::after(seen), SilentSessions::after(seen));
+        self.counts_statements = Logging::read(&mut self.session)?.counts_statements();
         Ok(LogStart {
             position: self.log.position(&place)?,
             gap: resumed.and_then(Result::err).map(str::to_owned),

@@ -21,6 +21,9 @@ use super::*;
 static SERVER: LazyLock<Mutex<Server>> = LazyLock::new(|| {
     let server = logging().setting("binlog-ignore-db", "unlogged").setting("log-slave-updates", "ON");
     let server = server.setting("loose-gtid-mode", "OFF").setting("loose-enforce-gtid-consistency", "OFF");
+    // One test turns the digests on. To the others, the server is as blind as one without performance_schema.
+    let server = server.setting("performance-schema", "ON");
+    let server = server.setting("performance-schema-consumer-statements-digest", "OFF");
     // conda-forge's MySQL 5.7 looks for its plugins in the wrong folder.
     let plugins = programs::find(programs::MARIADB).unwrap().with_file_name("../lib/plugin");
     let server =

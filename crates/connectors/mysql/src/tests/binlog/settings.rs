@@ -1,5 +1,8 @@
 //! What a server's settings, and a user's privileges, let the log show.
 
+use std::io::Write;
+use std::process::Stdio;
+
 use super::*;
 
 const T: &str = "CREATE TABLE t (id int AUTO_INCREMENT PRIMARY KEY, n int);";
@@ -34,6 +37,60 @@ fn a_write_that_bypasses_the_log_is_found() {
         now.tables[1] != stamps.tables[1]
             || follower.heard.lines.iter().any(|line| line.starts_with("all of u"))
     );
+}
+
+#[test]
+fn an_unlogged_write_among_logged_ones_is_found_by_its_session() {
+    let mut follower = Follower::new(&format!("{T} CREATE TABLE idle (id int)"), &["t", "idle"]);
+    let digests = |enabled: &str| {
+        format!(
+            "UPDATE performance_schema.setup_consumers SET enabled = '{enabled}' WHERE name = 'statements_digest';
+             TRUNCATE performance_schema.events_statements_summary_by_digest"
+        )
+    };
+    let logged = |follower: &mut Follower| follower.expect("UPDATE t SET n = n + 1 WHERE id = 1", &["t 1"]);
+    let doubted = ["all of t: a session with sql_log_bin=0"];
+    follower.fixture.execute(&digests("YES"));
+    follower.expect("INSERT INTO t VALUES (1, 0), (2, 0)", &["t 1", "t 2"]);
+    follower.expect(
+        "BEGIN; DELETE FROM t; ROLLBACK; INSERT IGNORE INTO t VALUES (1, 0); SELECT @@sql_log_bin",
+        &[],
+    );
+    follower.inspect(&[]);
+
+    // A session that comes and goes between two inspections, and then one that a later reader must find.
+    follower.fixture.execute("SET @@session.SQL_LOG_BIN = OFF; UPDATE t SET n = 7");
+    logged(&mut follower);
+    follower.inspect(&doubted);
+    let saved = follower.catch_up();
+    follower.fixture.execute("SET sql_log_bin = 0; UPDATE t SET n = 8");
+    follower.restart(Some(&saved));
+    logged(&mut follower);
+    follower.inspect(&doubted);
+
+    // A session that writes long after it turned its log off.
+    let scratch = &follower.fixture.scratch;
+    let mut session = scratch.endpoint().client(scratch.name()).stdin(Stdio::piped()).spawn().unwrap();
+    let mut input = session.stdin.take().unwrap();
+    let mut run = |follower: &Follower, sql: &str, lock: &str| {
+        writeln!(input, "{sql}; DO GET_LOCK('{lock}', 0);").unwrap();
+        let is_held = format!("SELECT IS_FREE_LOCK('{lock}')");
+        wait_until("the session has run it", || follower.fixture.scratch.select(&is_held) == ["0"]);
+    };
+    run(&follower, "SET sql_log_bin = 0", "off");
+    logged(&mut follower);
+    follower.inspect(&doubted);
+    wait_until("an idle session causes no doubt", || {
+        logged(&mut follower);
+        follower.log.inspect(&mut follower.heard).unwrap();
+        std::mem::take(&mut follower.heard.lines).is_empty()
+    });
+    run(&follower, "UPDATE t SET n = 9 WHERE id = 2", "written");
+    logged(&mut follower);
+    follower.inspect(&doubted);
+    drop(input);
+    assert!(session.wait().unwrap().success());
+    follower.fixture.execute(&digests("NO"));
 }
 
 #[test]
@@ -82,10 +139,12 @@ fn the_statements_that_a_check_gives_are_enough() {
     let user = follower.fixture.scratch.create_user();
     follower.fixture.execute(&format!("GRANT SELECT ON c TO {}", user.name));
     follower.fixture.reconnect(&user.url);
+    follower.fixture.execute("XA START 'w'; XA END 'w'; XA COMMIT 'w' ONE PHASE");
     let LogCheck { mut lacks, mut tables, .. } = follower.check();
     let Logged::No(parent) = tables.remove(0) else { panic!("the unseen parent goes unnoticed") };
     lacks.push(parent);
-    assert_eq!(lacks.len(), 3, "{lacks:?}");
+    let only_mysql = [[5, 7], [8, 0]].iter().filter(|version| follower.fixture.is("MySQL", *version)).count();
+    assert_eq!(lacks.len(), 5 + only_mysql, "{lacks:?}");
     lacks.into_iter().for_each(|lack| follower.fixture.execute(&lack.statement.unwrap()));
 
     follower.fixture.reconnect(&user.url);
