@@ -14,13 +14,8 @@ pub struct StoredKeys {
 
 fn summarise(store: &Store, run: &StoredRun, table: StoredTable) -> Result<(StoredTable, PriorTable)> {
     let result = store.compared(&table)?;
-    // A proof reads only the rows that changed, and so counts none.
-    let is_proven = run.header.watch.is_some() && run.verdict != Verdict::Failed;
-    let was_read = result.rows.all(Option::is_some) || is_proven;
-    // A busy watch always has keys that wait for a verdict, which are no differences yet.
-    let is_busy = run.is_watch() && result.verdict == Verdict::Inconclusive;
-    let is_explained = result.rows_verdict() == Verdict::Identical || table.reported > 0 || is_busy;
-    let is_whole = was_read && is_explained && table.stored == table.reported;
+    let is_explained = result.rows_verdict() == Verdict::Identical || table.reported > 0;
+    let is_whole = run.has_covered(&result) && is_explained && table.stored == table.reported;
     let summary = PriorTable { kept: table.stored, is_whole, target_rows: result.rows.target };
     Ok((table, summary))
 }

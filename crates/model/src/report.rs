@@ -143,6 +143,9 @@ pub struct RunResult {
     /// Present if a watch proved it.
     #[serde(default)]
     pub proof: Option<crate::Proof>,
+    /// Present if this is no more than a watch's last status: when that was.
+    #[serde(skip)]
+    pub status_at: Option<crate::DateTime>,
     /// Present if a stored run is shown only in part: the filter and what passed it, as a sentence. The verdicts and
     /// the counts are still the whole run's.
     #[serde(skip)]

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    ByKind, Choices, DateTime, Difference, Error, Lack, Logged, Result, Side, Sides, Subject, worded,
+    ByKind, Choices, DateTime, Difference, Error, Lack, Logged, Result, Side, Sides, Subject, Verdict, worded,
 };
 
 /// Hears a watch as it goes. An error from any method ends the watch. A table is known by its `Subject::selector`,
@@ -73,6 +73,12 @@ pub struct TableStatus {
     pub sweep_reason: Option<String>,
     /// Every difference that arose before this is open or resolved. `None` until its first comparison has ended.
     pub proven: Option<Proven>,
+    /// Whether the logs that it rests on cannot vouch for it at present: one is lost, or it is owed a comparison.
+    #[serde(default)]
+    pub has_gap: bool,
+    /// Whether its proof is overdue.
+    #[serde(default)]
+    pub is_stale: bool,
     /// When its last whole comparison began, and the rows that it counted.
     pub compared: Option<DateTime>,
     pub rows: Sides<Option<u64>>,
@@ -87,6 +93,21 @@ pub struct TableStatus {
     pub resolved: u64,
     /// Why it cannot be compared now. It is tried again.
     pub errors: Vec<Error>,
+}
+
+impl TableStatus {
+    /// The one rule for exit statuses, reports and pages. It holds as of `proven`, so a backlog, which every busy
+    /// watch has, counts only once it has made the proof stale.
+    pub fn verdict(&self) -> Verdict {
+        match self {
+            _ if !self.errors.is_empty() => Verdict::Failed,
+            _ if self.open.total() > 0 || self.only_on.is_some() => Verdict::Different,
+            TableStatus { proven: Some(_), unsettled: 0, has_gap: false, is_stale: false, .. } => {
+                Verdict::Identical
+            }
+            _ => Verdict::Inconclusive,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -5,19 +5,16 @@ use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 use rowproof_formats::watch::{proven_as_of, verdict};
-use rowproof_model::{Basis, DateTime, Mode, Result, Subject, TableStatus, Verdict, WatchStatus, worded};
+use rowproof_model::{DateTime, Mode, Result, Subject, TableStatus, Verdict, WatchStatus, worded};
 use rowproof_store::{State, Store, StoredRun};
-use serde::Deserialize;
 use utoipa::ToSchema;
 
 use crate::control::{JobState, JobStatus};
 
 /// A running watch stores its status every few seconds.
 const MAX_SILENCE: SignedDuration = SignedDuration::from_mins(1);
-/// How old a proof may be, beyond the time that full comparisons need.
+/// How long a watch may take to begin.
 pub const MAX_AGE: SignedDuration = SignedDuration::from_mins(5);
-/// The slowest that full comparisons are expected to go, with the pauses between them.
-const ROWS_A_SECOND: u64 = 10_000;
 /// How many of a job's runs are searched for a watch that has ended.
 const RUNS_SEARCHED: u32 = 50;
 
@@ -28,7 +25,7 @@ worded! {
     pub enum WatchState {
         /// Every table has a recent proof, and nothing is open.
         Identical = "identical",
-        /// It is starting, or a table has no proof yet, or has unsettled keys.
+        /// It is starting, or a table has no proof yet, has lost it, or has unsettled keys.
         Unproven = "unproven",
         Different = "different",
         /// Its proof has stopped advancing.
@@ -59,19 +56,6 @@ pub struct Watch {
     pub status: Option<WatchStatus>,
 }
 
-/// The part of a stored request that limits a sweep's pace.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Request {
-    strategy: Pace,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Pace {
-    max_rows_per_second: Option<u64>,
-}
-
 impl Watch {
     pub fn of_run(store: &Store, run: StoredRun) -> Result<Watch> {
         let (status, now) = (store.watch_status(&run)?, Timestamp::now());
@@ -83,10 +67,7 @@ impl Watch {
             (State::Running, None) if age(run.start.started) > MAX_AGE => WatchState::Stale,
             (State::Running, None) => WatchState::Unproven,
             (State::Running, Some(_)) if !is_heard => WatchState::Failed,
-            (State::Running, Some(status)) => {
-                let rate = store.request::<Request>(&run)?.strategy.max_rows_per_second;
-                judge(status, run.start.started, rate, &age)
-            }
+            (State::Running, Some(status)) => judge(status, age(run.start.started)),
         };
         let is_up = run.state == State::Running && is_heard && status.is_some();
         Ok(Watch { state, is_up, run: Some(run), status })
@@ -148,83 +129,41 @@ pub fn timestamp(time: DateTime) -> Option<Timestamp> {
     format!("{time}Z").parse().ok()
 }
 
-/// For a watch that is up.
-fn judge(
-    status: &WatchStatus,
-    started: DateTime,
-    rate: Option<u64>,
-    age: &dyn Fn(DateTime) -> SignedDuration,
-) -> WatchState {
-    let is_read_whole = |table: &&TableStatus| table.basis == Basis::Sweep || table.comparing.is_some();
-    let rows = status.tables.iter().filter(is_read_whole).flat_map(|it| [it.rows.source, it.rows.target]);
-    // A sweep's proof is as of its start, and stands until the next one ends. That takes two sweeps, and a margin.
-    let rate = rate.map_or(ROWS_A_SECOND, |rate| (rate / 3).clamp(1, ROWS_A_SECOND));
-    let seconds = rows.flatten().fold(0, u64::saturating_add) / rate;
-    let for_sweep = MAX_AGE.saturating_add(SignedDuration::from_secs(seconds.try_into().unwrap_or(i64::MAX)));
-    let is_stale = |table: &TableStatus| match &table.proven {
-        Some(proven) => age(proven.at) > if is_read_whole(&table) { for_sweep } else { MAX_AGE },
-        // How long a first comparison should take is not known.
-        None => table.only_on.is_none() && status.waiting_for.is_some() && age(started) > MAX_AGE,
-    };
-    let has_not_begun = status.tables.is_empty() && age(started) > MAX_AGE;
+/// For a watch that is up, and has run for that long.
+fn judge(status: &WatchStatus, age: SignedDuration) -> WatchState {
+    let has_not_begun = status.tables.is_empty() && age > MAX_AGE;
     match verdict(status) {
-        _ if status.tables.iter().any(|table| !table.errors.is_empty()) => WatchState::Failed,
-        _ if has_not_begun || status.tables.iter().any(is_stale) => WatchState::Stale,
+        Verdict::Failed => WatchState::Failed,
+        _ if has_not_begun || status.tables.iter().any(|table| table.is_stale) => WatchState::Stale,
         Verdict::Identical => WatchState::Identical,
         Verdict::Different => WatchState::Different,
-        Verdict::Inconclusive | Verdict::Failed => WatchState::Unproven,
+        Verdict::Inconclusive => WatchState::Unproven,
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use rowproof_model::{Date, Error, NANOS_PER_SECOND, Proven, Sides};
+    use rowproof_model::{Date, Error, Proven, Sides};
 
     use super::*;
 
-    /// The state after that many minutes of a watch whose one table was proven at its start.
-    fn after(minutes: i64, rate: Option<u64>, change: impl FnOnce(&mut WatchStatus)) -> WatchState {
-        let start = Date { year: 2026, month: 3, day: 1 }.midnight();
-        let now = start.plus(minutes * 60 * NANOS_PER_SECOND).unwrap();
-        let table = TableStatus {
-            basis: Basis::Logs,
-            proven: Some(Proven { at: start, positions: Sides::default() }),
-            rows: Sides::from_fn(|_| Some(3_000_000)),
-            ..TableStatus::default()
-        };
-        let mut status =
-            WatchStatus { at: now, logs: Sides::default(), waiting_for: None, tables: vec![table] };
-        change(&mut status);
-        judge(&status, start, rate, &|time| timestamp(now).unwrap().duration_since(timestamp(time).unwrap()))
-    }
-
-    #[test]
-    fn a_proof_is_stale_once_it_is_older_than_its_basis_explains() {
-        let swept = |status: &mut WatchStatus| status.tables[0].basis = Basis::Sweep;
-        assert_eq!(after(5, None, |_| {}), WatchState::Identical);
-        assert_eq!(after(6, None, |_| {}), WatchState::Stale);
-        assert_eq!(after(6, None, |status| status.tables[0].open.extra = 1), WatchState::Stale);
-        assert_eq!(after(15, None, swept), WatchState::Identical);
-        assert_eq!(after(16, None, swept), WatchState::Stale);
-        assert_eq!(after(300, Some(1000), swept), WatchState::Identical);
-        assert_eq!(after(310, Some(1000), swept), WatchState::Stale);
+    /// The state of an hour-old watch whose one table is proven.
+    fn with(change: impl FnOnce(&mut Vec<TableStatus>)) -> WatchState {
+        let at = Date { year: 2026, month: 3, day: 1 }.midnight();
+        let proven = Some(Proven { at, positions: Sides::default() });
+        let mut tables = vec![TableStatus { proven, ..TableStatus::default() }];
+        change(&mut tables);
+        judge(&WatchStatus { at, logs: Sides::default(), waiting_for: None, tables }, MAX_AGE * 12)
     }
 
     #[test]
     fn a_watch_with_a_table_in_doubt_is_never_identical() {
-        assert_eq!(after(600, None, |status| status.tables[0].proven = None), WatchState::Unproven);
-        assert_eq!(after(0, None, |status| status.tables[0].unsettled = 1), WatchState::Unproven);
-        assert_eq!(after(0, None, |status| status.tables.clear()), WatchState::Unproven);
-        assert_eq!(
-            after(0, None, |status| status.tables[0].errors.push(Error::new("no"))),
-            WatchState::Failed
-        );
-        let held_up = |status: &mut WatchStatus| {
-            (status.tables[0].proven, status.waiting_for) = (None, Some("a transaction".to_owned()));
-        };
-        assert_eq!(
-            [after(1, None, held_up), after(6, None, held_up)],
-            [WatchState::Unproven, WatchState::Stale]
-        );
+        assert_eq!(with(|tables| tables[0].backlog = 9), WatchState::Identical);
+        assert_eq!(with(|tables| tables[0].proven = None), WatchState::Unproven);
+        assert_eq!(with(|tables| tables[0].has_gap = true), WatchState::Unproven);
+        assert_eq!(with(|tables| tables[0].unsettled = 1), WatchState::Unproven);
+        assert_eq!(with(|tables| (tables[0].is_stale, tables[0].open.extra) = (true, 1)), WatchState::Stale);
+        assert_eq!(with(Vec::clear), WatchState::Stale);
+        assert_eq!(with(|tables| tables[0].errors.push(Error::new("no"))), WatchState::Failed);
     }
 }

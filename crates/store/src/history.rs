@@ -71,7 +71,7 @@ impl Store {
                         continue;
                     }
                     let result = self.compared(&table)?;
-                    if !is_counted(&table, &result) {
+                    if !is_counted(run, &table, &result) {
                         uncounted.extend((result.verdict == Verdict::Different).then(|| pair(run, names)));
                     } else if !run.header.series.is_empty() {
                         if !series.contains_key(&name) {
@@ -143,8 +143,8 @@ impl Store {
     }
 }
 
-fn is_counted(table: &StoredTable, result: &TableResult) -> bool {
-    result.rows.all(Option::is_some) && (result.verdict == Verdict::Identical || table.reported > 0)
+fn is_counted(run: &StoredRun, table: &StoredTable, result: &TableResult) -> bool {
+    run.has_covered(result) && (result.verdict == Verdict::Identical || table.reported > 0)
 }
 
 fn pair<'a>(run: &'a StoredRun, names: &Sides<Option<String>>) -> Pair<'a> {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rowproof_model::{
-    Action, Command, DateTime, Error, Result, RunStart, Sides, Subject, Verdict, Via, worded,
+    Action, Command, DateTime, Error, Result, RunStart, Sides, Subject, TableResult, Verdict, Via, worded,
 };
 use rusqlite::{Params, Row};
 use serde::de::DeserializeOwned;
@@ -73,6 +73,13 @@ pub struct StoredTable {
 impl StoredRun {
     pub fn started(&self) -> Option<jiff::Timestamp> {
         timestamp(self.start.started)
+    }
+
+    /// Whether it covered all of the table that has this result.
+    pub fn has_covered(&self, table: &TableResult) -> bool {
+        // A proof reads only the rows that changed, and so counts none.
+        let is_proof = self.header.watch.is_some() && self.verdict != Verdict::Failed;
+        is_proof || table.rows.all(Option::is_some)
     }
 }
 

@@ -3,12 +3,14 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use rowproof_engine::Progress;
 use rowproof_formats::WatchOutput;
 use rowproof_model::{
     Choices, DateTime, Difference, Error, Result, RunResult, Subject, WatchReporter, WatchStatus,
 };
 use rowproof_store::{Redactor, WatchRecorder};
 
+use super::staleness::Staleness;
 use crate::Attempt;
 use crate::audit::Auditor;
 use crate::dispatcher::redact_types;
@@ -16,6 +18,8 @@ use crate::dispatcher::redact_types;
 pub struct WatchDispatcher<'a> {
     pub redactor: Option<Redactor>,
     pub auditor: Auditor<'a>,
+    pub progress: &'a Progress,
+    pub staleness: Staleness,
     pub recorder: WatchRecorder,
     pub out: Box<dyn WatchOutput + 'a>,
 }
@@ -81,6 +85,7 @@ impl WatchReporter for WatchDispatcher<'_> {
     fn status(&mut self, status: &WatchStatus) -> Result<()> {
         let mut status = status.clone();
         status.tables.iter_mut().for_each(|table| self.redact_errors(&mut table.errors));
+        self.staleness.mark(&mut status, self.progress.rows().0);
         self.tell(|reporter| reporter.status(&status))
     }
 }

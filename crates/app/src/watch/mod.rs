@@ -4,6 +4,7 @@ mod dispatcher;
 mod proofs;
 mod prove;
 mod refusals;
+mod staleness;
 
 use rowproof_engine::{Watch, WatchOptions};
 use rowproof_model::{Command, Error, ErrorKind, LogOptions, Result, Sides};
@@ -14,6 +15,7 @@ use self::proofs::Prover;
 pub use self::prove::{is_for_prove, prove};
 pub(crate) use self::refusals::check;
 pub use self::refusals::is_refused;
+use self::staleness::Staleness;
 use crate::audit::Auditor;
 use crate::dispatcher::{header, most_stored, open_store};
 use crate::{Attempt, Listener, Options, Outcome, Resolved, address, resume};
@@ -22,17 +24,24 @@ use crate::{Attempt, Listener, Options, Outcome, Resolved, address, resume};
 pub(crate) fn watch(resolved: &Resolved, listener: &mut dyn Listener) -> Attempt<Outcome> {
     let (request, options) = (&resolved.request, &resolved.job.options);
     let context = resolved.open(listener)?;
-    let (start, (home, store)) = (rowproof_engine::start(&context, request), open_store()?);
-    let claim = WatchClaim::take(&home, &state_name(resolved)?, &start.id)?;
+    let start = rowproof_engine::start(&context, request);
+    // The claim comes first, since making room in the store may delete the last watch's run, and its state with it.
+    let claim = WatchClaim::take(&rowproof_store::home()?, &state_name(resolved)?, &start.id)?;
+    let (home, store) = open_store()?;
     let state = open_state(resolved, &claim)?;
     let redactor = options.redact.then(|| Redactor::new(Some(&home))).transpose()?;
-    let (header, auditor) = (header(resolved, redactor.as_ref())?, Auditor::new(resolved, &context)?);
-    let recorder =
+    let (header, mut auditor) = (header(resolved, redactor.as_ref())?, Auditor::new(resolved, &context)?);
+    let mut recorder =
         WatchRecorder::begin(store, &start, &header, &request.without_secrets(), most_stored(resolved))?;
-    let out = listener.watching(&start, options.report(Command::Watch))?;
+    let out = listener.watching(&start, options.report(Command::Watch)).inspect_err(|error| {
+        // Otherwise the run would look as if it had been killed.
+        let _ = recorder.end(vec![error.clone()], auditor.end(true));
+    })?;
     tracing::info!("It runs until it is stopped. For a proof, at any time: rowproof prove {}", start.id);
 
-    let mut dispatcher = WatchDispatcher { redactor, auditor, recorder, out };
+    let staleness = Staleness::new(request.strategy.max_rows_per_second);
+    let mut dispatcher =
+        WatchDispatcher { redactor, auditor, progress: &context.progress, staleness, recorder, out };
     let logs = engine_options(options);
     let watch = Watch::new(&start.id, &context, request, &logs, &state);
     let prover = Prover { watch: &watch, id: &start.id, resolved, context: &context };

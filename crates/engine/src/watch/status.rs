@@ -70,13 +70,19 @@ impl Board {
         let is_one_sided = table.plan.is_none() && table.problems.is_empty();
         let comparing = table.comparing.as_ref().or(table.need.as_ref().filter(|need| need.since.is_some()));
         let marks: u64 = Origin::ALL.into_iter().map(|origin| table.backlogs[origin].count).sum();
+        let is_logged = table.plan.is_some() && sweep_reason.is_none();
+        let is_owed = [&table.comparing, &table.need].into_iter().flatten().any(|need| need.since.is_some())
+            || table.concluding.is_some_and(|concluding| concluding.since.is_some());
         TableStatus {
             name: table.subject.name().to_owned(),
             selector: table.subject.selector.clone(),
             only_on: Side::BOTH.into_iter().find(|&side| is_one_sided && table.subject.names[side].is_some()),
-            basis: if table.plan.is_some() && sweep_reason.is_none() { Basis::Logs } else { Basis::Sweep },
+            basis: if is_logged { Basis::Logs } else { Basis::Sweep },
             sweep_reason,
             proven: table.proven.clone(),
+            has_gap: is_logged && (is_owed || self.logs.any(|log| log.position.is_none())),
+            // It takes a series of statuses to tell, which the reporter has.
+            is_stale: false,
             compared: table.compared.map(|compared| compared.began),
             rows: table.compared.map(|compared| compared.rows).unwrap_or_default(),
             comparing: comparing.filter(|_| table.plan.is_some()).map(|need| need.reason.clone()),

@@ -11,7 +11,7 @@ use rowproof_model::{
 use serde::Serialize;
 
 use super::{Jsonl, Named, Shown, messages, names};
-use crate::watch::{PastWatch, WatchOutput, between, proven_as_of, table_verdict, verdict};
+use crate::watch::{PastWatch, WatchOutput, between, proven_as_of, verdict};
 
 /// How often a status is written while only its times, positions and backlog change.
 const STATUS_EVERY: Duration = Duration::from_secs(10);
@@ -62,6 +62,7 @@ struct TableRecord<'a> {
     basis: Basis,
     sweep_reason: Option<&'a str>,
     proven_as_of: Option<Shown<'a>>,
+    stale: bool,
     source_position: Option<&'a str>,
     target_position: Option<&'a str>,
     compared: Option<Shown<'a>>,
@@ -124,10 +125,11 @@ impl<'a> TableRecord<'a> {
         TableRecord {
             table: &table.name,
             presence: table.only_on.map_or("both", Side::word),
-            verdict: table_verdict(table),
+            verdict: table.verdict(),
             basis: table.basis,
             sweep_reason: table.sweep_reason.as_deref(),
             proven_as_of: table.proven.as_ref().map(|proven| instant(proven.at)),
+            stale: table.is_stale,
             source_position: position(Side::Source),
             target_position: position(Side::Target),
             compared: table.compared.map(instant),
@@ -204,7 +206,8 @@ fn substance(status: &WatchStatus) -> impl PartialEq {
     let tables = status.tables.iter().map(|table| {
         let TableStatus { selector, basis, sweep_reason, comparing, open, unsettled, errors, .. } = table;
         let comparing = comparing.as_ref().filter(|_| *basis == Basis::Logs);
-        (selector, basis, sweep_reason, table.proven.is_some(), comparing, open, unsettled, errors)
+        let standing = (table.proven.is_some(), table.is_stale, table.verdict());
+        (selector, basis, sweep_reason, standing, comparing, open, unsettled, errors)
     });
     (logs, &status.waiting_for, Vec::from_iter(tables))
 }

@@ -4,6 +4,7 @@ use rowproof_model::{Grouped, Mode, RunResult, TableResult, Verdict, counted};
 
 use super::visible;
 use super::watch::proof::still_written;
+use crate::audit::to_the_second;
 
 /// The titles of the numbers that are worth showing, and those numbers for each table.
 pub(crate) fn counts(
@@ -60,6 +61,9 @@ pub fn not_compared_line(omitted: &[String]) -> Option<String> {
 
 pub fn sentence(run: &RunResult, mode: Mode, from: Option<&str>) -> String {
     let finding = finding(run, mode, from);
+    if let Some(at) = run.status_at {
+        return format!("{finding}, by the watch's status at {} UTC", to_the_second(at));
+    }
     let is_clean = run.verdict == Verdict::Identical && mode == Mode::Rows;
     match still_written(run) {
         Some(written) => format!("{finding}, {} {written}", if is_clean { "but" } else { "and" }),
@@ -106,6 +110,9 @@ fn finding(run: &RunResult, mode: Mode, from: Option<&str>) -> String {
         (Verdict::Identical, _) => format!("All {tables} are identical"),
         (Verdict::Different, 1) => "The table differs".to_owned(),
         (Verdict::Different, _) => of_all(with(Verdict::Different), "differs", "differ"),
+        (Verdict::Inconclusive, _) if run.status_at.is_some() => {
+            of_all(with(Verdict::Inconclusive), "is not proven", "are not proven")
+        }
         (Verdict::Inconclusive, _) => {
             of_all(with(Verdict::Inconclusive), "has unsettled rows", "have unsettled rows")
         }

@@ -47,19 +47,7 @@ pub fn watch_output<'a>(
 
 /// It holds as of `proven_as_of`, however long ago that was.
 pub fn verdict(status: &WatchStatus) -> Verdict {
-    let verdicts = || status.tables.iter().map(table_verdict);
-    let different = verdicts().find(|&verdict| verdict == Verdict::Different);
-    different.or(verdicts().max()).unwrap_or(Verdict::Inconclusive)
-}
-
-/// An open difference is a fact even while its table cannot be compared.
-pub fn table_verdict(table: &TableStatus) -> Verdict {
-    match table {
-        _ if table.open.total() > 0 || table.only_on.is_some() => Verdict::Different,
-        _ if !table.errors.is_empty() => Verdict::Failed,
-        TableStatus { proven: Some(_), unsettled: 0, .. } => Verdict::Identical,
-        _ => Verdict::Inconclusive,
-    }
+    status.tables.iter().map(TableStatus::verdict).max().unwrap_or(Verdict::Inconclusive)
 }
 
 /// The time of the oldest proof, if every table that both sides have has one.

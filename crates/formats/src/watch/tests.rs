@@ -172,7 +172,10 @@ fn only_a_proven_watch_with_nothing_open_is_clean() {
     let alone =
         |table: &mut TableStatus| (table.only_on, table.proven) = (Some(rowproof_model::Side::Source), None);
     assert_eq!(with(alone), (Verdict::Different, Some(at(2))));
+    assert_eq!(with(|table| table.backlog = 9).0, Verdict::Identical);
     assert_eq!(with(|table| table.unsettled = 1).0, Verdict::Inconclusive);
+    assert_eq!(with(|table| table.has_gap = true).0, Verdict::Inconclusive);
+    assert_eq!(with(|table| table.is_stale = true).0, Verdict::Inconclusive);
     assert_eq!(with(|table| table.errors.push(Error::new("no"))).0, Verdict::Failed);
     assert_eq!(with(|table| table.open = ByKind { extra: 1, ..ByKind::default() }).0, Verdict::Different);
     assert_eq!(verdict(&WatchStatus { tables: Vec::new(), ..status(1) }), Verdict::Inconclusive);

@@ -183,6 +183,8 @@ struct WatchedTable {
     sweep_reason: Option<String>,
     #[schema(format = DateTime)]
     proven_as_of: Option<String>,
+    /// Whether its proof is overdue
+    stale: bool,
     source_position: Option<String>,
     target_position: Option<String>,
     /// When its last full comparison began

@@ -4,7 +4,6 @@ use axum::response::Response;
 use maud::{Markup, PreEscaped, html};
 use rowproof_formats::report::html::audit_section;
 use rowproof_formats::text::{verdict_words, visible};
-use rowproof_formats::watch::table_verdict;
 use rowproof_model::{Grouped, Mode, Result, Side, Subject, TableStatus, Verdict, counted};
 use rowproof_store::{State, Store, StoredRun};
 
@@ -141,7 +140,7 @@ fn counts(table: &TableStatus) -> [(&'static str, u64); 6] {
 fn row(watch: &Watch, run: &StoredRun, subject: &Subject, table: &TableStatus) -> Markup {
     let is_current =
         watch.is_up && !matches!(watch.state, WatchState::Stale | WatchState::Failed | WatchState::Stopped);
-    let state = match table_verdict(table) {
+    let state = match table.verdict() {
         _ if let Some(side) = table.only_on => badge("different", &format!("only in the {side}")),
         Verdict::Identical if is_current => {
             badge("identical", verdict_words(Verdict::Identical, watch.mode()))

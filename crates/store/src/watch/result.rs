@@ -42,9 +42,10 @@ impl Store {
             self.at_one_moment(|| Ok((self.watch_status(run)?, self.watched_tables(run)?)))?;
         let tables = stored.iter().map(|table| self.compared(table)).collect::<Result<Vec<_>>>()?;
         let audit = self.audit(run)?;
+        let status_at = status.as_ref().map(|status| status.at);
         let result = match self.parsed(&run.result)? {
-            Some(ended) => RunResult { tables, audit, ..ended },
-            None => RunResult { audit, ..conclude(run, status.as_ref(), tables) },
+            Some(ended) => RunResult { tables, audit, status_at, ..ended },
+            None => RunResult { audit, status_at, ..conclude(run, status.as_ref(), tables) },
         };
         Ok((result, stored))
     }
@@ -54,12 +55,10 @@ impl Store {
             self.at_one_moment(|| Ok((self.watch_status(run)?, self.recorded_tables(run)?)))?;
         let all = status.iter().flat_map(|status| &status.tables);
         let by_selector: HashMap<_, _> = all.map(|table| (table.selector.as_str(), table)).collect();
-        let lacks_log = status.as_ref().is_some_and(|status| status.logs.any(|log| log.position.is_none()));
         let unknown = TableStatus::default();
         for table in &mut tables {
             let own = by_selector.get(table.subject.selector.as_str()).copied().unwrap_or(&unknown);
-            let is_following = run.state != State::Interrupted && !(lacks_log && own.basis == Basis::Logs);
-            table.result = Some(self.read(|_| to_json(&judge(table, own, is_following)))?);
+            table.result = Some(self.read(|_| to_json(&judge(run, table, own)))?);
         }
         Ok(tables)
     }
@@ -97,19 +96,14 @@ fn conclude(run: &StoredRun, status: Option<&WatchStatus>, tables: Vec<TableResu
     }
 }
 
-/// A table is identical only if it is proven, and the watch knows of no change that it has yet to judge.
-fn judge(table: &StoredTable, status: &TableStatus, is_following: bool) -> TableResult {
-    let is_unsure = status.backlog > 0 || (status.basis == Basis::Logs && status.comparing.is_some());
+/// The status's own verdict, unless the store has heard of something since, or the watch was killed.
+fn judge(run: &StoredRun, table: &StoredTable, status: &TableStatus) -> TableResult {
     let is_one_sided = Side::BOTH.into_iter().any(|side| table.subject.names[side].is_none());
-    let verdict = match () {
-        () if is_one_sided => Verdict::Different,
-        () if !status.errors.is_empty() => Verdict::Failed,
-        () if table.reported > 0 || status.open.total() > 0 => Verdict::Different,
-        () if status.proven.is_none() || status.unsettled > 0 || is_unsure || !is_following => {
-            Verdict::Inconclusive
-        }
-        () => Verdict::Identical,
-    };
+    let verdict = status.verdict().max(match run.state {
+        _ if is_one_sided || table.reported > 0 => Verdict::Different,
+        State::Interrupted => Verdict::Inconclusive,
+        State::Running | State::Ended => Verdict::Identical,
+    });
     TableResult {
         rows: status.rows.map(|rows| rows.filter(|_| status.proven.is_some())),
         found: status.open,
@@ -129,5 +123,6 @@ fn notes(status: &TableStatus) -> Vec<String> {
     let backlog = (status.backlog > 0)
         .then(|| format!("waiting for a verdict: {}", counted(status.backlog, "changed key")));
     let comparing = status.comparing.as_ref().map(|reason| format!("being compared whole, because {reason}"));
-    [proof].into_iter().chain(backlog).chain(comparing).collect()
+    let stale = status.is_stale.then(|| "its proof is overdue".to_owned());
+    [proof].into_iter().chain(stale).chain(backlog).chain(comparing).collect()
 }

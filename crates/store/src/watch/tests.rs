@@ -90,9 +90,9 @@ fn only_a_proven_watch_that_keeps_up_is_identical() {
         verdict()
     };
     assert_eq!(after(|status| status.tables[0].proven = None), Verdict::Inconclusive);
-    assert_eq!(after(|status| status.tables[0].backlog = 1), Verdict::Inconclusive);
-    assert_eq!(after(|status| status.tables[0].comparing = Some("a gap".into())), Verdict::Inconclusive);
-    assert_eq!(after(|status| status.logs.target = LogStatus::default()), Verdict::Inconclusive);
+    assert_eq!(after(|status| status.tables[0].backlog = 1), Verdict::Identical);
+    assert_eq!(after(|status| status.tables[0].has_gap = true), Verdict::Inconclusive);
+    assert_eq!(after(|status| status.tables[0].is_stale = true), Verdict::Inconclusive);
     assert_eq!(after(|status| (status.at.date.year, status.tables[0].resolved) = (2000, 1)), Verdict::Failed);
     assert_eq!(after(|_| {}), Verdict::Identical);
     drop(recorder);

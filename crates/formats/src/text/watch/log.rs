@@ -17,7 +17,7 @@ use crate::audit::to_the_second;
 use crate::output_error;
 use crate::text::grid::{self, Cell};
 use crate::text::{DOUBTFUL, FAINT, GOOD, sample, styled, visible};
-use crate::watch::{WatchOutput, between, proven_as_of, verdict};
+use crate::watch::{WatchOutput, between, proven_as_of};
 
 /// A state that comes and goes is told no more often than this. A wait that is shorter is not told at all.
 const CALM: Duration = Duration::from_secs(10);
@@ -132,8 +132,9 @@ impl<W: Write> WatchText<W> {
         self.waiting_since = status.waiting_for.as_ref().map(|_| self.waiting_since.unwrap_or(status.at));
         let standing = Standing {
             is_proven: proven_as_of(status).is_some() && !has_errors(status),
-            is_different: verdict(status) == Verdict::Different,
-            is_held_up: self.waiting_since.is_some_and(|since| self.has_passed(CALM, since)),
+            is_different: status.tables.iter().any(|table| table.verdict() == Verdict::Different),
+            is_held_up: self.waiting_since.is_some_and(|since| self.has_passed(CALM, since))
+                || status.tables.iter().any(|table| table.is_stale),
         };
         let (last, before) = *self.headline.get_or_insert((status.at, standing));
         let shows_table =

@@ -9,7 +9,7 @@ use super::{grouped, listed, resting};
 use crate::audit::to_the_second;
 use crate::text::grid::{self, Cell};
 use crate::text::{FAINT, error, styled, verdict_style, visible};
-use crate::watch::{between, proven_as_of, table_verdict, verdict};
+use crate::watch::{between, proven_as_of, verdict};
 
 /// The whole status. Ages are counted up to its own time, which it gives.
 pub fn watch_status(status: &WatchStatus) -> String {
@@ -31,7 +31,7 @@ pub fn watch_status(status: &WatchStatus) -> String {
 pub(super) fn tables(status: &WatchStatus, most: usize, indent: &str) -> String {
     let mut shown = Vec::from_iter(&status.tables);
     if shown.len() > most {
-        shown.sort_by_key(|table| (Reverse(table_verdict(table)), table.proven.as_ref().map(|it| it.at)));
+        shown.sort_by_key(|table| (Reverse(table.verdict()), table.proven.as_ref().map(|it| it.at)));
         shown.truncate(most);
     }
     let counts = ["backlog", "missing", "extra", "changed", "unsettled", "resolved"].map(Cell::right);
@@ -48,11 +48,12 @@ fn line(table: &TableStatus, now: DateTime) -> Vec<Cell> {
     let proven = table.proven.as_ref().map_or("-".to_owned(), |proven| as_of(proven.at, now));
     let open = table.open;
     let counts = [table.backlog, open.missing, open.extra, open.changed, table.unsettled, table.resolved];
-    let verdict = table_verdict(table);
+    let verdict = table.verdict();
     let state = match (verdict, table.only_on) {
         (_, Some(side)) => format!("only in the {side}"),
         (Verdict::Identical, _) => "no differences".to_owned(),
-        (Verdict::Inconclusive, _) if table.proven.is_none() => "not proven".to_owned(),
+        (Verdict::Inconclusive, _) if table.is_stale => "stale".to_owned(),
+        (Verdict::Inconclusive, _) if table.proven.is_none() || table.has_gap => "not proven".to_owned(),
         _ => verdict.to_string(),
     };
     let basis = if table.only_on.is_some() { "-" } else { table.basis.word() };
@@ -115,6 +116,13 @@ pub fn watch_sentence(status: &WatchStatus) -> String {
     }
     if unsettled > 0 {
         parts.push(counted(unsettled, "unsettled key"));
+    }
+    if status.tables.iter().any(|table| table.is_stale) {
+        parts.push(format!("{} overdue for a proof", of_all(|table| table.is_stale)));
+    }
+    let was_cut_off = |table: &TableStatus| table.has_gap && table.proven.is_some();
+    if status.tables.iter().any(was_cut_off) {
+        parts.push(format!("{} to be proven again", of_all(was_cut_off)));
     }
     match proven {
         _ if status.tables.is_empty() => parts.push("No table is watched yet".to_owned()),

@@ -2,7 +2,7 @@
 
 use rowproof_testkit::Engine;
 
-use super::Pair;
+use super::{Pair, QUICK, Watcher};
 use crate::fixtures::{DRIFT, DRIFTED, database, drifted};
 use crate::stored::secrets::assert_no_file_holds;
 
@@ -40,6 +40,23 @@ fn a_watch_that_is_stopped_exits_by_what_is_open() {
     watcher.settle(3);
     assert_eq!(watcher.stop().assert_exit(1).assert_differences(&DRIFTED).records("watch_end").len(), 1);
     pair.run("show --format jsonl").assert_exit(1).assert_differences(&DRIFTED);
+    pair.run("show --format markdown").assert_exit(1).assert_mentions(&["differs, by the watch's status at"]);
+}
+
+#[test]
+fn a_watch_that_has_outlasted_the_kept_runs_keeps_its_state() {
+    let pair = Pair::equal(9);
+    let first = pair.start("watch BOTH");
+    pair.run("prove").assert_exit(0);
+    drop(first);
+    let state = std::fs::read_dir(pair.rowproof.home().join("watches")).unwrap().next().unwrap().unwrap();
+    let witness = state.path().join("witness");
+    std::fs::write(&witness, "").unwrap();
+    let mut command = pair.command(&format!("watch BOTH {QUICK}"));
+    command.env("ROWPROOF_KEEP_RUNS", "1");
+    let _second = Watcher::start(command);
+    assert_eq!(pair.history(), ["prove ended", "watch running"]);
+    assert!(witness.exists());
 }
 
 #[test]
