@@ -36,6 +36,7 @@ fn a_watch_with_slots_goes_on_after_a_kill() {
     assert!(second.records("gap").is_empty());
     pair.run(&format!("repair BOTH --from {} --apply", second.id)).assert_exit(0);
     pair.run("prove").assert_exit(0);
+    assert_eq!(pair.run("history --format jsonl").records("trend").len(), 1, "a proof is in no trend");
     second.settle(0);
     second.stop().assert_exit(0);
 }
