@@ -73,6 +73,9 @@ impl Board {
         let is_logged = table.plan.is_some() && sweep_reason.is_none();
         let is_owed = [&table.comparing, &table.need].into_iter().flatten().any(|need| need.since.is_some())
             || table.concluding.is_some_and(|concluding| concluding.since.is_some());
+        // What a comparison has found is not open until it has been rechecked.
+        let is_rechecking = !table.counts.doubts.is_empty()
+            && table.proven.as_ref().zip(table.compared).is_some_and(|(proven, it)| proven.at < it.began);
         TableStatus {
             name: table.subject.name().to_owned(),
             selector: table.subject.selector.clone(),
@@ -80,7 +83,7 @@ impl Board {
             basis: if is_logged { Basis::Logs } else { Basis::Sweep },
             sweep_reason,
             proven: table.proven.clone(),
-            has_gap: is_logged && (is_owed || self.logs.any(|log| log.position.is_none())),
+            has_gap: is_logged && (is_owed || is_rechecking || self.logs.any(|log| log.position.is_none())),
             // It takes a series of statuses to tell, which the reporter has.
             is_stale: false,
             compared: table.compared.map(|compared| compared.began),
