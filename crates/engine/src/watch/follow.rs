@@ -13,8 +13,12 @@ use super::board::{TableId, Tick};
 use super::catch_up::Goal;
 use super::check::{NO_LOG, check_log, watched};
 use super::listener::Listener;
+use super::marks::Origin;
 use crate::context::CancelGuard;
 use crate::plan::TablePlan;
+
+/// The pause after open differences have been read again, for each of them.
+const REREAD_PAUSE: Duration = Duration::from_millis(10);
 
 pub(super) struct Following<'w> {
     pub watch: &'w Watch<'w>,
@@ -31,6 +35,7 @@ pub(super) struct Following<'w> {
     pub goal: Option<Goal>,
     pub next_goal: Duration,
     pub has_caught_up: bool,
+    next_reread: Duration,
 }
 
 impl<'w> Following<'w> {
@@ -53,6 +58,7 @@ impl<'w> Following<'w> {
             goal: None,
             next_goal: Duration::ZERO,
             has_caught_up: false,
+            next_reread: Duration::ZERO,
         }
     }
 
@@ -179,7 +185,28 @@ impl<'w> Following<'w> {
         if self.listing.replace(stamps.listing.clone()) != Some(stamps.listing) || self.asked.is_none() {
             board.want_plan();
         }
-        self.watch.save_tables(&board, changed)
+        self.watch.save_tables(&board, changed)?;
+        drop(board);
+        self.reread_open();
+        Ok(())
+    }
+
+    /// A repair of a replica stays out of its log, and an inspection may miss that among logged writes. So in a table
+    /// that is being written, the open differences are read again now and then.
+    fn reread_open(&mut self) {
+        let (now, mut board) = (self.watch.now(), self.watch.board.lock());
+        if board.logs[self.side].unlogged.is_none() || now < self.next_reread {
+            return;
+        }
+        let (tick, mut records) = (board.next_tick(), 0);
+        for table in board.tables.values_mut().filter(|table| table.counts.records > 0) {
+            let rereading = &mut table.rereading;
+            let is_written = table.backlogs[Origin::Log(self.side)].has_grown_since(rereading.wanted);
+            if is_written && rereading.done >= rereading.wanted {
+                (rereading.wanted, records) = (tick, records + table.counts.records);
+            }
+        }
+        self.next_reread = now + REREAD_PAUSE.saturating_mul(records.try_into().unwrap_or(u32::MAX));
     }
 }
 

@@ -73,6 +73,11 @@ impl Backlog {
         (self.count > 0).then_some(self.first)
     }
 
+    /// Whether an entry was added after `tick`, even if it has been judged since.
+    pub(super) fn has_grown_since(&self, tick: Tick) -> bool {
+        self.last > tick
+    }
+
     pub(super) fn has_after(&self, tick: Tick) -> bool {
         self.count > 0 && self.last > tick
     }

@@ -7,12 +7,16 @@ use std::time::Duration;
 use rowproof_model::{Error, Result, Side};
 
 use super::{Known, Positions, Prover};
+use crate::Live;
 use crate::live::{FenceOutcome, Fences};
 use crate::plan::TablePlan;
 use crate::watch::board::{Board, TableId, Tick};
 use crate::watch::table::{Failure, Table};
 
 const POLL: Duration = Duration::from_millis(3);
+
+/// How long a fence is waited for before the proof asks whether its replication still exists.
+const FIRST_FENCE_WAIT: Duration = Duration::from_millis(500);
 
 /// A table has failed once the watch has tried it this many more times during the proof.
 const TRIES: u32 = 3;
@@ -54,8 +58,27 @@ impl Prover<'_> {
         self.note("waiting for the target to apply the source's changes");
         let plans = Vec::from_iter(self.watch.board.lock().plans().map(|(_, plan)| Arc::clone(plan)));
         let plans = Vec::from_iter(plans.iter().map(|plan| &**plan));
-        let outcomes = Fences::new(self.context, &self.watch.live).pass(&plans, 0)?;
-        Ok(outcomes.iter().any(|(outcome, _)| *outcome == FenceOutcome::TimedOut))
+        let is_late = |fence_wait: Duration| -> Result<bool> {
+            let live = Live { fence_wait, ..self.watch.live.clone() };
+            let outcomes = Fences::new(self.context, &live).pass(&plans, 0)?;
+            Ok(outcomes.iter().any(|(outcome, _)| *outcome == FenceOutcome::TimedOut))
+        };
+        let Some(rest) = self.watch.live.fence_wait.checked_sub(FIRST_FENCE_WAIT) else {
+            return is_late(self.watch.live.fence_wait);
+        };
+        Ok(is_late(FIRST_FENCE_WAIT)? && (self.has_lost_a_fence(&plans) || is_late(rest)?))
+    }
+
+    /// A cutover often ends the replication just before the proof, and the watch's fence then never arrives. The round
+    /// goes on to find that its plan is not the watch's.
+    fn has_lost_a_fence(&self, plans: &[&TablePlan]) -> bool {
+        self.watch.make_plan(self.context, &self.watch.request).is_ok_and(|fresh| {
+            let fences =
+                BTreeMap::from_iter(fresh.tables().map(|it| (&it.subject.selector, &it.replication.fences)));
+            plans.iter().any(|old| {
+                fences.get(&old.subject.selector).is_some_and(|&now| *now != old.replication.fences)
+            })
+        })
     }
 
     pub(super) fn wait_for_plan(&self) -> Result<(), Vec<Error>> {

@@ -215,6 +215,22 @@ fn a_binlog_replica_that_loses_changes_is_found_out() {
         replica.on_source(&format!("{skipped} BEGIN; {sql} COMMIT"));
     };
     soak_rounds(&replica, &mut soak, Some(&lose));
+
+    // A repair stays out of the replica's log, and a logged write that follows it leaves no sign of it.
+    let shift = |id: u64, by: i32| format!("UPDATE {TABLE} SET n = n + {by} WHERE id = {id};");
+    let (stray, other) = (COLD.end - 1, COLD.end - 2);
+    let faults = Faults::from([format!("changed {stray}")]);
+    soak.target.query(DATABASE, &shift(stray, 1));
+    soak.expect(&faults);
+    let [repair, there, back] = [shift(stray, -1), shift(other, 1), shift(other, -1)];
+    let hidden = format!("SET sql_log_bin = 0; {repair} SET sql_log_bin = 1; BEGIN; {there} {back} COMMIT");
+    soak.target.query(DATABASE, &hidden);
+    wait_until("the repair is noticed", || soak.open().is_disjoint(&faults));
+
+    // A cutover. The deadline is within `--fence-wait`, so the proof must not wait for the fence that has gone.
+    replica.catch_up();
+    replica.on_target("STOP REPLICA; RESET REPLICA ALL");
+    soak.rowproof.run(&["prove", "--deadline", "25s"]).assert_exit(0);
     assert_eq!(soak.conclude("Binlog"), Faults::new());
 }
 
