@@ -11,9 +11,13 @@ use serde::Deserialize;
 
 use crate::system::output_of;
 
-/// Each test program, and the filters that choose its tests. The empty filter chooses all.
+/// Each test program, and the filters that choose its tests. The empty filter chooses all, and `--skip=` leaves out
+/// tests that need nothing of the server that MySQL does otherwise.
 const CHOSEN: &[(&str, &[&str])] = &[
-    ("rowproof_mysql", &[""]),
+    (
+        "rowproof_mysql",
+        &["", "--skip=fuzz::", "--skip=a_row_that_takes_several_packets", "--skip=in_the_old_format"],
+    ),
     (
         "rowproof_connectors",
         &["replication_tests::binlog::", "tests::structure::mysql::", "tests::structure::across::"],
@@ -64,9 +68,8 @@ pub fn run(
         let program = built.iter().find(|program| program.target.name == name);
         let program = program.ok_or_else(|| stale(format!("there is no test program called {name}")))?;
         let listed = output_of(Command::new(&program.executable).args(["--list", "--format=terse"]))?;
-        if let Some(filter) =
-            filters.iter().find(|filter| !listed.lines().any(|test| test.contains(**filter)))
-        {
+        let mut parts = filters.iter().map(|filter| filter.trim_start_matches("--skip="));
+        if let Some(filter) = parts.find(|part| !listed.lines().any(|test| test.contains(part))) {
             return Err(stale(format!("{name} has no test with `{filter}` in its name")));
         }
         let mut tests = Command::new(&program.executable);
