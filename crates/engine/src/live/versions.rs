@@ -65,7 +65,6 @@ struct Record {
     /// `None` while the log is not being read.
     history: Option<String>,
     starts: u64,
-    read: u128,
     visible: u128,
     last_commit: u128,
     is_in_transaction: bool,
@@ -113,7 +112,6 @@ impl LoggedVersions {
         *record = Record {
             history: Some(position.history.clone()),
             starts: starts + 1,
-            read: position.order,
             last_commit: position.order,
             doubts: selectors.into_iter().map(|selector| (selector, 0)).collect(),
             tracks,
@@ -172,8 +170,7 @@ impl LoggedVersions {
     }
 
     pub(crate) fn progress(&self, progress: &LogProgress) {
-        let mut record = self.0.lock();
-        (record.read, record.visible) = (progress.read.order, progress.visible.order);
+        self.0.lock().visible = progress.visible.order;
     }
 }
 
@@ -225,9 +222,11 @@ impl Follower {
         record.history.is_some() && tracks.any(|track| track.complete_after > record.visible)
     }
 
+    /// The target may show a commit that the source does not show yet. Unless the log names its rows, only a later
+    /// read of the source can tell, so a window is not closed until all of it is visible.
     pub(super) fn is_behind(&self, end: &LogPosition) -> bool {
         let record = self.shared.0.lock();
-        record.history.as_ref() == Some(&end.history) && record.read < end.order
+        record.history.as_ref() == Some(&end.history) && record.visible < end.order
     }
 
     pub(super) fn shown(&self, (selector, id): (&str, u128), mark: Mark, end: &LogPosition) -> Shown {
@@ -238,7 +237,7 @@ impl Follower {
         if record.history.as_ref() != Some(&end.history) {
             return Shown::Nothing;
         }
-        if record.starts != mark.start || record.read < end.order || track.complete_after > mark.visible {
+        if record.starts != mark.start || record.visible < end.order || track.complete_after > mark.visible {
             return Shown::Incomplete;
         }
         let within = |order: u128| track.versions.partition_point(|version| version.order <= order);
