@@ -8,14 +8,21 @@ use rowproof_model::{ErrorKind, Result, Side, Sides};
 
 #[cfg(test)]
 thread_local! {
-    /// Makes `both` take the sides in turn, so that a simulation's calls come in the same order every time.
+    /// Keeps the sides and the rechecks on one thread, so that a simulation's calls come in the same order every time.
     pub(crate) static IN_TURN: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
+}
+
+/// Only ever in a simulation.
+pub(crate) fn is_in_turn() -> bool {
+    #[cfg(test)]
+    return IN_TURN.get();
+    #[cfg(not(test))]
+    false
 }
 
 /// Runs `work` for both sides at once.
 pub(crate) fn both<T: Send>(work: impl Fn(Side) -> T + Sync) -> Sides<T> {
-    #[cfg(test)]
-    if IN_TURN.get() {
+    if is_in_turn() {
         return Sides::from_fn(work);
     }
     thread::scope(|scope| {

@@ -9,6 +9,7 @@ use super::collector::{Collector, Compared, KeySink};
 use super::schedule::{Keys, Scheduler};
 use super::table::TableRun;
 use super::{PlanRun, Silent};
+use crate::context::threads::is_in_turn;
 use crate::live::{Follower, LoggedVersions, Rechecker};
 use crate::plan::TablePlan;
 use crate::scan::Reader;
@@ -94,7 +95,7 @@ impl PlanRun<'_> {
             checkpoints,
         };
         thread::scope(|scope| {
-            for rechecker in rechecker.iter().cycle().take(RECHECK_THREADS) {
+            for rechecker in rechecker.iter().cycle().take(if is_in_turn() { 0 } else { RECHECK_THREADS }) {
                 scope.spawn(|| rechecker.work());
             }
             // Closes the queue even if a thread panics. Otherwise the scope would wait for ever.
@@ -104,6 +105,7 @@ impl PlanRun<'_> {
                 None => scheduler.scan_all(),
             })
         });
+        rechecker.iter().filter(|_| is_in_turn()).for_each(Rechecker::work);
         let mut compared = collector.close();
         compared.errors.splice(..0, plan.errors.iter().cloned());
         let explained =

@@ -10,7 +10,7 @@ use rowproof_model::{Mode, Result, Side, Sides};
 
 use super::router::FindingRouter;
 use super::schedule::Scheduler;
-use crate::context::threads::try_both;
+use crate::context::threads::{is_in_turn, try_both};
 use crate::live::{FenceOutcome, Rechecker};
 use crate::locate::Locator;
 use crate::merge::Merger;
@@ -63,6 +63,7 @@ impl Scheduler<'_> {
     fn await_rechecks(self, table: usize) -> Result<()> {
         while self.collector.tally(table).pending > 0 {
             self.readers[table].check_running()?;
+            self.rechecker.filter(|_| is_in_turn()).map(Rechecker::step).transpose()?;
             self.plan_run.context.sleep(POLL)?;
         }
         Ok(())

@@ -21,6 +21,11 @@ use crate::{Context, Request};
 use clock::VirtualClock;
 use memory::{Habits, Memory, Stored};
 
+/// `ROWPROOF_SEEDS` gives others.
+pub(crate) fn seeds(usual: u64) -> std::ops::Range<u64> {
+    if std::env::var_os("ROWPROOF_SEEDS").is_some() { differential::seeds() } else { 0..usual }
+}
+
 /// Two databases and the clock that they share with the engine.
 pub(crate) struct World {
     clock: Arc<VirtualClock>,

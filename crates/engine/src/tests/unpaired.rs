@@ -10,6 +10,7 @@ use super::World;
 use super::memory::{Habits, SCHEMA, Stored};
 use super::pairings::Storing;
 use super::resume::Mortal;
+use super::seeds;
 use super::shards::{freeze, merged};
 use crate::explain::Claims;
 use crate::{Live, Request, Scope, Strategy};
@@ -169,11 +170,6 @@ fn mixture(seed: u64) -> Mixture {
         all.iter().zip(is_lost).filter(|(_, is_lost)| !is_lost).map(|(it, _)| it.clone()).collect();
     let world = if random.u8(..3) > 0 { world(&all, &kept, keys) } else { world(&kept, &all, keys) };
     Mixture { world, planted }
-}
-
-/// `ROWPROOF_SEEDS` gives others.
-fn seeds(usual: u64) -> std::ops::Range<u64> {
-    if std::env::var_os("ROWPROOF_SEEDS").is_some() { super::differential::seeds() } else { 0..usual }
 }
 
 #[test]

@@ -30,6 +30,8 @@ mod reading;
 mod recheck;
 mod records;
 mod restore;
+#[cfg(test)]
+mod simulation;
 mod status;
 mod steps;
 mod store;
