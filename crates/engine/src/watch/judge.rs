@@ -33,6 +33,10 @@ impl Steps<'_> {
             Ok(_) if turn.is_covered => {}
             Ok(fronts) => {
                 table.judging_failure = Default::default();
+                // With no suspect left, no later recheck would take back the last one's error.
+                if table.counts.doubts.is_empty() {
+                    table.suspects.failure = Default::default();
+                }
                 table.rereading = Rereading { wanted: table.rereading.wanted, ..turn.rereading };
                 let has_values =
                     fronts.iter().flat_map(|it| &it.entries).any(|marks| !marks.values.is_empty());
