@@ -14,7 +14,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use fastrand::Rng;
-use rowproof_model::{Database, Sides, Verdict};
+use rowproof_model::{Database, Sides, TableStatus, Verdict};
 
 use super::{Watch, WatchOptions};
 use crate::context::threads::IN_TURN;
@@ -23,8 +23,9 @@ use crate::{Clock, Context, Request, Stop, Strategy};
 use connection::Simulated;
 use promises::{Collected, Differences, Listener, persistent};
 use saved::Saved;
+use server::{PARENT, VALUE};
 use stage::Stage;
-use world::{Event, Lie, Setting, World, millis};
+use world::{Event, Lie, LogKind, Setting, World, millis};
 
 const SEEDS: u64 = 60;
 
@@ -44,6 +45,27 @@ struct Story {
 }
 
 impl Story {
+    fn new(seed: u64, adjust: impl Fn(&mut Setting)) -> Story {
+        IN_TURN.set(true);
+        let mut random = Rng::with_seed(seed);
+        let mut setting = Setting::draw(&mut random);
+        adjust(&mut setting);
+        let partitions = random.choice([None, None, Some(3)]).unwrap();
+        let strategy = Strategy { threads: 1, partitions, keep_going: random.bool(), ..Strategy::default() };
+        let saved = Saved::new(setting.lie == Some(Lie::Durable));
+        let stage = Arc::new(Stage::new(World::new(setting, random), saved));
+        let request = leak(Request { strategy, ..Request::default() });
+        Story { stage, request, watch: None, verdicts: Vec::new() }
+    }
+
+    /// Returns the world as it ended, and the verdict of each proof.
+    fn end(self) -> (World, Vec<Verdict>) {
+        Stage::set_steps(None);
+        let mut world = self.stage.world.lock();
+        let empty = World::new(Setting { rows: 0, ..world.setting.clone() }, world.random.fork());
+        (std::mem::replace(&mut *world, empty), self.verdicts)
+    }
+
     /// Starts a watch on the saved state, unless it cannot start now.
     fn start(&mut self) {
         let stage = &self.stage;
@@ -138,7 +160,7 @@ impl Story {
             self.go_on();
         }
         let mut world = self.stage.world.lock();
-        let real = world.lasting_differences(world.servers.as_ref().map(|server| server.end()));
+        let real = world.differences(world.servers.as_ref().map(|server| server.end()));
         let proves_first = world.random.bool();
         world.tell(format!("at rest, with {real:?}"));
         drop(world);
@@ -152,23 +174,10 @@ impl Story {
     }
 }
 
-/// Returns the world as it ended, and the verdict of each proof.
 fn simulate(seed: u64, adjust: impl Fn(&mut Setting)) -> (World, Vec<Verdict>) {
-    IN_TURN.set(true);
-    let mut random = Rng::with_seed(seed);
-    let mut setting = Setting::draw(&mut random);
-    adjust(&mut setting);
-    let partitions = random.choice([None, None, Some(3)]).unwrap();
-    let strategy = Strategy { threads: 1, partitions, keep_going: random.bool(), ..Strategy::default() };
-    let saved = Saved::new(setting.lie == Some(Lie::Durable));
-    let stage = Arc::new(Stage::new(World::new(setting.clone(), random.fork()), saved));
-    let request = leak(Request { strategy, ..Request::default() });
-    let mut story = Story { stage, request, watch: None, verdicts: Vec::new() };
+    let mut story = Story::new(seed, adjust);
     story.tell();
-    Stage::set_steps(None);
-    let world =
-        std::mem::replace(&mut *story.stage.world.lock(), World::new(Setting { rows: 0, ..setting }, random));
-    (world, story.verdicts)
+    story.end()
 }
 
 #[test]
@@ -183,13 +192,6 @@ fn a_watch_keeps_its_promises_amid_faults() {
             println!("seed {seed}: {first}");
             failed.push(seed);
         }
-        if std::env::var_os("WHY").is_some() {
-            for l in &world.story {
-                if l.contains("proved Failed") {
-                    println!("WHY {}", l.split_once(" [").unwrap().1);
-                }
-            }
-        } // SCRATCH
         world.counts.into_iter().for_each(|(event, count)| *events.entry(event).or_default() += count);
         proved.into_iter().for_each(|verdict| *verdicts.entry(verdict.word()).or_insert(0) += 1);
     }
@@ -213,10 +215,44 @@ fn the_simulation_notices_a_broken_promise() {
     for (lie, events, expected) in cases {
         let adjust = |setting: &mut Setting| {
             (setting.lie, setting.events) = (Some(lie), events.clone());
-            (setting.logs, setting.rows) = (Sides::from_fn(|_| world::LogKind::Lasting), 8);
+            (setting.logs, setting.rows) = (Sides::from_fn(|_| LogKind::Lasting), 8);
             setting.between_events = Duration::from_secs(1);
         };
         let is_expected = |violation: &String| expected.split('|').any(|words| violation.contains(words));
         assert!((0..40).any(|seed| simulate(seed, adjust).0.violations.iter().any(is_expected)), "{lie:?}");
     }
+}
+
+#[test]
+fn a_row_that_never_rests_gets_its_verdict() {
+    let (healthy, one_short, wrong_column) = (None, Some((VALUE, -1)), Some((PARENT, 10)));
+    let cases =
+        [(true, healthy), (false, healthy), (true, wrong_column), (false, wrong_column), (true, one_short)];
+    let mut failed = Vec::new();
+    for (seed, (is_fenced, skew)) in seeds(2).flat_map(|seed| cases.map(|case| (seed, case))) {
+        let mut story = Story::new(seed, |setting| {
+            (setting.is_fenced, setting.skew, setting.hot_row_counts) = (is_fenced, skew, true);
+            (setting.logs, setting.rows) = (Sides::from_fn(|_| LogKind::Lasting), 3);
+            (setting.events, setting.lag) = (vec![Event::Write], Duration::from_millis(20));
+        });
+        let (stage, limit) = (story.stage.clone(), Duration::from_secs(60));
+        stage.world.lock().hot = Duration::ZERO..limit + PATIENCE;
+        let is_proven = |table: &TableStatus| {
+            table.proven.as_ref().is_some_and(|it| Stage::elapsed_at(it.at) > Duration::from_secs(3))
+        };
+        let has_verdict = || match skew {
+            Some(_) => stage.open.lock().contains_key(&("a".to_owned(), vec![0])),
+            None => stage.status.lock().as_ref().is_some_and(|status| status.tables.iter().all(is_proven)),
+        };
+        while !has_verdict() && stage.elapsed() < limit {
+            story.go_on();
+        }
+        let (has_verdict, took, proved) = (has_verdict(), stage.elapsed(), story.prove().unwrap().0);
+        let expected = if skew.is_some() { Verdict::Different } else { Verdict::Identical };
+        let violations = story.end().0.violations;
+        if !has_verdict || proved != expected || !violations.is_empty() {
+            failed.push(format!("seed {seed}, {is_fenced}, {skew:?}: {took:?}, {proved:?} {violations:?}"));
+        }
+    }
+    assert!(failed.is_empty(), "{failed:#?}");
 }

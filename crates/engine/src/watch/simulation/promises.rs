@@ -1,12 +1,12 @@
 //! What a watch says, checked against what really happened.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use rowproof_model::{
-    Choices, DateTime, Difference, Kind, Persistence, Proven, Reporter, Result, RunResult, Side, Sides,
-    Subject, Verdict, WatchReporter, WatchStatus,
+    Choices, DateTime, Difference, Kind, Persistence, Proof, Proven, Reporter, Result, RunResult, Side,
+    Sides, Subject, Verdict, WatchReporter, WatchStatus,
 };
 
 use super::connection::unpacked;
@@ -23,9 +23,9 @@ fn place(difference: &Difference) -> (String, Key) {
 }
 
 impl World {
-    /// The naive comparison of each side as it was after a commit, without what has been written since. A table that
-    /// the target lacks, or has other columns of, differs under the empty key.
-    pub fn lasting_differences(&self, at: Sides<usize>) -> Differences {
+    /// The naive comparison of each side as it was after a commit, without the tables that have been made, dropped or
+    /// widened since. A table that the target lacks, or has other columns of, differs under the empty key.
+    pub fn differences(&self, at: Sides<usize>) -> Differences {
         let tables = Sides::from_fn(|side| &self.servers[side].commits[at[side]].after);
         let mut all = Differences::new();
         for (name, source) in tables.source {
@@ -37,20 +37,41 @@ impl World {
                 continue;
             };
             for key in source.differing_keys(target) {
-                if Side::BOTH
-                    .into_iter()
-                    .all(|side| !self.servers[side].is_written_after(at[side], name, key))
-                {
-                    let kinds = match (source.of(key).len(), target.of(key).len()) {
-                        (source, target) if source == target => vec![Kind::Changed],
-                        (source, target) if source > target => vec![Kind::Missing; source - target],
-                        (source, target) => vec![Kind::Extra; target - source],
-                    };
-                    all.insert((name.clone(), key.clone()), kinds);
-                }
+                let kinds = match (source.of(key).len(), target.of(key).len()) {
+                    (source, target) if source == target => vec![Kind::Changed],
+                    (source, target) if source > target => vec![Kind::Missing; source - target],
+                    (source, target) => vec![Kind::Extra; target - source],
+                };
+                all.insert((name.clone(), key.clone()), kinds);
             }
         }
         all
+    }
+
+    /// The same, without the keys that have been written since.
+    fn lasting_differences(&self, at: Sides<usize>) -> Differences {
+        let mut all = self.differences(at);
+        all.retain(|(table, key), _| {
+            Side::BOTH.into_iter().all(|side| !self.servers[side].is_written_after(at[side], table, key))
+        });
+        all
+    }
+
+    /// A proof that says that neither side was written must give just what a full comparison at its positions would.
+    fn check_is_exact(&mut self, result: &RunResult, found: &[Difference]) {
+        let is_unwritten = |proof: &&Proof| proof.written.all(|&written| written == Some(false));
+        let Some(proof) = result.proof.as_ref().filter(is_unwritten) else { return };
+        let [_, at] = self.claimed(&proof.as_of);
+        let is_reshaped = |table: &str| {
+            Side::BOTH.into_iter().any(|side| self.servers[side].is_reshaped_after(at[side], table))
+        };
+        let real = BTreeSet::from_iter(self.differences(at).into_keys().filter(|(_, key)| !key.is_empty()));
+        let given = BTreeSet::from_iter(found.iter().map(place).filter(|(table, _)| !is_reshaped(table)));
+        if result.verdict != Verdict::Failed && given != real {
+            self.violate(format!(
+                "a proof of unwritten sides is wrong at {at:?}: {given:?}, and not {real:?}"
+            ));
+        }
     }
 
     /// The last commits that were visible before `time`, which the clock gives only to the millisecond.
@@ -97,6 +118,7 @@ impl World {
             persistent(found)
         ));
         found.iter().filter(|it| is_persistent(it)).for_each(|difference| self.check_is_real(difference));
+        self.check_is_exact(result, found);
         if result.verdict != Verdict::Identical {
             return;
         }

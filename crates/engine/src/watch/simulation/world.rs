@@ -77,6 +77,10 @@ pub struct Setting {
     /// Each seed draws from only some of the events, so that a rare one is not always hidden by the others.
     pub events: Vec<Event>,
     pub between_events: Duration,
+    /// Whether the hot row is a counter, or else a flag.
+    pub hot_row_counts: bool,
+    /// A column of the hot row, and what the replicator adds to it each time.
+    pub skew: Option<(usize, i64)>,
     pub lie: Option<Lie>,
 }
 
@@ -91,12 +95,13 @@ pub struct World {
     pub requests: Vec<Event>,
     pub events_left: u32,
     pub failures: u32,
+    /// From the hot row's next write until it comes to rest.
+    pub hot: std::ops::Range<Duration>,
     pub counts: BTreeMap<Event, u64>,
     pub story: Vec<String>,
     /// The promises that were broken.
     pub violations: Vec<String>,
     next_event: Duration,
-    hot: std::ops::Range<Duration>,
     stalled_until: Duration,
     losses: u32,
     /// The side whose next commit is slow to become visible.
@@ -144,6 +149,16 @@ impl Setting {
         use Event::*;
         let mut events = vec![Write, Write, Write, Loss, Proof];
         events.extend(Event::ALL.into_iter().filter(|_| random.u8(..3) == 0));
+        // Some faults show only when two or three events come close together, so one seed in three has little else.
+        let themes: [&[Event]; 4] = [
+            &[Cascade, Cascade, Loss, Write, StrayWrite],
+            &[Write, Write, StrayWrite, Loss, LostReader, Kill],
+            &[Write, Write, Loss, LateVisibility, LateVisibility, Kill, Proof],
+            &[Truncation, LargeTransaction, Loss, LateVisibility, Proof],
+        ];
+        if let Some(theme) = themes.get(random.usize(..themes.len() * 3)) {
+            events = theme.to_vec();
+        }
         let kinds = [LogKind::Lasting, LogKind::Lasting, LogKind::Lasting, LogKind::Temporary];
         Setting {
             is_fenced: random.u8(..3) > 0,
@@ -154,6 +169,8 @@ impl Setting {
             rows: [3, 8, 8, 20, 20, 120][random.usize(..6)],
             events,
             between_events: millis(random, &[20, 200, 1000]),
+            hot_row_counts: random.bool(),
+            skew: None,
             lie: None,
         }
     }
@@ -259,8 +276,7 @@ impl World {
         let mut tables = self.servers.source.head().after.clone();
         let contents = Arc::make_mut(tables.get_mut(HOT.0).unwrap());
         let mut row = contents.of(&vec![HOT.1]).first().cloned().unwrap_or(vec![HOT.1, 0, 0]);
-        // By turns, for a second each, it is a counter and a flag.
-        row[VALUE] = if self.now.as_secs() % 2 == 0 { row[VALUE] + 1 } else { row[VALUE] ^ 1 };
+        row[VALUE] = if self.setting.hot_row_counts { row[VALUE] + 1 } else { row[VALUE] ^ 1 };
         contents.put(row);
         self.commit(Side::Source, Logging::ByKey, tables);
     }
@@ -288,7 +304,13 @@ impl World {
             }
             let copy = Arc::make_mut(tables.get_mut(&change.table).unwrap());
             change.old.iter().for_each(|row| copy.remove(row));
-            change.new.iter().for_each(|row| copy.put(row.clone()));
+            for mut row in change.new.clone() {
+                if let Some((column, by)) = self.setting.skew.filter(|_| (&*change.table, row[0]) == HOT) {
+                    row[column] += by;
+                    self.tainted.insert((change.table.clone(), row[0]));
+                }
+                copy.put(row);
+            }
         }
         self.commit(Side::Target, commit.logging, tables);
         self.servers.target.commits.last_mut().unwrap().applied = applied;
