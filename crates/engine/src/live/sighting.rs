@@ -47,21 +47,24 @@ fn compare_versions(reader: &Reader<'_>, window: &Window, reads: &Reads<'_>) -> 
     let is_filtered = Side::BOTH.into_iter().any(|side| reader.plan.filter(side).is_some());
     let versions = if is_filtered && first.is_empty() { &window.versions } else { since_read(window, first) };
     let compare = |source: &[RowBuf]| compare_group(reader.plan, reader.strategy, Sides { source, target });
+    let distance = |finding: &Finding| (finding.kind != Kind::Changed, finding.columns.len());
     let (mut findings, mut is_refuted) = (Vec::new(), !(is_filtered && target.is_empty()));
     let Some(finding) = compare(first)?.pop() else { return Ok(Sighting::Rightful) };
-    findings.push(finding);
+    findings.push((distance(&finding), finding));
     for Version { values, .. } in versions {
         let Some(mut finding) = compare(&filled(values, last.first().or(first.first())))?.pop() else {
             return Ok(Sighting::Rightful);
         };
         let is_told =
             |&column: &usize| values.as_ref().and_then(|cells| cells.get(column)?.as_ref()).is_some();
+        // Every column counts here, or a version would seem closer than a read that is wrong only in an untold one.
+        let how_far = distance(&finding);
         finding.columns.retain(is_told);
         is_refuted &= finding.kind != Kind::Changed || !finding.columns.is_empty();
-        findings.push(finding);
+        findings.push((how_far, finding));
     }
     let Some(finding) = compare(last)?.pop() else { return Ok(Sighting::Rightful) };
-    findings.push(finding);
+    findings.push((distance(&finding), finding));
     if !is_refuted {
         return Ok(Sighting::Unknown);
     }
@@ -69,8 +72,8 @@ fn compare_versions(reader: &Reader<'_>, window: &Window, reads: &Reads<'_>) -> 
     if !window.before.iter().chain(&window.versions).any(|version| fits(&version.values, last)) {
         return Ok(Sighting::Written);
     }
-    let distance = |finding: &Finding| (finding.kind != Kind::Changed, finding.columns.len());
-    Ok(findings.into_iter().rev().min_by_key(distance).map_or(Sighting::Unknown, Sighting::Outside))
+    let closest = findings.into_iter().rev().min_by_key(|&(distance, _)| distance);
+    Ok(closest.map_or(Sighting::Unknown, |(_, finding)| Sighting::Outside(finding)))
 }
 
 /// The versions from the earliest transaction that `read` may have seen. Older ones were gone before the fence.
