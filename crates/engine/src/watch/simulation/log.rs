@@ -89,14 +89,14 @@ impl Reader {
         let (watched, mut rows) = (&self.tables[table], change.old.iter().chain(&change.new));
         let row = rows.clone().next().unwrap();
         match logging {
-            Logging::ByStamp => return Ok(false),
+            Logging::Stamps => return Ok(false),
             _ if lie == Some(Lie::OldKey) && change.new.is_empty() => return Ok(false),
             _ if row.len() != watched.table.columns.len() => to.table(table, "its columns changed")?,
-            Logging::ByTable => to.table(table, "it was truncated")?,
-            Logging::ByParent => {
+            Logging::Tables => to.table(table, "it was truncated")?,
+            Logging::Parents => {
                 rows.try_for_each(|row| to.rows(table, &[PARENT], packed([row[PARENT]]).as_row()))?
             }
-            Logging::ByKey => {
+            Logging::Keys => {
                 if to.row(table, packed(watched.key.iter().map(|&at| row[at])).as_row())? {
                     let cells = |row: &Vec<i64>| {
                         Vec::from_iter(watched.columns.iter().map(|&at| Some(packed([row[at]]))))

@@ -27,13 +27,13 @@ pub struct Contents {
 /// How the log shows a commit.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Logging {
-    ByKey,
+    Keys,
     /// By the parents of its rows, as with a cascade.
-    ByParent,
+    Parents,
     /// By its tables alone, as with a truncation.
-    ByTable,
+    Tables,
     /// Not at all, as with a rewrite. The tables' stamps change.
-    ByStamp,
+    Stamps,
 }
 
 /// One key's rows before and after a commit.
@@ -114,7 +114,7 @@ impl Contents {
 
 impl Server {
     pub fn new(after: Tables) -> Server {
-        let (time, logging) = (Duration::ZERO, Logging::ByStamp);
+        let (time, logging) = (Duration::ZERO, Logging::Stamps);
         Server {
             commits: vec![Commit { time, visible_at: time, logging, changes: Vec::new(), after, applied: 0 }],
             written: BTreeMap::new(),
@@ -166,7 +166,7 @@ impl Server {
                 let (old, new) = (old.of(key).to_vec(), new.of(key).to_vec());
                 changes.push(Change { table: name.clone(), key: key.clone(), old, new });
             }
-            if logging == Logging::ByStamp {
+            if logging == Logging::Stamps {
                 Arc::make_mut(new).stamp = position;
             }
         }

@@ -278,7 +278,7 @@ impl World {
         let mut row = contents.of(&vec![HOT.1]).first().cloned().unwrap_or(vec![HOT.1, 0, 0]);
         row[VALUE] = if self.setting.hot_row_counts { row[VALUE] + 1 } else { row[VALUE] ^ 1 };
         contents.put(row);
-        self.commit(Side::Source, Logging::ByKey, tables);
+        self.commit(Side::Source, Logging::Keys, tables);
     }
 
     /// Applies the source's next commit, even one that the source does not show yet.
@@ -361,7 +361,7 @@ impl World {
         let originals = &self.servers.source.commits[self.servers.target.head().applied].after;
         let name = self.random.choice(originals.keys()).unwrap();
         Arc::make_mut(tables.get_mut(name).unwrap()).rows.clone_from(&originals[name].rows);
-        self.commit(Side::Target, Logging::ByKey, tables);
+        self.commit(Side::Target, Logging::Keys, tables);
     }
 
     fn write(&mut self, side: Side, event: Event) {
@@ -374,7 +374,7 @@ impl World {
             row[column] = value;
             row
         };
-        let mut logging = Logging::ByKey;
+        let mut logging = Logging::Keys;
         match (event, old) {
             (Event::Write | Event::KeyChange, Some(old)) if random.u8(..4) > 0 => {
                 contents.remove(&old);
@@ -393,17 +393,17 @@ impl World {
                     true => is_kept.then(|| with(row, PARENT, (parent + 1) % 4)),
                     false => Some(row),
                 });
-                logging = Logging::ByParent;
+                logging = Logging::Parents;
             }
-            (Event::Truncation, _) => (contents.rows, logging) = (BTreeMap::new(), Logging::ByTable),
+            (Event::Truncation, _) => (contents.rows, logging) = (BTreeMap::new(), Logging::Tables),
             (Event::Rewrite, _) => {
                 contents.rewrite(|row| Some(if random.u8(..4) == 0 { with(row, VALUE, 100) } else { row }));
-                logging = Logging::ByStamp;
+                logging = Logging::Stamps;
             }
             (Event::NewColumn, _) => {
                 contents.width += 1;
                 contents.rewrite(Some);
-                logging = Logging::ByStamp;
+                logging = Logging::Stamps;
             }
             (Event::NewTable, _) if tables.len() < 6 => {
                 // A name may come back after its table was dropped.
