@@ -1,7 +1,5 @@
 //! Both sides' block digests, and the blocks in which they disagree.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use rowproof_model::{Error, Output, Result, Row, Side, Sides};
 
 use super::Locator;
@@ -18,7 +16,8 @@ struct Digest {
 /// Digests add up, so a block may be read in several parts.
 #[derive(Default)]
 struct Digests {
-    blocks: BTreeMap<i64, Digest>,
+    /// After `tidy`, ascending and each block once. Parts mostly come in runs, which sort faster than a map takes them.
+    blocks: Vec<(i64, Digest)>,
     overflowed: bool,
 }
 
@@ -43,19 +42,35 @@ impl Suspects {
 
 impl Digests {
     fn add(&mut self, block: i64, part: Digest) {
-        self.overflowed |= self.blocks.len() > MAX_BLOCKS;
         if !self.overflowed {
-            let digest = self.blocks.entry(block).or_default();
-            *digest = Digest {
-                rows: digest.rows.saturating_add(part.rows),
-                sum: digest.sum.wrapping_add(part.sum),
-            };
+            self.blocks.push((block, part));
+        }
+        if self.blocks.len() >= 2 * MAX_BLOCKS {
+            self.tidy();
         }
     }
 
-    fn absorb(&mut self, other: Digests) {
+    fn absorb(&mut self, mut other: Digests) {
         self.overflowed |= other.overflowed;
-        other.blocks.into_iter().for_each(|(block, part)| self.add(block, part));
+        self.blocks.append(&mut other.blocks);
+        self.tidy();
+    }
+
+    fn tidy(&mut self) {
+        self.blocks.sort_by_key(|&(block, _)| block);
+        self.blocks.dedup_by(|(block, part), (kept, digest)| {
+            if block == kept {
+                *digest = Digest {
+                    rows: digest.rows.saturating_add(part.rows),
+                    sum: digest.sum.wrapping_add(part.sum),
+                };
+            }
+            block == kept
+        });
+        self.overflowed |= self.blocks.len() > MAX_BLOCKS;
+        if self.overflowed {
+            self.blocks.clear();
+        }
     }
 }
 
@@ -72,9 +87,9 @@ impl Locator<'_> {
             return Ok(None);
         }
         let mut suspects = Suspects { blocks: Vec::new(), rows: Sides::default(), cleared: Sides::default() };
-        for block in digests.source.blocks.keys().chain(digests.target.blocks.keys()).collect::<BTreeSet<_>>()
-        {
-            let both = digests.as_ref().map(|digests| digests.blocks.get(block).copied().unwrap_or_default());
+        let mut rest = digests.map(|digests| digests.blocks.into_iter().peekable());
+        while let Some(block) = Side::BOTH.into_iter().filter_map(|side| Some(rest[side].peek()?.0)).min() {
+            let both = rest.as_mut().map(|rest| rest.next_if(|&(own, _)| own == block).unwrap_or_default().1);
             let differs = both.source != both.target;
             suspects.blocks.extend(differs.then_some(block));
             let counts = if differs { &mut suspects.rows } else { &mut suspects.cleared };
