@@ -93,7 +93,7 @@ const UNORDERED: Workload = Workload {
 const FILES: Workload = Workload {
     arguments: &["--key=l_orderkey,l_linenumber"],
     against: &[DuckDb],
-    goals: &[Goal::SpeedAgainstPeers(ByPair::all(1.0)), SMALL_MEMORY],
+    goals: &[Goal::TimeAgainst(DuckDb, ByPair::all(0.5)), SMALL_MEMORY],
     ..MAIN
 };
 
@@ -172,6 +172,7 @@ pub const WORKLOADS: &[Workload] = &[
         name: "parquet",
         about: "two unsorted Parquet files",
         access: Access::Files(Format::Parquet),
+        goals: &[Goal::TimeAgainst(DuckDb, ByPair::all(0.8)), SMALL_MEMORY],
         ..FILES
     },
     Workload {

@@ -29,9 +29,9 @@
 
 use serde::{Deserialize, Serialize};
 
-/// The scheme that rowproof computes itself, from the rows of any connector. It hashes `Row::as_bytes`, so the
-/// number at its end changes if those bytes ever do.
-pub const LOCAL_SCHEME: &str = "rowproof-xxh3-1";
+/// The scheme that rowproof computes itself, from the rows of any connector, with a `RowHasher`. The number at its end
+/// changes whenever a hash does.
+pub const LOCAL_SCHEME: &str = "rowproof-xxh3-2";
 
 crate::worded! {
     /// A scheme that any engine can offer. Each costs a server more than sending the rows does. The cheapest comes

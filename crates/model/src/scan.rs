@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{Batch, Result, Row};
+use crate::{Batch, Hashers, Hashes, Result, RowHasher};
 
 /// The rows of one read. Dropping it before the end stops the query on the server, and does not read the rest.
 pub trait Scan {
@@ -10,16 +10,25 @@ pub trait Scan {
     /// connection is an error, never `Fill::End`. After an error, `batch` may end in part of a row.
     fn fill(&mut self, batch: &mut Batch) -> Result<Fill>;
 
+    /// In place of every `fill`: sets `hashes` to those of the next rows, which may be none. `hashers` is the same
+    /// at each call. A scan that can hash its values without building rows does so.
+    fn fill_hashes(&mut self, hashers: &Hashers, hashes: &mut Hashes) -> Result<Fill> {
+        hashes.clear();
+        let fill = self.fill(&mut hashes.batch)?;
+        hashes.rows.extend(hashes.batch.rows().map(|row| hashers.row.hash(row)));
+        hashes.keys.extend(hashes.batch.rows().map(|row| hashers.key.hash(row)));
+        Ok(fill)
+    }
+
     /// Before the first `fill`: lets the scan leave out the rows that `sieve` rejects, if that saves it work.
     fn sift(&mut self, _sieve: &Sieve) {}
 }
 
-/// A test that few rows pass, and that needs only their first values.
+/// A test that few rows pass, and that needs only a hash of some of their values.
 #[derive(Clone)]
 pub struct Sieve {
-    pub leading: usize,
-    /// Takes exactly the `leading` values.
-    pub passes: Arc<dyn Fn(Row<'_>) -> bool + Send + Sync>,
+    pub key: RowHasher,
+    pub passes: Arc<dyn Fn(u64) -> bool + Send + Sync>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

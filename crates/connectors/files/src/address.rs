@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
+use rowproof_arrow::is_nested;
 use rowproof_model::audit::position_of_files;
 use rowproof_model::{
     Advice, Connection, Database, Error, OneServer, Result, TableName, WriteOptions, Writer,
@@ -12,7 +13,6 @@ use rowproof_model::{
 use super::connection::{FileConnection, not_writable};
 use super::format::Format;
 use super::layout::{Layout, Listing};
-use super::parquet::is_nested;
 use super::table::FileTable;
 
 const AS_ONE_TABLE: &str = "/*";

@@ -4,9 +4,6 @@ use std::ops::Range;
 
 use rowproof_model::{Column, Result, Scan};
 
-/// How a column is declared that holds only NULLs and has no type. It agrees with any type in another part.
-pub(super) const ONLY_NULLS: &str = "null";
-
 /// What can be told about a file without reading all of it.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Shape {
@@ -19,6 +16,9 @@ pub(super) struct Shape {
     /// How many pieces can be read apart from each other: 1 if it can only be read whole. The same file and
     /// options always give the same pieces.
     pub pieces: u64,
+    /// How many its writer divided it into. Checkpoints and shard plans know the file by this, and so do not depend on
+    /// where we cut it.
+    pub stored_pieces: u64,
 }
 
 /// One file, shared by all threads. It holds no handle between scans. The caller adds the path to errors, and
@@ -27,5 +27,6 @@ pub(super) trait TableFile: Send + Sync {
     fn shape(&self) -> &Shape;
 
     /// The values of `columns`, which may repeat or be none, for each row of `pieces`, which is not empty.
+    /// Its `fill` may add no row and say that there are more, so that the caller can notice a cancel.
     fn scan(&self, columns: &[usize], pieces: Range<u64>) -> Result<Box<dyn Scan + '_>>;
 }

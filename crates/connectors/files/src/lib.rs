@@ -13,6 +13,8 @@ mod parquet;
 mod scan;
 mod stamp;
 mod table;
+#[cfg(test)]
+mod test_scans;
 
 pub use address::{absolute, claims, open, reads};
 pub use csv::check_csv_setting;

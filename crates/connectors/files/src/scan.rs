@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use rowproof_model::{Batch, CancelFlag, Error, Fill, Result, Row, Scan, Sieve};
+use rowproof_model::{Batch, CancelFlag, Error, Fill, Hashers, Hashes, Result, Scan, Sieve, Value};
 
 use super::table::{FileTable, Origin, Part};
 
@@ -35,10 +35,30 @@ impl<'a> TableScan<'a> {
         let pieces = self.pages.start - part.pages.start..end - part.pages.start;
         self.pages.start = end;
         let mut scan = PartScan::start(part, &self.columns, pieces).map_err(|error| part.blame(error))?;
-        if let Some(sieve) = self.sieve.as_ref().filter(|_| scan.origins.is_empty()) {
-            scan.rows.sift(sieve);
+        if let Some(Sieve { key, passes }) = &self.sieve {
+            scan.rows.sift(&Sieve { key: key.without(&scan.constants()), passes: Arc::clone(passes) });
         }
         Ok(Some(scan))
+    }
+
+    /// Has the current part take one `step`. It is the end only once every part has been read.
+    fn step(&mut self, step: impl FnOnce(&mut PartScan<'a>) -> Result<Fill>) -> Result<Fill> {
+        self.cancelled.check()?;
+        if self.current.is_none() {
+            self.current = self.next_part()?;
+        }
+        let Some(current) = &mut self.current else {
+            if self.pages.end >= self.table.pages() {
+                self.table.verify()?;
+            }
+            return Ok(Fill::End);
+        };
+        let part = current.part;
+        if step(current).map_err(|error| part.blame(error))? == Fill::End {
+            part.stamp.verify(&part.path)?;
+            self.current = None;
+        }
+        Ok(Fill::More)
     }
 }
 
@@ -46,30 +66,20 @@ impl Scan for TableScan<'_> {
     fn fill(&mut self, batch: &mut Batch) -> Result<Fill> {
         let before = batch.len();
         while batch.len() == before || !batch.is_full() {
-            self.cancelled.check()?;
-            if self.current.is_none() {
-                self.current = self.next_part()?;
-            }
-            let Some(current) = &mut self.current else {
-                if self.pages.end >= self.table.pages() {
-                    self.table.verify()?;
-                }
+            if self.step(|part| part.fill(batch))? == Fill::End {
                 return Ok(Fill::End);
-            };
-            let part = current.part;
-            if current.fill(batch).map_err(|error| part.blame(error))? == Fill::End {
-                part.stamp.verify(&part.path)?;
-                self.current = None;
             }
         }
         Ok(Fill::More)
     }
 
+    fn fill_hashes(&mut self, hashers: &Hashers, hashes: &mut Hashes) -> Result<Fill> {
+        hashes.clear();
+        self.step(|part| part.fill_hashes(hashers, hashes))
+    }
+
     fn sift(&mut self, sieve: &Sieve) {
-        // A part's scan returns only once it has rows, so after a cancel every row passes.
-        let (cancelled, passes) = (Arc::clone(self.cancelled), Arc::clone(&sieve.passes));
-        let passes = Arc::new(move |key: Row<'_>| cancelled.is_set() || passes(key));
-        self.sieve = Some(Sieve { passes, leading: sieve.leading });
+        self.sieve = Some(sieve.clone());
     }
 }
 
@@ -86,6 +96,8 @@ struct PartScan<'a> {
     /// Empty if every value comes from the file.
     origins: Vec<&'a Origin>,
     stored: Batch,
+    /// For the values that come from the file, once there was a need.
+    hashers: Option<Hashers>,
 }
 
 impl<'a> PartScan<'a> {
@@ -97,7 +109,28 @@ impl<'a> PartScan<'a> {
         if stored.len() == origins.len() {
             origins.clear();
         }
-        Ok(PartScan { part, rows: part.file.scan(&stored, pieces)?, origins, stored: Batch::default() })
+        Ok(PartScan {
+            part,
+            rows: part.file.scan(&stored, pieces)?,
+            origins,
+            stored: Batch::default(),
+            hashers: None,
+        })
+    }
+
+    /// For each column, its value if a folder gives it.
+    fn constants(&self) -> Vec<Option<Value<'a>>> {
+        let constant = |&origin: &&'a Origin| match origin {
+            Origin::Stored(_) => None,
+            Origin::Folder(value) => value.as_row().get(0),
+        };
+        self.origins.iter().map(constant).collect()
+    }
+
+    fn fill_hashes(&mut self, Hashers { row, key }: &Hashers, hashes: &mut Hashes) -> Result<Fill> {
+        let constants = self.constants();
+        let stored = || Hashers { row: row.without(&constants), key: key.without(&constants) };
+        self.rows.fill_hashes(self.hashers.get_or_insert_with(stored), hashes)
     }
 
     fn fill(&mut self, batch: &mut Batch) -> Result<Fill> {

@@ -3,10 +3,11 @@
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use rowproof_arrow::ONLY_NULLS;
 use rowproof_model::{Advice, Column, Error, Result, RowBuf, Storage, Table, TableName, Value, counted};
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::file::{ONLY_NULLS, TableFile};
+use super::file::TableFile;
 use super::format::Format;
 use super::index::Indexes;
 use super::layout::{Listing, PartPath};
@@ -77,23 +78,23 @@ fn describe(parts: &[Part]) -> Table {
     let mut notes: Vec<String> = parts.iter().flat_map(|part| part.file.shape().notes.clone()).collect();
     let mut seen = std::collections::HashSet::new();
     notes.retain(|note| seen.insert(note.clone()));
-    let digest = |each: fn(&Part) -> String| {
-        let mut all: Vec<String> = parts.iter().map(each).collect();
+    let digest = |mut all: Vec<String>| {
         all.sort_unstable();
         format!("{:032x}", xxh3_128(all.join(" ").as_bytes()))
     };
+    let identity = |part: &Part| format!("{}{:?}", part.stamp.identity, part.folder_values());
+    let mut stored = 0..0;
+    let version = |part: &Part| {
+        stored = stored.end..stored.end + part.file.shape().stored_pieces;
+        format!("{:?}", (&stored, part.stamp.version(), part.folder_values()))
+    };
     Table {
-        identity: format!(
-            "file/{}",
-            digest(|part| format!("{}{:?}", part.stamp.identity, part.folder_values()))
-        ),
+        identity: format!("file/{}", digest(parts.iter().map(identity).collect())),
         rows: Some(parts.iter().fold(0, |rows, part| part.file.shape().rows.saturating_add(rows))),
         bytes: Some(parts.iter().map(|part| part.stamp.bytes).sum()),
         storage: Some(Storage {
             pages: parts.last().map_or(0, |last| last.pages.end).max(1),
-            generation: digest(|part| {
-                format!("{:?}", (&part.pages, part.stamp.version(), part.folder_values()))
-            }),
+            generation: digest(parts.iter().map(version).collect()),
         }),
         is_file: true,
         notes,

@@ -10,7 +10,7 @@ use rowproof_model::{
 
 use super::forms::offer;
 use super::request::Request;
-use super::scan::HashingScan;
+use super::scan::answer;
 
 pub(super) struct HashingConnection(pub Box<dyn Connection>);
 
@@ -60,7 +60,7 @@ impl Connection for HashingConnection {
     fn scan<'a>(&'a mut self, read: &Read<'_>) -> Result<Box<dyn Scan + 'a>> {
         let Some(request) = Request::of(read)? else { return self.0.scan(read) };
         let inner = self.0.scan(&request.inner(read))?;
-        Ok(Box::new(HashingScan::new(inner, request)))
+        Ok(answer(inner, request))
     }
 
     fn as_advisable(&mut self) -> Option<&mut dyn Advisable> {

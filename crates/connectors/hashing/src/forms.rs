@@ -1,6 +1,6 @@
 //! Which columns may be hashed against which. Two that share a form hold equal values where their cells are equal.
 
-use rowproof_model::{Column, DigestForm, LOCAL_SCHEME, Portable, Type, Value};
+use rowproof_model::{Column, DigestForm, LOCAL_SCHEME, Portable, Type};
 
 /// For two loose columns, whose values the plan reads in the same way on both sides.
 const STORED: &str = "stored";
@@ -32,7 +32,7 @@ fn form_of(kind: &Type) -> String {
         Type::Interval => "interval",
         Type::Uuid => "uuid",
         Type::Json => "json",
-        // Elements are hashed as they are, without `respelled`.
+        // Elements are hashed as they are, and never respelled.
         Type::Array(element) if **element == Type::Boolean => "array(boolean)",
         Type::Array(element) if matches!(**element, Type::Instant { .. }) => "array(instant)",
         Type::Array(element) => return format!("array({})", form_of(element)),
@@ -40,16 +40,7 @@ fn form_of(kind: &Type) -> String {
     name.to_owned()
 }
 
-/// Whether the column's values must be `respelled` to hash as those of the other types in its form do.
+/// Whether the column's values must be respelled to hash as those of the other types in its form do.
 pub(super) fn is_respelled(column: &Column) -> bool {
     !column.loose && matches!(column.kind, Type::Boolean | Type::Instant { .. })
-}
-
-#[inline]
-pub(super) fn respelled(value: Value<'_>) -> Value<'_> {
-    match value {
-        Value::Bool(value) => Value::integer(value.into()),
-        Value::Instant(moment) => Value::Timestamp(moment),
-        other => other,
-    }
 }

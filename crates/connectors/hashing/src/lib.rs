@@ -1,8 +1,6 @@
 //! Internal to rowproof: digests for any connector, computed in this process from the rows that it reads.
 //!
-//! The scheme is `LOCAL_SCHEME`. A row's input is its values as packed cells, in which each value has one
-//! spelling and marks its own end, and its hash is XXH3 with the salt as the seed. Reads under any other
-//! scheme go to the inner connection as they are.
+//! The scheme is `LOCAL_SCHEME`. Reads under any other scheme go to the inner connection as they are.
 
 mod connection;
 mod forms;

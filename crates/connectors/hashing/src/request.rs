@@ -1,12 +1,17 @@
 //! A read under our scheme, as a plain read for the inner connection and the work that is left to do here.
 
-use rowproof_model::{Blocks, Error, LOCAL_SCHEME, Only, Output, Read, Result, Row, Sieve, Table};
+use std::sync::Arc;
 
-use super::hasher::{Fetched, Hasher};
+use rowproof_model::{
+    Blocks, Error, Hashers, LOCAL_SCHEME, Only, Output, Read, Result, Row, RowHasher, Sieve, Table,
+};
+
+use super::hasher::{Fetched, block_of};
 use super::sums::Sums;
 
 /// Where more rows are picked, decoding them one by one costs more than decoding them all in bulk.
 const SIFTED_BELOW_ONE_IN: u32 = 16;
+const SLOTS: usize = 1 << 14;
 
 pub(super) struct Request {
     fetched: Fetched,
@@ -16,7 +21,7 @@ pub(super) struct Request {
 
 /// Answers `Only::Blocks`.
 pub(super) struct Picker {
-    key: Hasher,
+    key: RowHasher,
     count: u32,
     /// Ascending.
     blocks: Vec<i64>,
@@ -30,7 +35,7 @@ pub(super) enum Work {
     },
     Count(i64),
     Digests {
-        rows: Hasher,
+        rows: RowHasher,
         block_rule: BlockRule,
         sums: Sums,
     },
@@ -38,7 +43,7 @@ pub(super) enum Work {
 
 pub(super) enum BlockRule {
     Stride { position: usize, width: i64 },
-    Hash { key: Hasher, count: u32 },
+    Hash { key: RowHasher, count: u32 },
 }
 
 impl Request {
@@ -55,16 +60,24 @@ impl Request {
             Some(Only::Blocks { key, count, blocks }) if picks => {
                 let mut blocks = blocks.to_vec();
                 blocks.sort_unstable();
-                Some(Picker { key: Hasher::new(read.table, key, &mut fetched)?, count, blocks })
+                Some(Picker { key: fetched.hasher(read.table, key)?, count, blocks })
             }
             _ => None,
         };
-        match &mut work {
-            Work::Rows { fetched: count, .. } => *count = fetched.0.len(),
-            Work::Digests { rows, .. } => rows.expect_values(fetched.0.len()),
-            Work::Count(_) => {}
+        if let Work::Rows { fetched: count, .. } = &mut work {
+            *count = fetched.0.len();
         }
         Ok(Some(Request { fetched, picker, work }))
+    }
+
+    /// If two hashes of each row are all that the work needs: their hashers, and the count of blocks.
+    pub(super) fn hashers(&self) -> Option<(Hashers, u32)> {
+        match (&self.picker, &self.work) {
+            (None, Work::Digests { rows, block_rule: BlockRule::Hash { key, count }, .. }) => {
+                Some((Hashers { row: rows.clone(), key: key.clone() }, *count))
+            }
+            _ => None,
+        }
     }
 
     /// What to ask the inner connection, in place of `read`.
@@ -81,13 +94,24 @@ impl Request {
 
 impl Picker {
     pub(super) fn sieve(&self) -> Option<Sieve> {
-        let is_sparse = self.blocks.len() <= (self.count / SIFTED_BELOW_ONE_IN) as usize;
-        is_sparse.then(|| self.key.sieve(self.count, &self.blocks)).flatten()
+        let (count, blocks) = (self.count, self.blocks.clone());
+        if blocks.len() > (count / SIFTED_BELOW_ONE_IN) as usize {
+            return None;
+        }
+        // Most rows are rejected by their block's low bits, without a search.
+        let mut seen = vec![false; SLOTS];
+        let slot = |block: i64| block as usize % SLOTS;
+        blocks.iter().for_each(|&block| seen[slot(block)] = true);
+        let passes = move |hash| {
+            let block = block_of(hash, count);
+            seen[slot(block)] && blocks.binary_search(&block).is_ok()
+        };
+        Some(Sieve { key: self.key.clone(), passes: Arc::new(passes) })
     }
 
     #[inline]
-    pub(super) fn picks(&mut self, row: Row<'_>) -> bool {
-        self.blocks.binary_search(&self.key.block(row, self.count)).is_ok()
+    pub(super) fn picks(&self, row: Row<'_>) -> bool {
+        self.blocks.binary_search(&block_of(self.key.hash(row), self.count)).is_ok()
     }
 }
 
@@ -103,13 +127,13 @@ impl Work {
             }
             Output::Count => Work::Count(0),
             Output::Digests { rows, blocks } => {
-                let rows = Hasher::new(table, rows, fetched)?;
+                let rows = fetched.hasher(table, rows)?;
                 let (block_rule, dense) = match *blocks {
                     Blocks::Stride { column, width } => {
                         (BlockRule::Stride { position: fetched.position(column), width }, 0)
                     }
                     Blocks::Hash { ref key, count } => {
-                        (BlockRule::Hash { key: Hasher::new(table, key, fetched)?, count }, count)
+                        (BlockRule::Hash { key: fetched.hasher(table, key)?, count }, count)
                     }
                 };
                 Work::Digests { rows, block_rule, sums: Sums::new(dense as usize) }
@@ -120,9 +144,9 @@ impl Work {
 
 impl BlockRule {
     #[inline]
-    pub(super) fn block(&mut self, row: Row<'_>) -> Result<i64> {
+    pub(super) fn block(&self, row: Row<'_>) -> Result<i64> {
         match self {
-            BlockRule::Hash { key, count } => Ok(key.block(row, *count)),
+            BlockRule::Hash { key, count } => Ok(block_of(key.hash(row), *count)),
             BlockRule::Stride { position, width } => {
                 let block = row.get(*position).and_then(|key| key.as_i128()?.checked_div((*width).into()));
                 block.and_then(|block| block.try_into().ok()).ok_or_else(|| {

@@ -1,10 +1,46 @@
 //! Picking, counting or summing the rows of an inner scan.
 
-use rowproof_model::{Batch, Fill, Result, Row, Scan, Value};
+use rowproof_model::{Batch, Fill, Hashers, Hashes, Result, Row, Scan, Value};
 
+use super::hasher::block_of;
 use super::request::{Picker, Request, Work};
+use super::sums::Sums;
 
-pub(super) struct HashingScan<'a> {
+pub(super) fn answer<'a>(inner: Box<dyn Scan + 'a>, request: Request) -> Box<dyn Scan + 'a> {
+    match (request.hashers(), request) {
+        (Some((hashers, count)), Request { work: Work::Digests { sums, .. }, .. }) => {
+            Box::new(SummingScan { inner, hashers, count, hashes: Hashes::default(), sums, ended: false })
+        }
+        (_, request) => Box::new(HashingScan::new(inner, request)),
+    }
+}
+
+/// Digests from the inner scan's hashes, for which it may never have to build a row.
+struct SummingScan<'a> {
+    inner: Box<dyn Scan + 'a>,
+    hashers: Hashers,
+    count: u32,
+    hashes: Hashes,
+    sums: Sums,
+    ended: bool,
+}
+
+impl Scan for SummingScan<'_> {
+    fn fill(&mut self, batch: &mut Batch) -> Result<Fill> {
+        while !self.ended {
+            if self.sums.is_full() && self.sums.drain_into(batch) == Fill::More {
+                return Ok(Fill::More);
+            }
+            self.ended = self.inner.fill_hashes(&self.hashers, &mut self.hashes)? == Fill::End;
+            for (&key, &row) in self.hashes.keys.iter().zip(&self.hashes.rows) {
+                self.sums.add(block_of(key, self.count), row);
+            }
+        }
+        Ok(self.sums.drain_into(batch))
+    }
+}
+
+struct HashingScan<'a> {
     inner: Box<dyn Scan + 'a>,
     picker: Option<Picker>,
     work: Work,
@@ -15,7 +51,7 @@ pub(super) struct HashingScan<'a> {
 }
 
 impl<'a> HashingScan<'a> {
-    pub(super) fn new(mut inner: Box<dyn Scan + 'a>, Request { picker, work, .. }: Request) -> Self {
+    fn new(mut inner: Box<dyn Scan + 'a>, Request { picker, work, .. }: Request) -> Self {
         if let Some(sieve) = picker.as_ref().and_then(Picker::sieve) {
             inner.sift(&sieve);
         }
@@ -26,7 +62,7 @@ impl<'a> HashingScan<'a> {
     fn work_off(&mut self, batch: &mut Batch) -> Result<bool> {
         while let Some(row) = self.rows.get(self.next) {
             self.next += 1;
-            if self.picker.as_mut().is_none_or(|picker| picker.picks(row))
+            if self.picker.as_ref().is_none_or(|picker| picker.picks(row))
                 && take(&mut self.work, row, batch)?
             {
                 return Ok(true);

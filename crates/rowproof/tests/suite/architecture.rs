@@ -19,7 +19,8 @@ const LAYERS: [(&str, &[&str]); 11] = [
 ];
 
 /// The crates under `connectors` that engines share, and those of ours that each may depend on.
-const SHARED_BY_CONNECTORS: [(&str, &[&str]); 6] = [
+const SHARED_BY_CONNECTORS: [(&str, &[&str]); 7] = [
+    ("arrow", &["model"]),
     ("net", &["model"]),
     ("sql", &["model"]),
     ("hashing", &["model"]),
@@ -28,7 +29,7 @@ const SHARED_BY_CONNECTORS: [(&str, &[&str]); 6] = [
     ("conformance", &["model", "sql", "entry", "agent", "testkit"]),
 ];
 /// Every other crate there, but the registry, is one engine's connector.
-const OPEN_TO_A_CONNECTOR: &[&str] = &["model", "net", "sql", "hashing", "entry"];
+const OPEN_TO_A_CONNECTOR: &[&str] = &["model", "arrow", "net", "sql", "hashing", "entry"];
 
 fn crates() -> &'static Path {
     Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/.."))

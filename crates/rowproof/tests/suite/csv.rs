@@ -347,3 +347,25 @@ fn a_bit_that_is_off_in_the_first_line_does_not_make_a_file_binary() {
         }
     }
 }
+
+/// Each field of text holds what would pass for rows, if a thread started to read inside it.
+#[test]
+fn a_large_file_is_read_in_pieces_whatever_its_quotes_hold() {
+    let (folder, lines) = (Rowproof::new(), "7,seven\n".repeat(1000));
+    let write = |name: &str, ids: std::ops::Range<i32>, changed: i32| {
+        let row = |id| format!("{id},\"{lines}{}\"\n", id == changed);
+        let path = folder.home().join(name);
+        std::fs::write(&path, format!("id,text\n{}", String::from_iter(ids.map(row)))).unwrap();
+        path.to_str().unwrap().to_owned()
+    };
+    let (source, target) = (write("a.csv", 0..600, -1), write("b.csv", 1..601, 590));
+    for method in ["stream", "digest"] {
+        let options = ["--key", "id", "--partitions", "2", "--method", method, "--format", "jsonl"];
+        let outcome = folder.run(&[&["compare", &source, &target], &options[..]].concat());
+        outcome.assert_exit(1).assert_differences(&[
+            r#"missing a ["0"]"#,
+            r#"changed a ["590"]"#,
+            r#"extra a ["600"]"#,
+        ]);
+    }
+}

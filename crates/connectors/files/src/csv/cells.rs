@@ -1,6 +1,6 @@
 //! Turns one field into a value. A field that does not spell its column's type stays text.
 
-use rowproof_model::{Error, Number, Result, RowBuf, Type, Value};
+use rowproof_model::{Error, Number, Result, Type, Value};
 
 use super::moments::{self, DateOrder, Spelled};
 use super::numbers::{Decimal, has_mark, is_code};
@@ -102,20 +102,37 @@ pub(super) struct Spare {
 }
 
 impl Cells {
-    #[inline]
-    pub fn push(&self, field: Field<'_>, spare: &mut Spare, out: &mut RowBuf) -> Result<()> {
+    /// Gives the value to `take`. That is inlined for NULL and for text, which so never pass through memory.
+    #[inline(always)]
+    pub fn read<T>(
+        &self,
+        field: Field<'_>,
+        spare: &mut Spare,
+        take: impl FnOnce(Value<'_>) -> T,
+    ) -> Result<T> {
         let text = if self.is_padded { field.text.trim_ascii_end() } else { field.text };
         let word = if self.is_typed { text.trim_ascii() } else { text };
         let is_bare = field.form == Form::Bare;
         if (field.form == Form::Null && self.has_nulls)
             || (is_bare && self.nulls.iter().any(|null| null.as_bytes() == word))
         {
-            out.push(Value::Null);
-            return Ok(());
+            return Ok(take(Value::Null));
         }
-        if is_bare && is_marker(word) && self.doubtful.iter().any(|doubt| doubt.as_bytes() == word) {
+        if is_bare
+            && !self.doubtful.is_empty()
+            && is_marker(word)
+            && self.doubtful.iter().any(|doubt| doubt.as_bytes() == word)
+        {
             return Err(null_or_text(word));
         }
+        if matches!(self.parser, Parser::Text | Parser::Token) && self.raw_bits.is_none() {
+            return Ok(take(Value::Text(text)));
+        }
+        Ok(take(self.parse(text, word, spare)?))
+    }
+
+    /// `word` is `text` without the spaces that mean nothing.
+    fn parse<'a>(&self, text: &'a [u8], word: &[u8], spare: &'a mut Spare) -> Result<Value<'a>> {
         let Spare { bytes, digits, shortest } = spare;
         let value = match self.parser {
             Parser::Text | Parser::Json => None,
@@ -130,8 +147,7 @@ impl Cells {
             Parser::Moment => self.moment(word)?,
             Parser::Time => moments::time(word).map(Value::Time),
         };
-        out.push(value.unwrap_or(Value::Text(text)));
-        Ok(())
+        Ok(value.unwrap_or(Value::Text(text)))
     }
 
     #[inline]

@@ -1,19 +1,29 @@
 use std::path::Path;
 
-use rowproof_model::{Advice, Batch, Column, Fill, Result, RowBuf, Type, Value};
+use rowproof_model::{Advice, Column, Result, RowBuf, Type, Value};
 use rowproof_testkit::fuzz;
+
+use crate::test_scans;
 
 const WORDS: &str =
     r#""" \N \\ \. NULL NA sep=; rows) Feb PM AM T Z +05:30 e+ 0x \x null= header= years= dates="#;
 
+/// In pieces of a few bytes, the file must have the same rows, or be refused as well.
 fn rows(path: &Path, advice: &Advice) -> Result<Vec<RowBuf>> {
     let file = super::open(path, Some(advice))?;
-    let mut scan = file.scan(&Vec::from_iter(0..file.shape().columns.len()), 0..1)?;
-    let (mut batch, mut rows, mut fill) = (Batch::default(), Vec::new(), Fill::More);
-    while fill == Fill::More {
-        batch.clear();
-        fill = scan.fill(&mut batch)?;
-        rows.extend(batch.rows().map(|row| row.to_buf()));
+    let columns = Vec::from_iter(0..file.shape().columns.len());
+    let whole = test_scans::agreed(columns.len(), || file.scan(&columns, 0..1));
+    let piece_bytes = (path.metadata().unwrap().len() / 16).max(3);
+    assert_eq!(in_pieces(path, advice, piece_bytes).ok().as_ref(), whole.as_ref().ok());
+    whole
+}
+
+/// The last piece is read first, since any thread may be ahead.
+fn in_pieces(path: &Path, advice: &Advice, piece_bytes: u64) -> Result<Vec<RowBuf>> {
+    let file = super::open_in_pieces(path, Some(advice), piece_bytes)?;
+    let (columns, mut rows) = (Vec::from_iter(0..file.shape().columns.len()), Vec::new());
+    for piece in (0..file.shape().pieces).rev() {
+        rows.splice(..0, test_scans::rows(&mut *file.scan(&columns, piece..piece + 1)?)?);
     }
     Ok(rows)
 }
@@ -61,4 +71,40 @@ fn quoted_text_comes_back() {
         assert_eq!(rows, [row(1, text), row(2, "x")]);
         true
     });
+}
+
+/// Most of these fields hold what would pass for whole rows, if a piece started inside them.
+#[test]
+fn a_file_has_the_same_rows_wherever_it_is_cut() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let cases = [
+        ("", "a,b\n1,\"x\n2,y\n3,z\"\n4,\"\"\"\n5,\"\"\"\n6,5\" disk\n7,\"\n\"\n\n8,w", 5),
+        ("", "\u{feff}Title\r\n\r\na,b\r\n1,\"x\r\n2,y\"\r\n3,y\rz\r\n4,\u{feff}\r\n", 3),
+        ("", "a;b\r1;\"x\r2;y\"\r3;z\r", 2),
+        ("header=none escape=backslash", "1\tx\\\n2\\\ty\n3\t\\\\\n4\t\\N\n", 3),
+        ("quote=single escape=backslash", "a,b\n1,'x\\'\n2,y'\n3,\"z\n4,w\n", 3),
+        ("quote=none", "a,b\n1,\"x\n2,y\"\n", 2),
+    ];
+    for (settings, content, count) in cases {
+        std::fs::write(&file, content).unwrap();
+        let advice = advice(settings, &[Type::signed(32), Type::TEXT]);
+        let whole = rows(file.path(), &advice).unwrap();
+        assert_eq!(whole.len(), count, "{content:?}");
+        for bytes in 1..content.len() as u64 {
+            assert!(super::open_in_pieces(file.path(), Some(&advice), bytes).unwrap().shape().pieces > 1);
+            assert_eq!(in_pieces(file.path(), &advice, bytes).unwrap(), whole, "{content:?} by {bytes}");
+        }
+    }
+}
+
+#[test]
+fn a_fault_in_a_later_piece_is_reported_with_its_line_in_the_file() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let advice = advice("", &[Type::signed(32), Type::TEXT]);
+    let sound = "1,\"x\ny\"\n2,z\n".repeat(3000);
+    for (row, fault) in [("3,y,z", "has 3 fields"), ("3,\"y\"z", "has text after"), ("3,\"y", "has ")] {
+        std::fs::write(&file, format!("a,b\n{sound}{row}\n{sound}")).unwrap();
+        let error = in_pieces(file.path(), &advice, 5000).unwrap_err().to_string();
+        assert!(error.contains(&format!("line 9002 {fault}")), "{error}");
+    }
 }

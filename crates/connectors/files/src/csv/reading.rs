@@ -85,7 +85,7 @@ pub(super) fn settle(path: &Path, advice: &Advice) -> Result<(Reading, Shape)> {
     let lines = memchr::memchr2_iter(b'\n', b'\r', &sample.head).count();
     let rows = path.metadata().map_err(unreadable)?.len() / (sample.head.len() / lines.max(1)).max(1) as u64;
     let notes = vec![format!("read as CSV: {}", notes.join("; "))];
-    Ok((Reading { layout: layout.clone(), cells }, Shape { columns, notes, rows, pieces: 1 }))
+    Ok((Reading { layout: layout.clone(), cells }, Shape { columns, notes, rows, ..Shape::default() }))
 }
 
 fn drafts<'a>(names: &[String], advice: &'a Advice) -> Vec<Draft<'a>> {

@@ -8,6 +8,7 @@ use std::io::Read;
 use rowproof_model::{Error, Result};
 
 use super::input::unreadable;
+use super::marks::Marks;
 use crate::binary::Input;
 
 const FIRST_BUFFER: usize = 256 << 10;
@@ -60,12 +61,24 @@ impl Field<'_> {
     }
 }
 
+/// Where a record starts.
+#[derive(Clone, Copy)]
+pub(super) struct Position {
+    pub offset: u64,
+    pub line: u64,
+}
+
 pub(super) struct Records {
     input: Input,
     dialect: Dialect,
     /// The bytes that end a run of plain text outside quotes.
     stops: [bool; 256],
     buffer: Vec<u8>,
+    /// The stops and the quotes in the buffer.
+    marks: Marks,
+    is_all_ascii: bool,
+    /// The offset of the buffer's first byte.
+    passed: u64,
     /// Where the current record starts, and the next.
     start: usize,
     next: usize,
@@ -87,12 +100,15 @@ impl Records {
         stops[usize::from(b'\n')] = true;
         stops[usize::from(b'\r')] = dialect.line_end != LineEnd::Lf;
         stops[usize::from(b'\\')] = dialect.backslashes;
-        let (buffer, spans) = Default::default();
+        let (buffer, marks, spans) = Default::default();
         Records {
             input,
             dialect,
             stops,
             buffer,
+            marks,
+            is_all_ascii: true,
+            passed: 0,
             start: 0,
             next: 0,
             ended: false,
@@ -102,6 +118,11 @@ impl Records {
             next_line: 1,
             escapes: [true; 256],
         }
+    }
+
+    /// For input that starts at `start` of a file.
+    pub fn starting_at(self, start: Position) -> Records {
+        Records { passed: start.offset, next_line: start.line, ..self }
     }
 
     /// Refuses a backslash before anything but one of `letters` or a mark that needs it.
@@ -131,6 +152,11 @@ impl Records {
         &self.buffer[self.start..self.next]
     }
 
+    #[inline]
+    pub fn is_ascii(&self) -> bool {
+        self.is_all_ascii || self.bytes().is_ascii()
+    }
+
     /// Whether a field could not have done without its quotes. Excel, which writes CRLF, also quotes a comma.
     pub fn has_needed_quotes(&self) -> bool {
         let comma = if self.bytes().ends_with(b"\r\n") { b',' } else { b'\n' };
@@ -155,7 +181,10 @@ impl Records {
         if !is_plain {
             let mark = if self.dialect.line_end == LineEnd::Cr { b'\r' } else { b'\n' };
             let inside = &self.buffer[self.start..end - 1];
-            self.next_line += memchr::memchr_iter(mark, inside).count() as u64;
+            // There is seldom one, and looking costs less than counting.
+            if let Some(first) = memchr::memchr(mark, inside) {
+                self.next_line += memchr::memchr_iter(mark, &inside[first..]).count() as u64;
+            }
             for span in self.spans.iter_mut().filter(|span| span.escaped) {
                 let quote = self.dialect.quote.filter(|_| span.form == Form::Quoted);
                 let text = &mut self.buffer[span.start..span.end];
@@ -171,7 +200,35 @@ impl Records {
         Ok(true)
     }
 
+    /// Passes the records that start before `offset`, and says where the next one starts, or the input ends.
+    pub fn skip_to(&mut self, offset: u64) -> Result<Position> {
+        let next = |records: &Records| records.passed + records.next as u64;
+        while next(self) < offset {
+            self.skip_plain_lines(usize::try_from(offset - next(self)).unwrap_or(usize::MAX));
+            if next(self) < offset && !self.advance()? {
+                break;
+            }
+        }
+        Ok(Position { offset: next(self), line: self.next_line })
+    }
+
+    /// Up to the first quote or escape, each line feed ends a record. It looks at `most` bytes.
+    fn skip_plain_lines(&mut self, most: usize) {
+        let Dialect { quote, backslashes, line_end, .. } = self.dialect;
+        let rest = &self.buffer[self.next..];
+        let rest = &rest[..if line_end == LineEnd::Cr { 0 } else { rest.len().min(most) }];
+        let doubt = match (quote, backslashes.then_some(b'\\')) {
+            (Some(quote), Some(escape)) => memchr::memchr2(quote, escape, rest),
+            (quote, escape) => quote.or(escape).and_then(|mark| memchr::memchr(mark, rest)),
+        };
+        if let Some(last) = memchr::memrchr(b'\n', &rest[..doubt.unwrap_or(rest.len())]) {
+            self.next_line += memchr::memchr_iter(b'\n', &rest[..=last]).count() as u64;
+            self.next += last + 1;
+        }
+    }
+
     fn refill(&mut self) -> Result<()> {
+        self.passed += self.next as u64;
         self.buffer.drain(..self.next);
         (self.start, self.next) = (0, 0);
         if self.buffer.len() >= LONGEST_RECORD {
@@ -180,6 +237,11 @@ impl Records {
         let wanted = self.buffer.len().max(FIRST_BUFFER);
         let read = self.input.by_ref().take(wanted as u64).read_to_end(&mut self.buffer);
         self.ended = read.map_err(unreadable)? < wanted;
+        self.is_all_ascii = self.buffer.is_ascii();
+        let Dialect { separator, quote, .. } = self.dialect;
+        let stop = |byte: u8| if self.stops[usize::from(byte)] { byte } else { separator };
+        self.marks
+            .find(&self.buffer, [separator, b'\n', stop(b'\r'), stop(b'\\'), quote.unwrap_or(separator)]);
         Ok(())
     }
 
@@ -187,7 +249,11 @@ impl Records {
     fn split(&mut self) -> Result<Option<(usize, bool)>> {
         self.spans.clear();
         let (mut at, mut is_plain, dialect) = (self.next, true, self.dialect);
-        while self.spans.len() < MOST_FIELDS {
+        loop {
+            at = self.split_plain(at);
+            if self.spans.len() >= MOST_FIELDS {
+                return Err(self.broken("has over 100,000 fields"));
+            }
             let (span, after) = if dialect.quote.is_some() && self.buffer.get(at).copied() == dialect.quote {
                 match self.quoted(at) {
                     Some(span) => (span, self.after_spaces(span.end + 1)),
@@ -213,7 +279,23 @@ impl Records {
                 _ => return Err(self.broken("has text after a closing quote")),
             }
         }
-        Err(self.broken("has over 100,000 fields"))
+    }
+
+    /// Takes the fields from `start` on that have no mark but the separator after them, and says where the next starts.
+    #[inline]
+    fn split_plain(&mut self, mut start: usize) -> usize {
+        let Dialect { separator, quote, spaced, .. } = self.dialect;
+        if spaced || Some(separator) == quote || matches!(separator, b'\\' | b'\r') {
+            return start;
+        }
+        for end in self.marks.from(start) {
+            if self.buffer.get(end) != Some(&separator) || self.spans.len() >= MOST_FIELDS {
+                break;
+            }
+            self.spans.push(Span { start, end, form: Form::Bare, escaped: false });
+            start = end + 1;
+        }
+        start
     }
 
     fn after_spaces(&self, at: usize) -> usize {
@@ -225,8 +307,9 @@ impl Records {
     fn bare(&self, start: usize) -> Span {
         let (mut end, mut escaped) = (start, false);
         loop {
-            let rest = &self.buffer[end..];
-            end += rest.iter().position(|&byte| self.stops[usize::from(byte)]).unwrap_or(rest.len());
+            let is_stop =
+                |&at: &usize| self.buffer.get(at).is_some_and(|&byte| self.stops[usize::from(byte)]);
+            end = self.marks.from(end).find(is_stop).unwrap_or(self.buffer.len());
             match self.buffer[end..] {
                 [b'\\', ..] => (end, escaped) = ((end + 2).min(self.buffer.len()), true),
                 [b'\r', next, ..] if next != b'\n' && self.dialect.line_end != LineEnd::Cr => end += 1,

@@ -41,17 +41,20 @@ pub(super) struct Rows {
 impl Rows {
     pub fn open(path: &Path, layout: &Layout) -> Result<Rows> {
         let input = input::open(path, layout.encoding).map_err(unreadable)?;
-        let mut records = Records::new(input, layout.dialect);
+        Ok(Rows::new(Records::new(input, layout.dialect), layout))
+    }
+
+    pub fn new(mut records: Records, layout: &Layout) -> Rows {
         if let Some(letters) = layout.escape_letters {
             records.allow_only_escapes(letters);
         }
-        Ok(Rows { records, layout: layout.clone(), count: 0 })
+        Rows { records, layout: layout.clone(), count: 0 }
     }
 
     /// Moves to the next row, if there is one.
     pub fn advance(&mut self) -> Result<bool> {
         while self.records.advance()? {
-            if !self.records.bytes().is_ascii() {
+            if !self.records.is_ascii() {
                 self.check_text()?;
             }
             if self.records.line <= self.layout.above || self.is_gap() {

@@ -1,15 +1,14 @@
 //! What a writer says about its columns outside Parquet's own schema: Arrow's units, and Spark's calendar.
 
+use arrow_ipc::{DateUnit, Field, TimeUnit};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use parquet::basic::Type as Physical;
 use parquet::file::metadata::FileMetaData;
-use polars_arrow_format::ipc::planus::{self, ReadAsRoot};
-use polars_arrow_format::ipc::{DateUnit, FieldRef, MessageHeaderRef, MessageRef, TimeUnit, TypeRef};
+use rowproof_arrow::{MOST_DEPTH, Meaning, Unit};
 use rowproof_model::Result;
 
 use super::guard::broken;
-use super::meaning::{Meaning, Unit};
-use super::node::MOST_DEPTH;
+use super::logical;
 
 /// One for each stored column.
 pub(super) fn meanings(footer: &FileMetaData) -> Result<Vec<Meaning>> {
@@ -26,7 +25,7 @@ pub(super) fn meanings(footer: &FileMetaData) -> Result<Vec<Meaning>> {
         return Err(broken("its Arrow schema, which holds the units of its durations, is for other columns"));
     }
     let meanings = columns.iter().enumerate().map(|(at, column)| {
-        let stated = Meaning::of(column)
+        let stated = logical::meaning(column)
             .ok_or_else(|| broken(format!("`{}` has an impossible type", column.name())))?;
         let is_julian = || is_julian(footer, column.physical_type() == Physical::INT96);
         Ok(match (stated, arrow.get(at).filter(|_| arrow.len() == columns.len())) {
@@ -64,50 +63,44 @@ fn arrow_meanings(encoded: &str, columns: usize) -> Option<Vec<Option<Meaning>>>
         // A marker and a length, which old writers left out.
         [0xff, 0xff, 0xff, 0xff, _, _, _, _, message @ ..] | message => message,
     };
-    let MessageHeaderRef::Schema(schema) = MessageRef::read_as_root(message).ok()?.header().ok()?? else {
-        return None;
-    };
     let mut leaves = Vec::new();
-    for field in schema.fields().ok()?.into_iter().flatten() {
-        add_leaves(field.ok()?, 0, columns, &mut leaves).ok()?;
+    for field in arrow_ipc::root_as_message(message).ok()?.header_as_schema()?.fields().into_iter().flatten()
+    {
+        add_leaves(field, 0, columns, &mut leaves)?;
     }
     Some(leaves)
 }
 
 /// Stops soon after `most`, since fields can share their children and so be without number.
-fn add_leaves(
-    field: FieldRef<'_>,
-    depth: usize,
-    most: usize,
-    leaves: &mut Vec<Option<Meaning>>,
-) -> planus::Result<()> {
-    if let Some(children) = field.children()?.filter(|children| !children.is_empty() && depth <= MOST_DEPTH) {
+fn add_leaves(field: Field<'_>, depth: usize, most: usize, leaves: &mut Vec<Option<Meaning>>) -> Option<()> {
+    if let Some(children) = field.children().filter(|children| !children.is_empty() && depth <= MOST_DEPTH) {
         for child in children {
             if leaves.len() <= most {
-                add_leaves(child?, depth + 1, most, leaves)?;
+                add_leaves(child, depth + 1, most, leaves)?;
             }
         }
-        return Ok(());
+        return Some(());
     }
-    // A type that is newer than the crate is none of these.
-    leaves.push(match field.type_().ok().flatten() {
-        Some(TypeRef::Duration(duration)) => Some(Meaning::Duration(unit(duration.unit()?))),
-        Some(TypeRef::Time(time)) => Some(Meaning::Time(unit(time.unit()?))),
-        Some(TypeRef::Timestamp(at)) if at.timezone()?.is_some() => Some(Meaning::Instant(unit(at.unit()?))),
-        Some(TypeRef::Timestamp(at)) => Some(Meaning::Timestamp(unit(at.unit()?))),
-        Some(TypeRef::Date(date)) if date.unit()? == DateUnit::Millisecond => {
-            Some(Meaning::Timestamp(Unit::Millis))
-        }
-        _ => None,
+    leaves.push(if let Some(duration) = field.type_as_duration() {
+        Some(Meaning::Duration(unit(duration.unit())?))
+    } else if let Some(time) = field.type_as_time() {
+        Some(Meaning::Time(unit(time.unit())?))
+    } else if let Some(at) = field.type_as_timestamp() {
+        let unit = unit(at.unit())?;
+        Some(if at.timezone().is_some() { Meaning::Instant(unit) } else { Meaning::Timestamp(unit) })
+    } else {
+        let counts_millis = field.type_as_date().is_some_and(|date| date.unit() == DateUnit::MILLISECOND);
+        counts_millis.then_some(Meaning::Timestamp(Unit::Millis))
     });
-    Ok(())
+    Some(())
 }
 
-fn unit(unit: TimeUnit) -> Unit {
+fn unit(unit: TimeUnit) -> Option<Unit> {
     match unit {
-        TimeUnit::Second => Unit::Seconds,
-        TimeUnit::Millisecond => Unit::Millis,
-        TimeUnit::Microsecond => Unit::Micros,
-        TimeUnit::Nanosecond => Unit::Nanos,
+        TimeUnit::SECOND => Some(Unit::Seconds),
+        TimeUnit::MILLISECOND => Some(Unit::Millis),
+        TimeUnit::MICROSECOND => Some(Unit::Micros),
+        TimeUnit::NANOSECOND => Some(Unit::Nanos),
+        _ => None,
     }
 }

@@ -1,14 +1,12 @@
-//! Parquet files. A piece is a row group.
+//! Parquet files, through the Arrow reader. A piece is a row group.
 
-mod dictionary;
+mod column;
 mod footer;
 mod guard;
-mod json;
-mod leaf;
-mod meaning;
-mod node;
+mod logical;
 mod pages;
 mod scan;
+mod schema;
 #[cfg(test)]
 mod tests;
 
@@ -21,18 +19,13 @@ use rowproof_model::{Advice, Error, Result, Scan};
 
 use super::file::{Shape, TableFile};
 use guard::{broken, guarded};
-use meaning::Meaning;
-use node::Node;
-pub(super) use node::is_nested;
 use scan::ParquetScan;
+use schema::FileColumn;
 
 pub(super) struct ParquetFile {
     path: PathBuf,
     metadata: ParquetMetaData,
-    /// One for each stored column.
-    meanings: Vec<Meaning>,
-    /// One for each column.
-    nodes: Vec<Node>,
+    columns: Vec<FileColumn>,
     shape: Shape,
 }
 
@@ -42,14 +35,16 @@ impl ParquetFile {
         let metadata = guarded(|| ParquetMetaDataReader::new().parse_and_finish(&file).map_err(broken))?;
         let footer = metadata.file_metadata();
         let meanings = guarded(|| footer::meanings(footer))?;
-        let (nodes, columns) = guarded(|| node::columns(footer.schema(), &meanings, advice))?;
+        let columns = guarded(|| schema::columns(footer.schema(), &meanings, advice))?;
         let rows = (metadata.row_groups().iter())
             .try_fold(0u64, |rows, group| rows.checked_add(group.num_rows().try_into().ok()?))
             // Some old writers left the file's own count at zero.
             .filter(|&rows| footer.num_rows() == 0 || footer.num_rows().try_into() == Ok(rows))
             .ok_or_else(|| broken("its row groups do not add up to its count of rows"))?;
-        let shape = Shape { columns, rows, pieces: metadata.num_row_groups() as u64, ..Shape::default() };
-        Ok(ParquetFile { path: path.to_owned(), metadata, meanings, nodes, shape })
+        let (described, pieces) =
+            (columns.iter().map(FileColumn::describe).collect(), metadata.num_row_groups() as u64);
+        let shape = Shape { columns: described, rows, pieces, stored_pieces: pieces, ..Shape::default() };
+        Ok(ParquetFile { path: path.to_owned(), metadata, columns, shape })
     }
 }
 
@@ -59,9 +54,9 @@ impl TableFile for ParquetFile {
     }
 
     fn scan(&self, columns: &[usize], pieces: Range<u64>) -> Result<Box<dyn Scan + '_>> {
-        let nodes: Option<Vec<Node>> = columns.iter().map(|&at| self.nodes.get(at).cloned()).collect();
-        let nodes = nodes.ok_or_else(|| Error::new("it has no such column"))?;
-        Ok(Box::new(ParquetScan::new(self, open(&self.path)?, nodes, pieces)))
+        let columns: Option<Vec<&FileColumn>> = columns.iter().map(|&at| self.columns.get(at)).collect();
+        let columns = columns.ok_or_else(|| Error::new("it has no such column"))?;
+        Ok(Box::new(ParquetScan::new(&self.metadata, open(&self.path)?, columns, pieces)))
     }
 }
 

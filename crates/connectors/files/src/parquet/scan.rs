@@ -1,172 +1,184 @@
-//! Turning row groups into rows. Memory holds one page and one dictionary for each column that is read.
+//! Turning row groups into rows, or a column at a time into hashes.
 
 use std::fs::File;
 use std::ops::Range;
 use std::sync::Arc;
 
-use parquet::file::metadata::RowGroupMetaData;
-use rowproof_model::{Batch, Error, Fill, Result, RowBuf, Scan, Sieve};
+use parquet::arrow::arrow_reader::RowSelection;
+use parquet::file::metadata::ParquetMetaData;
+use rowproof_arrow::{Meaning, Spare, Values};
+use rowproof_model::{Batch, Error, Fill, Hashers, Hashes, Result, RowHasher, Scan, Sieve};
 
-use super::ParquetFile;
+use super::column::{Decoder, Group};
 use super::guard::{broken, guarded};
-use super::json::Json;
-use super::leaf::Leaf;
-use super::node::{Form, Node};
-use super::pages::Chunk;
+use super::schema::FileColumn;
 
-/// How much is decoded at once: little enough to stay in a core's cache.
-const STEP_ROWS: usize = 512;
-const STEP_BYTES: usize = 1 << 20;
+/// So many steps of one column, up to so many rows, are hashed before the next column's. If they are the whole row group, only one column's
+/// pages are in memory at a time.
+const STEPS_HASHED: usize = 128;
+const MOST_HASHED: usize = 1 << 17;
+/// The rows that pass a sieve are decoded at the end of their row group, or once there are so many.
+const MOST_PICKED: usize = if cfg!(test) { 100 } else { 1 << 16 };
 
 pub(super) struct ParquetScan<'a> {
-    parquet: &'a ParquetFile,
+    metadata: &'a ParquetMetaData,
     file: Arc<File>,
-    nodes: Vec<Node>,
+    columns: Vec<&'a FileColumn>,
     /// The row groups that have not been started.
     groups: Range<u64>,
-    /// The leaves of each node, one node after another.
-    leaves: Vec<Leaf>,
-    step: usize,
-    undecoded_rows: usize,
-    decoded_rows: usize,
-    json: Json,
-    /// With it, only the leading columns are decoded in bulk, and the others for each row that passes.
+    pass: Option<Pass<'a>>,
+    rows: Rows,
     sieve: Option<Sieve>,
-    key: RowBuf,
-    /// Since the last row that passed the sieve.
-    rejected_rows: usize,
+    spare: Spare,
+}
+
+/// The way through one row group.
+struct Pass<'a> {
+    group: Group<'a>,
+    /// The first row that has been neither hashed nor handed to `Rows`.
+    next: usize,
+    /// For each column, once it is hashed.
+    decoders: Vec<Option<Decoder>>,
+    /// The rows that have passed the sieve, and are still to be decoded.
+    picked: Vec<usize>,
+}
+
+/// Rows on their way into batches.
+#[derive(Default)]
+struct Rows {
+    decoders: Vec<Decoder>,
+    step: usize,
+    undecoded: usize,
+    decoded: Vec<Values>,
+    /// The positions in `decoded` that no batch has yet.
+    unused: Range<usize>,
 }
 
 impl<'a> ParquetScan<'a> {
-    pub(super) fn new(parquet: &'a ParquetFile, file: File, nodes: Vec<Node>, groups: Range<u64>) -> Self {
-        ParquetScan {
-            parquet,
-            file: Arc::new(file),
-            nodes,
-            groups,
-            leaves: Vec::new(),
-            step: 0,
-            undecoded_rows: 0,
-            decoded_rows: 0,
-            json: Json::default(),
-            sieve: None,
-            key: RowBuf::new(),
-            rejected_rows: 0,
-        }
+    pub(super) fn new(
+        metadata: &'a ParquetMetaData,
+        file: File,
+        columns: Vec<&'a FileColumn>,
+        groups: Range<u64>,
+    ) -> Self {
+        let (file, rows, spare) = (Arc::new(file), Rows::default(), Spare::default());
+        ParquetScan { metadata, file, columns, groups, pass: None, rows, sieve: None, spare }
     }
 
-    fn start_group(&mut self, number: u64) -> Result<()> {
-        let group = self.parquet.metadata.row_groups().get(number as usize);
-        let group = group.ok_or_else(|| broken("a row group is absent"))?;
-        let rows = usize::try_from(group.num_rows()).map_err(broken)?;
-        let row_bytes = usize::try_from(group.total_byte_size()).unwrap_or(0) / rows.max(1);
-        (self.undecoded_rows, self.step) = (rows, (STEP_BYTES / row_bytes.max(1)).clamp(1, STEP_ROWS));
-        let stored = self.nodes.iter().flat_map(|node| node.leaves.clone()).filter(|_| rows > 0);
-        self.leaves = stored.map(|at| self.leaf(group, at, rows)).collect::<Result<_>>()?;
-        Ok(())
-    }
-
-    fn leaf(&self, group: &RowGroupMetaData, at: usize, rows: usize) -> Result<Leaf> {
-        let found = group.columns().get(at).zip(self.parquet.meanings.get(at));
-        let (chunk, &meaning) = found.ok_or_else(|| broken("a row group lacks a column"))?;
-        let (start, size) = chunk.byte_range();
-        if chunk.file_path().is_some()
-            || start.saturating_add(size) > self.file.metadata().map_err(broken)?.len()
-        {
-            return Err(broken(format!("the values of {} lie outside the file", chunk.column_path())));
+    /// Goes on to a row group that has rows left, unless there is none.
+    fn find_rows(&mut self) -> Result<()> {
+        while self.pass.as_ref().is_none_or(|pass| pass.next == pass.group.rows) {
+            self.pass = None;
+            let Some(number) = self.groups.next() else { break };
+            let (group, decoders) =
+                (Group::new(&self.file, self.metadata, number)?, self.columns.iter().map(|_| None).collect());
+            self.pass = Some(Pass { group, next: 0, decoders, picked: Vec::new() });
         }
-        let chunk = Chunk { file: Arc::clone(&self.file), metadata: chunk.clone(), rows };
-        Leaf::open(chunk, meaning).map_err(broken)
-    }
-
-    /// At the end of a row group it asks for one more row, which no column may have.
-    fn decode(&mut self) -> Result<()> {
-        let rows = self.undecoded_rows.min(self.step);
-        if rows == 0 {
-            self.catch_up()?;
-        }
-        let in_bulk = self.sieve.as_ref().filter(|_| rows > 0).map_or(usize::MAX, |sieve| sieve.leading);
-        self.leaves.iter_mut().take(in_bulk).try_for_each(|leaf| decode(leaf, rows))?;
-        (self.undecoded_rows, self.decoded_rows) = (self.undecoded_rows - rows, rows);
-        Ok(())
-    }
-
-    /// Takes the columns that the sieve does not need past the rows that it has rejected.
-    fn catch_up(&mut self) -> Result<()> {
-        let rows = std::mem::take(&mut self.rejected_rows);
-        let leading = self.sieve.as_ref().map_or(usize::MAX, |sieve| sieve.leading);
-        for leaf in self.leaves.iter_mut().skip(leading) {
-            if leaf.skip(rows).map_err(broken)? != rows {
-                return Err(uneven());
-            }
-        }
-        Ok(())
-    }
-
-    fn push_row(&mut self, batch: &mut Batch) -> Result<()> {
-        let Some(sieve) = &self.sieve else {
-            push_values(&self.nodes, &mut self.leaves, &mut self.json, batch.cells())?;
-            batch.end_row();
-            return Ok(());
-        };
-        let (leading, rest) = self.nodes.split_at_checked(sieve.leading).ok_or_else(uneven)?;
-        self.key.clear();
-        push_values(leading, &mut self.leaves, &mut self.json, &mut self.key)?;
-        if !(sieve.passes)(self.key.as_row()) {
-            self.rejected_rows += 1;
-            return Ok(());
-        }
-        let first = self.nodes.len() - rest.len();
-        self.catch_up()?;
-        let (nodes, leaves) = self.nodes.get(first..).zip(self.leaves.get_mut(first..)).ok_or_else(uneven)?;
-        leaves.iter_mut().try_for_each(|leaf| decode(leaf, 1))?;
-        batch.cells().push_row(self.key.as_row());
-        push_values(nodes, leaves, &mut self.json, batch.cells())?;
-        batch.end_row();
         Ok(())
     }
 
     fn fill_unguarded(&mut self, batch: &mut Batch) -> Result<Fill> {
+        if self.rows.fill(&self.columns, &mut self.spare, batch)? == Fill::More {
+            return Ok(Fill::More);
+        }
+        self.rows = Rows::default();
+        self.find_rows()?;
+        let Some(pass) = &mut self.pass else { return Ok(Fill::End) };
+        let Some(Sieve { key, passes }) = &self.sieve else {
+            pass.next = pass.group.rows;
+            self.rows = Rows::new(&pass.group, &self.columns, None)?;
+            return Ok(Fill::More);
+        };
+        let (first, mut hashes) = (pass.next, Vec::new());
+        pass.hash(&self.columns, &mut self.spare, &mut [(key, &mut hashes)])?;
+        pass.picked.extend((first..).zip(hashes).filter(|&(_, hash)| passes(hash)).map(|(at, _)| at));
+        if pass.picked.len() >= MOST_PICKED || (pass.next == pass.group.rows && !pass.picked.is_empty()) {
+            let ranges = pass.picked.drain(..).map(|at| at..at + 1);
+            let picked = RowSelection::from_consecutive_ranges(ranges, pass.group.rows);
+            self.rows = Rows::new(&pass.group, &self.columns, Some(&picked))?;
+        }
+        Ok(Fill::More)
+    }
+}
+
+impl Pass<'_> {
+    /// Gives each hasher's empty list the hashes of the next rows. It decodes only the columns that they need.
+    fn hash(
+        &mut self,
+        columns: &[&FileColumn],
+        spare: &mut Spare,
+        lists: &mut [(&RowHasher, &mut Vec<u64>)],
+    ) -> Result<()> {
+        let window = (self.group.step * STEPS_HASHED).min(MOST_HASHED);
+        let rows = (self.group.rows - self.next).min(window);
+        lists.iter_mut().for_each(|(hasher, sums)| sums.resize(rows, hasher.start()));
+        for (position, (column, decoder)) in columns.iter().zip(&mut self.decoders).enumerate() {
+            if lists.iter().all(|(hasher, _)| hasher.of_column(position).is_empty()) {
+                continue;
+            }
+            let step = self.group.step_of(column).min(window);
+            let decoder = match decoder {
+                Some(decoder) => decoder,
+                None => decoder.insert(self.group.decoder(column, step, None)?),
+            };
+            for start in (0..rows).step_by(step) {
+                let part = start..rows.min(start + step);
+                let values = decoder.decode(part.len())?;
+                for (hasher, sums) in lists.iter_mut() {
+                    for hasher in hasher.of_column(position) {
+                        let hashed = column.conversion.hash(&values, hasher, spare, &mut sums[part.clone()]);
+                        hashed.ok_or_else(|| misfit(column))?;
+                    }
+                }
+            }
+        }
+        for (hasher, sums) in lists {
+            sums.iter_mut().for_each(|sum| *sum = hasher.finish(*sum));
+        }
+        self.next += rows;
+        Ok(())
+    }
+}
+
+impl Rows {
+    fn new(group: &Group<'_>, columns: &[&FileColumn], picked: Option<&RowSelection>) -> Result<Rows> {
+        let decoders =
+            columns.iter().map(|column| group.decoder(column, group.step, picked)).collect::<Result<_>>()?;
+        let undecoded = picked.map_or(group.rows, RowSelection::row_count);
+        Ok(Rows { decoders, step: group.step, undecoded, ..Rows::default() })
+    }
+
+    fn fill(&mut self, columns: &[&FileColumn], spare: &mut Spare, batch: &mut Batch) -> Result<Fill> {
         loop {
-            while self.decoded_rows > 0 {
-                self.decoded_rows -= 1;
-                self.push_row(batch)?;
+            for at in self.unused.by_ref() {
+                for (column, values) in columns.iter().zip(&self.decoded) {
+                    column.conversion.push(values, at, spare, batch.cells()).ok_or_else(|| misfit(column))?;
+                }
+                batch.end_row();
                 if batch.is_full() {
                     return Ok(Fill::More);
                 }
             }
-            self.decode()?;
-            if self.decoded_rows == 0 {
-                self.leaves.clear();
-                let Some(number) = self.groups.next() else { return Ok(Fill::End) };
-                self.start_group(number)?;
+            let rows = self.undecoded.min(self.step);
+            if rows == 0 {
+                return Ok(Fill::End);
             }
+            self.decoded.clear();
+            for decoder in &mut self.decoders {
+                self.decoded.push(decoder.decode(rows)?);
+            }
+            (self.undecoded, self.unused) = (self.undecoded - rows, 0..rows);
         }
     }
 }
 
-fn decode(leaf: &mut Leaf, rows: usize) -> Result<()> {
-    let is_even = leaf.is_used_up() && leaf.decode(rows.max(1)).map_err(broken)? == rows;
-    if is_even { Ok(()) } else { Err(uneven()) }
-}
-
-fn uneven() -> Error {
-    broken("a column has more or fewer values than its row group has rows")
-}
-
-#[inline]
-fn push_values(nodes: &[Node], mut leaves: &mut [Leaf], json: &mut Json, row: &mut RowBuf) -> Result<()> {
-    for node in nodes {
-        let pushed =
-            leaves.split_off_mut(..node.leaves.len()).and_then(|leaves| node.push(leaves, json, row));
-        pushed.ok_or_else(|| misfit(node))?;
-    }
-    Ok(())
-}
-
 #[cold]
-fn misfit(node: &Node) -> Error {
-    if !node.has_julian_times() {
+fn misfit(column: &FileColumn) -> Error {
+    if !column
+        .conversion
+        .form()
+        .holds(|meaning| matches!(meaning, Meaning::JulianInstant(_) | Meaning::JulianInt96))
+    {
         return broken("a value does not fit its column's type");
     }
     Error::new("it has a time before 1900 in Spark's legacy calendar, whose meaning depends on its writer's time zone")
@@ -178,9 +190,21 @@ impl Scan for ParquetScan<'_> {
         guarded(|| self.fill_unguarded(batch))
     }
 
+    fn fill_hashes(&mut self, Hashers { row, key }: &Hashers, hashes: &mut Hashes) -> Result<Fill> {
+        hashes.clear();
+        guarded(|| {
+            self.find_rows()?;
+            let Some(pass) = &mut self.pass else { return Ok(Fill::End) };
+            pass.hash(
+                &self.columns,
+                &mut self.spare,
+                &mut [(row, &mut hashes.rows), (key, &mut hashes.keys)],
+            )?;
+            Ok(Fill::More)
+        })
+    }
+
     fn sift(&mut self, sieve: &Sieve) {
-        // Then each node has one leaf.
-        let is_flat = self.nodes.iter().all(|node| matches!(node.form, Form::Plain(_)));
-        self.sieve = (is_flat && sieve.leading < self.nodes.len()).then(|| sieve.clone());
+        self.sieve = Some(sieve.clone());
     }
 }

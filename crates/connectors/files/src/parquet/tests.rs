@@ -9,14 +9,19 @@ use parquet::data_type::{ByteArray, FixedLenByteArray, Int96};
 use parquet::file::metadata::KeyValue;
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::parser::parse_message_type;
-use rowproof_model::{Connection, Keying, Only, Output, Range, Read, Result, Row, RowBuf, Table, read_all};
+use rowproof_model::{Connection, Keying, Only, Output, Read, Result, Row, RowBuf, Table, read_all};
+
+use crate::scan::TableScan;
+use crate::table::FileTable;
+use crate::test_scans;
 
 const DAY: i64 = 86_400_000_000;
 
 /// One stored column: its values, definition levels and repetition levels.
 type Stored<'a> = (&'a [i64], &'a [i16], &'a [i16]);
 
-/// Writes the same row group twice. A fixed-length value is the number in big-endian two's complement.
+/// Writes the same row group twice. Bytes are the number in big-endian two's complement: two, unless their
+/// length is fixed.
 fn write(path: &Path, fields: &str, columns: &[Stored<'_>]) {
     write_by_spark(path, fields, columns, &[]);
 }
@@ -49,6 +54,10 @@ fn write_by_spark(path: &Path, fields: &str, columns: &[Stored<'_>], marks: &[(&
                         FixedLenByteArray::from(ByteArray::from(&wide[40 - size..]))
                     };
                     to.write_batch(&Vec::from_iter(values.iter().map(fixed)), defined, repeated)
+                }
+                ColumnWriter::ByteArrayColumnWriter(to) => {
+                    let bytes = |value: &i64| ByteArray::from(&value.to_be_bytes()[6..]);
+                    to.write_batch(&Vec::from_iter(values.iter().map(bytes)), defined, repeated)
                 }
                 ColumnWriter::Int96ColumnWriter(to) => {
                     let int96 = |micros: &i64| {
@@ -85,12 +94,16 @@ fn spelled(rows: &[RowBuf]) -> String {
 }
 
 /// All but the first row group.
+fn rows(path: &Path) -> Result<Vec<RowBuf>> {
+    let (table, cancelled) = (FileTable::open(&open(path)?.1.name, path, None, &[])?, Arc::default());
+    let columns = Vec::from_iter(0..table.description.columns.len());
+    test_scans::agreed(columns.len(), || {
+        Ok(Box::new(TableScan::new(&table, &columns, 1..table.pages(), &cancelled)))
+    })
+}
+
 fn read(path: &Path) -> Result<String> {
-    let (mut connection, table) = open(path)?;
-    let (columns, range) =
-        (Vec::from_iter(0..table.columns.len()), Range::Storage { from: Some(1), to: None });
-    let read = Read { range: &range, ..Read::new(&table, Output::unordered(&columns)) };
-    Ok(spelled(&read_all(&mut *connection, &read)?))
+    rows(path).map(|rows| spelled(&rows))
 }
 
 #[test]
@@ -108,6 +121,10 @@ fn logical_types_are_read_exactly() {
         ("int64 c (TIMESTAMP(MILLIS,false))", i64::MAX, "infinity"),
         ("fixed_len_byte_array(16) c (UUID)", 255, "00000000-0000-0000-0000-0000000000ff"),
         ("fixed_len_byte_array(2) c (FLOAT16)", 0x00be, "-1.5"),
+        ("fixed_len_byte_array(40) c (DECIMAL(90,2))", -257, "-2.57"),
+        ("fixed_len_byte_array(12) c (INTERVAL)", i64::MIN >> 31, "P-1M-1D"),
+        ("binary c (DECIMAL(4,1))", -257, "-25.7"),
+        ("binary c (STRING)", 0x61ff, "0x61ff"),
     ];
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("without an extension");
@@ -162,6 +179,49 @@ fn lists_are_arrays_and_maps_and_structs_are_json() {
 }
 
 #[test]
+fn the_lists_of_older_writers_are_read_as_the_format_says() {
+    let cases = [
+        ("(LIST) { repeated int32 element; }", [2, 2], "{1,2}"),
+        ("(LIST) { repeated group array { required int32 n; } }", [2, 2], r#"[{"n":1},{"n":2}]"#),
+        ("(LIST) { repeated group c_tuple { required int32 n; } }", [2, 2], r#"[{"n":1},{"n":2}]"#),
+        ("(LIST) { repeated group bag { optional int32 n; } }", [3, 3], "{1,2}"),
+        ("(LIST) { repeated group array (LIST) { repeated int32 array; } }", [3, 3], "{{1},{2}}"),
+        ("(LIST) { repeated group other { repeated int32 n; } }", [3, 3], r#"[{"n":[1]},{"n":[2]}]"#),
+        ("(MAP) { repeated group key_value { required int32 key; } }", [2, 2], "{1,2}"),
+    ];
+    let file = tempfile::NamedTempFile::new().unwrap();
+    for (rest, [first, second], expected) in cases {
+        write(
+            file.path(),
+            &format!("optional group c {rest}"),
+            &[(&[1, 2], &[0, first, second], &[0, 0, 1])],
+        );
+        assert_eq!(read(file.path()).unwrap(), format!("NULL {expected}"), "{rest}");
+    }
+}
+
+/// The first column is wide, so that a step has few rows.
+#[test]
+fn a_row_group_that_is_hashed_and_sifted_in_parts_has_all_its_rows() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let (ids, absent) = (Vec::from_iter(0..1500), [0; 1500]);
+    let (present, repeats) = ([1; 3000], [0, 1].repeat(1500));
+    let pairs = Vec::from_iter(0..3000);
+    let fields = "optional fixed_len_byte_array(100000) wide; repeated binary pair; required int64 id;";
+    write(file.path(), fields, &[(&[], &absent, &[]), (&pairs, &present, &repeats), (&ids, &[], &[])]);
+    let expected =
+        Vec::from_iter(ids.iter().map(|id| format!("NULL|{{0x{:04x},0x{:04x}}}|{id}", 2 * id, 2 * id + 1)));
+    assert!(read(file.path()).unwrap() == expected.join(" "));
+}
+
+#[test]
+fn a_fixed_length_that_would_fill_the_memory_with_nulls_is_refused() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    write(file.path(), "optional fixed_len_byte_array(2000000000) c;", &[(&[], &[0; 100], &[])]);
+    assert!(read(file.path()).unwrap_err().to_string().contains("`c` has a fixed length of over 64 MB"));
+}
+
+#[test]
 fn a_damaged_file_never_panics_and_a_cut_one_is_an_error() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("t.parquet");
@@ -171,7 +231,7 @@ fn a_damaged_file_never_panics_and_a_cut_one_is_an_error() {
         let mut damaged = whole.clone();
         damaged[at] ^= random.u8(1..);
         fs::write(&path, damaged).unwrap();
-        assert!(read(&path).err().is_none_or(|error| error.to_string().contains("t.parquet")));
+        assert!(read(&path).err().is_none_or(|error| error.to_string().contains("t.parquet")), "at {at}");
         fs::write(&path, &whole[..at]).unwrap();
         assert!(read(&path).is_err(), "cut at {at}");
     }

@@ -1,0 +1,18 @@
+//! Internal to rowproof: Arrow's arrays as the model's columns and values, for every connector that reads them.
+//!
+//! A `Form` says what a column's values stand for, and `Values` holds a batch of them however Arrow lays them out.
+//! They are apart because a format may know more than Arrow's types can say, as Parquet does of its INT96.
+
+mod conversion;
+mod form;
+mod hash;
+mod json;
+mod meaning;
+#[cfg(test)]
+mod tests;
+mod values;
+
+pub use conversion::{Conversion, Spare, is_nested};
+pub use form::{Form, MOST_DEPTH};
+pub use meaning::{Meaning, ONLY_NULLS, Unit};
+pub use values::Values;
