@@ -1,6 +1,7 @@
 //! `--format jsonl`: a record a line, as they are found. Fields may be added, and are never removed.
 
 mod audit;
+mod difference;
 mod document;
 mod history;
 mod structure;
@@ -10,10 +11,11 @@ use std::time::{Duration, Instant};
 
 use rowproof_model::{
     Difference, Error, Explanation, Failure, Heading, Kind, PlanSummary, RepairResult, Reporter, Result, Row,
-    RowBuf, RunResult, RunStart, Sides, Subject, TableResult, Value, Verdict,
+    RunResult, RunStart, Sides, Subject, TableResult, Value, Verdict,
 };
 use serde::{Serialize, Serializer};
 
+use self::difference::DifferenceRecords;
 use crate::output_error;
 pub use audit::AuditRecord;
 pub use document::Json;
@@ -27,6 +29,7 @@ pub struct Jsonl<W: Write> {
     out: BufWriter<W>,
     flushed: Instant,
     terminator: &'static [u8],
+    differences: DifferenceRecords,
 }
 
 #[derive(Serialize)]
@@ -42,18 +45,6 @@ enum Record<'a> {
         mode: &'a str,
         #[serde(skip_serializing_if = "Option::is_none")]
         from: Option<&'a str>,
-    },
-    Difference {
-        table: &'a str,
-        kind: &'a str,
-        key: Named<'a>,
-        columns: Vec<&'a str>,
-        source: Option<Named<'a>>,
-        target: Option<Named<'a>>,
-        persistence: &'a str,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        evidence: Option<&'a str>,
-        checked: Shown<'a>,
     },
     Table {
         table: &'a str,
@@ -200,7 +191,12 @@ impl Serialize for Named<'_> {
 
 impl<W: Write> Jsonl<W> {
     pub fn new(out: W) -> Self {
-        Jsonl { out: BufWriter::with_capacity(64 * 1024, out), flushed: Instant::now(), terminator: b"\n" }
+        Jsonl {
+            out: BufWriter::with_capacity(64 * 1024, out),
+            flushed: Instant::now(),
+            terminator: b"\n",
+            differences: DifferenceRecords::default(),
+        }
     }
 
     /// A `plan` record for each table that would be compared, and a `table` record for each that would not.
@@ -266,6 +262,10 @@ impl<W: Write> Jsonl<W> {
 
     fn write(&mut self, record: &impl Serialize) -> Result<()> {
         serde_json::to_writer(&mut self.out, record).map_err(|error| output_error(error.into()))?;
+        self.end_record()
+    }
+
+    fn end_record(&mut self) -> Result<()> {
         self.out.write_all(self.terminator).map_err(output_error)?;
         if self.flushed.elapsed() >= PAUSE { self.pass_on() } else { Ok(()) }
     }
@@ -292,19 +292,8 @@ impl<W: Write + Send> Reporter for Jsonl<W> {
     }
 
     fn difference(&mut self, difference: &Difference) -> Result<()> {
-        let subject = &difference.subject;
-        let row = |row| Some(Named(&subject.columns, RowBuf::as_row(Option::as_ref(row)?)));
-        self.write(&Record::Difference {
-            table: subject.name(),
-            kind: difference.kind.word(),
-            key: Named(subject.key(), difference.row()),
-            columns: names(difference.columns.iter().filter_map(|&at| subject.columns.get(at))),
-            source: row(&difference.rows.source),
-            target: row(&difference.rows.target),
-            persistence: difference.persistence.word(),
-            evidence: difference.evidence.map(|evidence| evidence.word()),
-            checked: Shown(Value::Instant(difference.checked)),
-        })
+        self.out.write_all(self.differences.of(difference)).map_err(output_error)?;
+        self.end_record()
     }
 
     fn table(&mut self, table: &TableResult) -> Result<()> {

@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 use rowproof_model::{Checkpoints, Error, ErrorKind, Result, Verdict};
 use rusqlite::{OptionalExtension, Params};
 
+use crate::database::{compress, decompress};
 use crate::{Command, State, Store, StoredRun};
 
 /// Once a run's saved findings reach this size, further ranges with findings are not saved, and would be read again.
@@ -37,7 +38,7 @@ impl RunCheckpoints {
     fn within(home: &Path, id: &str, most_bytes: u64, most_findings: u64) -> Result<Self> {
         let store = Store::open(home)?;
         let run = store.find(Some(id))?.number;
-        let sql = "SELECT coalesce(sum(length(findings)), 0) FROM checkpoint_findings
+        let sql = "SELECT coalesce(sum(coalesce(size, length(findings))), 0) FROM checkpoint_findings
                    WHERE run = ?1 AND range_id IN (SELECT range_id FROM checkpoint_ranges WHERE run = ?1)";
         let used: u64 = store.read(|connection| Ok(connection.query_row(sql, [run], |row| row.get(0))?))?;
         let shared = Shared {
@@ -55,18 +56,15 @@ impl RunCheckpoints {
             .write(|transaction| Ok(transaction.prepare_cached(sql)?.execute(parameters)?))
             .map(drop)
     }
-
-    fn blob(&self, sql: &str, parameters: impl Params) -> Result<Option<Vec<u8>>> {
-        self.shared
-            .lock()
-            .store
-            .read(|connection| Ok(connection.query_row(sql, parameters, |row| row.get(0)).optional()?))
-    }
 }
 
 impl Checkpoints for RunCheckpoints {
     fn plan(&self) -> Result<Option<Vec<u8>>> {
-        self.blob("SELECT fingerprint FROM checkpoint_plans WHERE run = ?", [self.run])
+        let sql = "SELECT fingerprint FROM checkpoint_plans WHERE run = ?";
+        self.shared
+            .lock()
+            .store
+            .read(|connection| Ok(connection.query_row(sql, [self.run], |row| row.get(0)).optional()?))
     }
 
     fn save_plan(&self, plan: &[u8]) -> Result<()> {
@@ -86,8 +84,9 @@ impl Checkpoints for RunCheckpoints {
         };
         shared.room = room;
         drop(shared);
-        let sql = "INSERT INTO checkpoint_findings (run, range_id, part, findings) VALUES (?, ?, ?, ?)";
-        self.execute(sql, (self.run, range, part, findings))
+        let sql =
+            "INSERT INTO checkpoint_findings (run, range_id, part, findings, size) VALUES (?, ?, ?, ?, ?)";
+        self.execute(sql, (self.run, range, part, compress(findings), findings.len()))
     }
 
     fn commit(&self, table: usize, range: i64, summary: &[u8]) -> Result<()> {
@@ -109,8 +108,17 @@ impl Checkpoints for RunCheckpoints {
     }
 
     fn findings(&self, range: i64, part: u32) -> Result<Option<Vec<u8>>> {
-        let sql = "SELECT findings FROM checkpoint_findings WHERE run = ? AND range_id = ? AND part = ?";
-        self.blob(sql, (self.run, range, part))
+        let sql =
+            "SELECT findings, size FROM checkpoint_findings WHERE run = ? AND range_id = ? AND part = ?";
+        self.shared.lock().store.read(|connection| {
+            let found =
+                connection.query_row(sql, (self.run, range, part), |row| row.try_into()).optional()?;
+            let whole = |(bytes, size): (Vec<u8>, Option<usize>)| match size {
+                Some(size) => decompress(&bytes, size),
+                None => Ok(bytes),
+            };
+            found.map(whole).transpose()
+        })
     }
 
     fn forget(&self, table: usize) -> Result<()> {
@@ -191,6 +199,9 @@ mod tests {
         run().check_resumable().unwrap();
         let _recorder = Recorder::resume(store(), &run(), 0).unwrap();
         assert_eq!(checkpoints.ranges(0).unwrap(), [[1], [3]]);
-        assert_eq!([1, 2].map(|range| checkpoints.findings(range, 0).unwrap().is_some()), [true, false]);
+        assert_eq!(
+            [1, 2].map(|range| checkpoints.findings(range, 0).unwrap()),
+            [Some(b"four".to_vec()), None]
+        );
     }
 }

@@ -10,11 +10,13 @@ use serde::de::DeserializeOwned;
 
 use crate::private;
 
-const VERSION: i64 = 1;
+const VERSION: i64 = 2;
 /// `rowp`, in the file's header.
 const APPLICATION_ID: i64 = 0x726f_7770;
 const SCHEMA: &[&str] =
     &[include_str!("schema.sql"), include_str!("checkpoints.sql"), include_str!("latest.sql")];
+/// It only adds to version 1's schema, so it takes no longer on a large store.
+const UPGRADE: &str = include_str!("version-2.sql");
 
 /// Large, because much of the cost of storing a difference is in the calls that write pages.
 const PAGE_BYTES: u32 = 16_384;
@@ -135,6 +137,8 @@ fn connect(home: &Path) -> StoreResult<Connection> {
     let number = |sql: &str| connection.query_row(sql, [], |row| row.get::<_, i64>(0));
     match (number("PRAGMA application_id")?, number("PRAGMA user_version")?) {
         (APPLICATION_ID, VERSION) => {}
+        (APPLICATION_ID, 1) => connection
+            .execute_batch(&format!("BEGIN IMMEDIATE; {UPGRADE} PRAGMA user_version = {VERSION}; COMMIT"))?,
         (APPLICATION_ID, version) if version > VERSION => {
             let message =
                 format!("the run store {} has version {version}, from a newer rowproof", path.display());
@@ -154,17 +158,17 @@ fn create(connection: &Connection) -> rusqlite::Result<()> {
     connection.execute_batch(&format!(
         "PRAGMA page_size = {PAGE_BYTES}; PRAGMA auto_vacuum = FULL; PRAGMA synchronous = NORMAL;
          PRAGMA journal_mode = WAL;
-         BEGIN; {} PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {VERSION}; COMMIT",
+         BEGIN; {} {UPGRADE} PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {VERSION}; COMMIT",
         SCHEMA.concat()
     ))
 }
 
-fn unstorable(error: impl std::fmt::Display) -> StoreError {
+pub(crate) fn unstorable(error: impl std::fmt::Display) -> StoreError {
     StoreError::Other(Error::new(format!("cannot store the run: {error}")).with_help("run with --no-store"))
 }
 
 /// Drops the parser's message, which may quote a stored value.
-fn unreadable<E>(_: E) -> StoreError {
+pub(crate) fn unreadable<E>(_: E) -> StoreError {
     StoreError::Damaged("a record in it cannot be read".to_owned())
 }
 
@@ -182,4 +186,18 @@ pub(crate) fn pack(value: &impl Serialize) -> StoreResult<Vec<u8>> {
 
 pub(crate) fn unpack<T: DeserializeOwned>(bytes: &[u8]) -> StoreResult<T> {
     rmp_serde::from_slice(bytes).map_err(unreadable)
+}
+
+pub(crate) fn compress(bytes: &[u8]) -> Vec<u8> {
+    lz4_flex::block::compress(bytes)
+}
+
+/// `size` is that of the bytes that were compressed.
+pub(crate) fn decompress(block: &[u8], size: usize) -> StoreResult<Vec<u8>> {
+    // No block grows more than this, so a damaged size cannot ask for all the memory there is.
+    let most = size.min(block.len().saturating_mul(255));
+    lz4_flex::block::decompress(block, most)
+        .ok()
+        .filter(|bytes| bytes.len() == size)
+        .ok_or_else(|| unreadable(()))
 }

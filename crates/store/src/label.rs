@@ -20,9 +20,37 @@ pub(crate) fn of(difference: &Difference) -> String {
     of_values(difference.key().map(|(_, value)| value))
 }
 
+/// The least and the greatest of their labels.
+pub(crate) fn bounds(differences: &[Difference]) -> (String, String) {
+    let (mut least, mut greatest, mut label, mut text): (String, String, String, String) = Default::default();
+    for (at, difference) in differences.iter().enumerate() {
+        write(difference.key().map(|(_, value)| value), &mut label, &mut text);
+        if at == 0 || label < least {
+            least.clone_from(&label);
+        }
+        if label > greatest {
+            greatest.clone_from(&label);
+        }
+    }
+    (least, greatest)
+}
+
 fn of_values<'a>(key: impl Iterator<Item = Value<'a>>) -> String {
-    let (mut label, mut text) = (String::new(), String::new());
+    let mut label = String::new();
+    write(key, &mut label, &mut String::new());
+    label
+}
+
+/// Replaces `label`. `text` is room to work in.
+fn write<'a>(key: impl Iterator<Item = Value<'a>>, label: &mut String, text: &mut String) {
+    label.clear();
     for value in key {
+        if let Value::Number(number) = value
+            && let Some(whole) = number.as_i64()
+        {
+            let _ = write!(label, "{whole},");
+            continue;
+        }
         text.clear();
         // Floats as reports show them.
         let _ = match value {
@@ -30,9 +58,8 @@ fn of_values<'a>(key: impl Iterator<Item = Value<'a>>) -> String {
             Value::Float32(float) if float.is_finite() => write!(text, "{float:?}"),
             _ => write!(text, "{value}"),
         };
-        push(&mut label, &text);
+        push(label, text);
     }
-    label
 }
 
 /// The half-open range of the labels that start with the `typed` values.

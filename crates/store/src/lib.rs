@@ -1,5 +1,6 @@
 //! Internal to rowproof: what it keeps between runs, under `ROWPROOF_HOME`.
 
+mod batches;
 mod checkpoints;
 mod database;
 mod frames;

@@ -2,12 +2,15 @@
 
 use std::cmp::Ordering;
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
-use rowproof_model::Result;
+use rowproof_model::{Result, Subject};
 use rusqlite::{Connection, OptionalExtension, Rows};
 
+use crate::batches::Batched;
 use crate::database::StoreResult;
-use crate::{Store, StoredRun, StoredTable};
+use crate::recorder::fault;
+use crate::{Cursor, Store, StoredRun, StoredTable};
 
 /// The count is stored if either run has this many differences. With fewer, counting again is quicker.
 pub(crate) const KEPT_FROM: u64 = 50;
@@ -66,8 +69,18 @@ fn count(connection: &Connection, both: Both) -> StoreResult<((u64, u64), (u64, 
     let sql = "SELECT key, fault FROM differences INDEXED BY differences_by_key
                WHERE run = ? AND table_number = ? ORDER BY key";
     let mut statements = (connection.prepare_cached(sql)?, connection.prepare_cached(sql)?);
-    let mut own = Walk::new(statements.0.query((both.0, both.1))?)?;
-    let mut other = Walk::new(statements.1.query((both.2, both.3))?)?;
+    let (subjects, all) = (
+        [both.1, both.3].map(|number| Arc::new(Subject { number, ..Subject::default() })),
+        Cursor::default(),
+    );
+    let mut own = Walk::new(
+        statements.0.query((both.0, both.1))?,
+        Batched::new(connection, both.0, &subjects[0], &all),
+    )?;
+    let mut other = Walk::new(
+        statements.1.query((both.2, both.3))?,
+        Batched::new(connection, both.2, &subjects[1], &all),
+    )?;
     let (mut keys, mut stuck) = (0, 0);
     while let (Some((key, _)), Some((other_key, _))) = (&own.head, &other.head) {
         match key.cmp(other_key) {
@@ -86,19 +99,34 @@ fn count(connection: &Connection, both: Both) -> StoreResult<((u64, u64), (u64, 
 /// One run's keys and faults, in key order.
 struct Walk<'a> {
     rows: Rows<'a>,
+    /// The one that was last read from `rows`. Batched differences may come before it.
+    next_row: Option<(Vec<u8>, i64)>,
+    batched: Batched<'a>,
     head: Option<(Vec<u8>, i64)>,
     read: u64,
 }
 
 impl<'a> Walk<'a> {
-    fn new(rows: Rows<'a>) -> StoreResult<Self> {
-        let mut walk = Walk { rows, head: None, read: 0 };
+    fn new(rows: Rows<'a>, batched: Batched<'a>) -> StoreResult<Self> {
+        let mut walk = Walk { rows, next_row: None, batched, head: None, read: 0 };
+        walk.take_row()?;
         walk.step().map(|_| walk)
     }
 
-    /// Moves to the next row, and returns the previous one.
-    fn step(&mut self) -> StoreResult<Option<(Vec<u8>, i64)>> {
+    fn take_row(&mut self) -> StoreResult<Option<(Vec<u8>, i64)>> {
         let next = self.rows.next()?.map(<(Vec<u8>, i64)>::try_from).transpose()?;
+        Ok(std::mem::replace(&mut self.next_row, next))
+    }
+
+    /// Moves to the next difference, and returns the previous one.
+    fn step(&mut self) -> StoreResult<Option<(Vec<u8>, i64)>> {
+        let next = match self.batched.next_up_to(self.next_row.as_ref().map(|(key, _)| key.as_slice()))? {
+            Some((_, difference)) => {
+                let fault = fault(&difference);
+                Some((difference.order, fault))
+            }
+            None => self.take_row()?,
+        };
         self.read += u64::from(next.is_some());
         Ok(std::mem::replace(&mut self.head, next))
     }

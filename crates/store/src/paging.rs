@@ -5,6 +5,7 @@ use std::sync::Arc;
 use rowproof_model::{Difference, Kind, Result};
 use rusqlite::{Connection, OptionalExtension, Row, ToSql};
 
+use crate::batches::Batched;
 use crate::database::{StoreResult, unpack};
 use crate::{Store, StoredRun, StoredTable, label};
 
@@ -24,7 +25,7 @@ pub struct Cursor {
     pub column: Option<usize>,
     /// The key's values, or its first ones, as reports show them but without quotes, and separated by commas.
     pub key_prefix: Option<String>,
-    /// The page starts at this `Difference::order`, after the difference with this number.
+    /// The page starts at this `Difference::order`, after the difference with this number unless that is 0.
     pub key: Vec<u8>,
     pub number: i64,
 }
@@ -45,11 +46,23 @@ impl Store {
             let (from, mut count) = (cursor.clone(), 0);
             let search =
                 Search { connection, run: run.number, table: table.subject.number, from: &from, most };
-            search.each(&mut |row| {
-                (cursor.key, cursor.number, count) = (row.get(0)?, row.get(1)?, count + 1);
-                let (subject, order) = (Arc::clone(&table.subject), cursor.key.clone());
-                Ok(take(&Difference { subject, order, ..unpack(&row.get::<_, Vec<u8>>(2)?)? })?)
-            })?;
+            let mut batched = Batched::new(connection, run.number, &table.subject, &from);
+            // Passes on the batched differences that precede a row, and then the row. Without one, passes on the rest.
+            let mut pass_on = |row: Option<&Row<'_>>| {
+                let key: Option<Vec<u8>> = row.map(|row| row.get(0)).transpose()?;
+                while count < most
+                    && let Some((number, difference)) = batched.next_up_to(key.as_deref())?
+                {
+                    take(&difference)?;
+                    (cursor.key, cursor.number, count) = (difference.order, number, count + 1);
+                }
+                let Some((row, order)) = row.zip(key).filter(|_| count < most) else { return Ok(()) };
+                (cursor.key, cursor.number, count) = (order.clone(), row.get(1)?, count + 1);
+                let subject = Arc::clone(&table.subject);
+                StoreResult::Ok(take(&Difference { subject, order, ..unpack(&row.get::<_, Vec<u8>>(2)?)? })?)
+            };
+            search.each(&mut |row| pass_on(Some(row)))?;
+            pass_on(None)?;
             Ok(count)
         })
     }

@@ -16,7 +16,7 @@ use crate::database::{StoreError, StoreResult, pack, to_json};
 use crate::heartbeat::Heartbeat;
 use crate::private::RunLock;
 use crate::{Progress, Retention, RunHeader, Store, StoredRun};
-use crate::{StoredTable, label};
+use crate::{StoredTable, batches, label};
 
 /// Results are buffered for this long or this many bytes, so that the store is locked only briefly.
 const PAUSE: Duration = Duration::from_millis(500);
@@ -37,6 +37,7 @@ pub struct Recorder {
     tables: BTreeMap<usize, StoredTable>,
     /// The tables that have changed since the last commit.
     unsaved: BTreeSet<usize>,
+    differences: Vec<Difference>,
     pending: Vec<PendingRow>,
     pending_bytes: usize,
     committed: Instant,
@@ -44,7 +45,7 @@ pub struct Recorder {
     _lock: RunLock,
 }
 
-enum PendingRow {
+pub(crate) enum PendingRow {
     Difference {
         table: usize,
         key: Vec<u8>,
@@ -101,6 +102,7 @@ impl Recorder {
                     .into());
             }
             for sql in [
+                "DELETE FROM batches WHERE run = ?",
                 "DELETE FROM differences WHERE run = ?",
                 "DELETE FROM tables WHERE run = ?",
                 "UPDATE runs SET verdict = NULL, result = NULL, differences = 0 WHERE number = ?",
@@ -126,6 +128,7 @@ impl Recorder {
             value_room: Retention::from_environment()?.bytes_for_a_run(),
             tables,
             unsaved,
+            differences: Vec::new(),
             pending,
             pending_bytes,
             committed,
@@ -140,14 +143,16 @@ impl Recorder {
         also: impl FnOnce(&Transaction<'_>, i64) -> StoreResult<()>,
     ) -> Result<()> {
         self.store.write(|transaction| {
+            batches::insert(transaction, self.run, &mut self.differences)?;
             self.pending.iter().try_for_each(|pending| pending.insert(transaction, self.run))?;
             self.unsaved.iter().try_for_each(|number| self.tables[number].write(transaction, self.run))?;
-            if !self.pending.is_empty() {
+            if !self.differences.is_empty() || !self.pending.is_empty() {
                 update_total(transaction, self.run)?;
             }
             also(transaction, self.run)
         })?;
         self.unsaved.clear();
+        self.differences.clear();
         self.pending.clear();
         (self.pending_bytes, self.committed) = (0, Instant::now());
         Ok(())
@@ -179,9 +184,9 @@ impl Recorder {
         self.value_room.checked_sub(bytes as u64).map(|left| self.value_room = left).is_some()
     }
 
-    fn keep(&mut self, pending: PendingRow, bytes: usize) -> Result<()> {
+    fn keep(&mut self, pending: PendingRow) -> Result<()> {
+        self.pending_bytes += pending.bytes();
         self.pending.push(pending);
-        self.pending_bytes += bytes;
         if self.pending_bytes >= BUFFER_BYTES { self.commit(|_, _| Ok(())) } else { self.flush() }
     }
 
@@ -229,11 +234,9 @@ impl Reporter for Recorder {
         }
         entry.stored += 1;
         self.room -= 1;
-        let (key, body) = (difference.order.clone(), self.user_error(pack(difference))?);
-        let columns = difference.columns.iter().fold(",".to_owned(), |list, at| list + &format!("{at},"));
-        let (label, fault) = (label::of(difference), fault(difference));
-        let (table, kind, bytes) = (difference.subject.number, difference.kind, key.len() + body.len());
-        self.keep(PendingRow::Difference { table, key, kind, columns, fault, label, body }, bytes)
+        self.pending_bytes += size_of::<Difference>() + value_bytes(difference);
+        self.differences.push(difference.clone());
+        if self.pending_bytes >= BUFFER_BYTES { self.commit(|_, _| Ok(())) } else { self.flush() }
     }
 
     fn table(&mut self, table: &TableResult) -> Result<()> {
@@ -267,8 +270,7 @@ impl Reporter for Recorder {
         self.failure_room = room;
         self.entry(&failure.subject);
         let body = self.user_error(pack(failure))?;
-        let bytes = body.len();
-        self.keep(PendingRow::Failure { table: failure.subject.number, body }, bytes)
+        self.keep(PendingRow::Failure { table: failure.subject.number, body })
     }
 
     fn repaired(&mut self, run: &RepairResult) -> Result<()> {
@@ -288,7 +290,21 @@ impl Store {
 }
 
 impl PendingRow {
-    fn insert(&self, transaction: &Transaction<'_>, run: i64) -> StoreResult<()> {
+    pub(crate) fn of(table: usize, difference: &Difference) -> StoreResult<PendingRow> {
+        let (key, kind, body) = (difference.order.clone(), difference.kind, pack(difference)?);
+        let columns = difference.columns.iter().fold(",".to_owned(), |list, at| list + &format!("{at},"));
+        let (label, fault) = (label::of(difference), fault(difference));
+        Ok(PendingRow::Difference { table, key, kind, columns, fault, label, body })
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        match self {
+            PendingRow::Difference { key, body, .. } => key.len() + body.len(),
+            PendingRow::Failure { body, .. } => body.len(),
+        }
+    }
+
+    pub(crate) fn insert(&self, transaction: &Transaction<'_>, run: i64) -> StoreResult<()> {
         match self {
             PendingRow::Difference { table, key, kind, columns, fault, label, body } => transaction
                 .prepare_cached(
@@ -324,14 +340,14 @@ fn update_total(transaction: &Transaction<'_>, run: i64) -> StoreResult<()> {
     Ok(())
 }
 
-/// The key is stored in the body, beside it, and in two indexes.
-fn value_bytes(difference: &Difference) -> usize {
+/// Outside a batch, the key is stored in the body, beside it, and in two indexes.
+pub(crate) fn value_bytes(difference: &Difference) -> usize {
     let rows = [&difference.rows.source, &difference.rows.target].into_iter().flatten();
     rows.map(|row| row.as_row().as_bytes().len()).sum::<usize>() + 4 * difference.order.len()
 }
 
 /// A hash of how the row is wrong: its kind, and both sides' values in the columns that differ. 0 if it is unsettled.
-fn fault(difference: &Difference) -> i64 {
+pub(crate) fn fault(difference: &Difference) -> i64 {
     if difference.persistence == Persistence::Unsettled {
         return 0;
     }

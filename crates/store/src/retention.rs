@@ -11,7 +11,8 @@ const RUNS_IN_A_FULL_STORE: u64 = 8;
 const WASTED_BYTES: u64 = 32_000_000;
 
 /// Deletes a run's row values, and keeps its counts.
-const FORGET_ROWS: [&str; 4] = [
+const FORGET_ROWS: [&str; 5] = [
+    "DELETE FROM batches WHERE run = ?",
     "DELETE FROM differences WHERE run = ?",
     "DELETE FROM failures WHERE run = ?",
     "UPDATE tables SET stored = 0 WHERE run = ?",

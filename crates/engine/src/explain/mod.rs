@@ -34,20 +34,21 @@ impl Explainer {
         stop: Arc<Stop>,
     ) -> Self {
         Explainer {
-            changed: ChangedRows::new(subject, columns, &strategy.temp_dir),
+            changed: ChangedRows::new(subject, columns, strategy),
             unpaired: Mutex::new(UnpairedRows::new(subject, strategy, stop)),
         }
     }
 
     pub(crate) fn add(&self, difference: &Difference) {
-        if difference.persistence == Persistence::Unsettled {
-            return;
-        }
-        if difference.kind == Kind::Changed {
-            self.changed.add(difference);
-        }
-        let entries = Entries::of(difference);
-        self.unpaired.lock().add(difference, &entries);
+        self.add_all(std::slice::from_ref(difference));
+    }
+
+    /// Most of the work is done before any lock is taken.
+    pub(crate) fn add_all(&self, differences: &[Difference]) {
+        let settled = || differences.iter().filter(|it| it.persistence != Persistence::Unsettled);
+        self.changed.add(settled().filter(|it| it.kind == Kind::Changed));
+        let entries = Entries::of(settled());
+        self.unpaired.lock().add(&entries);
     }
 
     /// For a shard's part of a table, after its last difference. `rows` are those that the shard compared.

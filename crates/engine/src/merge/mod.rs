@@ -32,7 +32,15 @@ pub(crate) struct FindingRef<'a> {
 pub(crate) trait FindingSink {
     /// An error ends the merge.
     fn found(&mut self, found: FindingRef<'_>) -> Result<()>;
+
+    /// Passes on any findings that are held back. A merge calls it often, and when it ends for any reason.
+    fn flush(&mut self) -> Result<()> {
+        Ok(())
+    }
 }
+
+/// A finding is held back while at most so many more keys are compared.
+const KEYS_BETWEEN_FLUSHES: usize = 4096;
 
 /// For each column and reason, the number of rows in which unequal values were allowed to count as equal.
 pub(crate) type Leniencies = BTreeMap<(usize, Leniency), u64>;
@@ -80,8 +88,22 @@ impl<'a, F: FindingSink> Merger<'a, F> {
                 }
             }
         }
-        while self.step(&mut cursors)? {}
-        Ok(cursors.map(|cursor| cursor.passed))
+        loop {
+            let (has_more, flushed) = (self.some_steps(&mut cursors), self.findings.flush());
+            if !has_more.and_then(|has_more| flushed.map(|()| has_more))? {
+                return Ok(cursors.map(|cursor| cursor.passed));
+            }
+        }
+    }
+
+    /// Returns whether there may be more rows.
+    fn some_steps(&mut self, cursors: &mut Sides<Cursor<'_>>) -> Result<bool> {
+        for _ in 0..KEYS_BETWEEN_FLUSHES {
+            if !self.step(cursors)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     pub(crate) fn last_key(&self) -> Option<&[u8]> {
@@ -170,5 +192,9 @@ impl<'a, F: FindingSink> Merger<'a, F> {
 impl<F: FindingSink> FindingSink for &mut F {
     fn found(&mut self, found: FindingRef<'_>) -> Result<()> {
         (**self).found(found)
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        (**self).flush()
     }
 }

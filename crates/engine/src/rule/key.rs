@@ -1,6 +1,8 @@
 //! Key bytes: one canonical form whose byte order is the values' order. No value's bytes begin another's,
 //! so a key of several columns is their concatenation.
 
+use std::sync::LazyLock;
+
 use rowproof_model::{DateTime, Number, RowBuf, Side, Sides, Value};
 
 use super::judge::{cut_moment, cut_time};
@@ -113,6 +115,19 @@ impl Rule {
             }
             None => write_digits(&number.digits(self.whole[side.other()]), out),
         }
+    }
+}
+
+/// The key bytes that a rule with no option gives. The commonest types go straight to theirs.
+#[inline]
+pub(crate) fn write_plain_key(value: Value<'_>, out: &mut Vec<u8>) {
+    static PLAIN: LazyLock<Rule> = LazyLock::new(Rule::default);
+    match value {
+        Value::Number(number) => write_number(number, out),
+        Value::Text(text) => write_bytes(Class::Text, text, out),
+        Value::Date(date) => write_moment(date.midnight(), out),
+        Value::Timestamp(moment) | Value::Instant(moment) => write_moment(moment, out),
+        other => PLAIN.write_read(Side::Source, other, 1, out),
     }
 }
 

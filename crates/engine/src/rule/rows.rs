@@ -46,13 +46,22 @@ impl<'a> RowRules<'a> {
     pub(crate) fn judge(&mut self, rows: Sides<Row<'_>>) -> bool {
         self.different.clear();
         self.lenient.clear();
-        let cells = rows.source.cells().zip(rows.target.cells());
-        for (at, (rule, (source, target))) in self.rules.iter().zip(cells).enumerate() {
-            if source != target {
-                match rule.judge(Sides { source: source.value(), target: target.value() }, &mut self.spare) {
+        let mut rest = rows;
+        for (at, rule) in self.rules.iter().enumerate() {
+            let Some((source, target)) = rest.source.split_first().zip(rest.target.split_first()) else {
+                break;
+            };
+            rest = Sides { source: source.1, target: target.1 };
+            if source.0 != target.0 {
+                match rule
+                    .judge(Sides { source: source.0.value(), target: target.0.value() }, &mut self.spare)
+                {
                     Judgement::Equal => {}
                     Judgement::Lenient(why) => self.lenient.push((at, why)),
                     Judgement::Different => self.different.push(at),
+                }
+                if rest.source == rest.target {
+                    break;
                 }
             }
         }
@@ -65,8 +74,9 @@ impl<'a> RowRules<'a> {
         let (side, row) = match rows {
             Sides { source: Some(source), target: Some(target) } => {
                 let cause = |&at: &usize| {
+                    let rule = rules.get(at).filter(|rule| !rule.alike)?;
                     let values = Sides { source: source.get(at)?, target: target.get(at)? };
-                    Some((at, rules.get(at)?.cause_of_change(values, spare)?))
+                    Some((at, rule.cause_of_change(values, spare)?))
                 };
                 return columns.iter().filter_map(cause).collect();
             }
@@ -89,13 +99,19 @@ impl<'a> RowRules<'a> {
 
     /// The row as reports show it.
     pub(crate) fn shown(&mut self, side: Side, row: Row<'_>) -> RowBuf {
-        if self.rules.iter().all(|rule| !rule.converts(side)) {
-            return row.to_buf();
-        }
         let mut shown = RowBuf::new();
+        self.show(side, row, &mut shown);
+        shown
+    }
+
+    /// Like `shown`, into a buffer that is used again.
+    pub(crate) fn show(&mut self, side: Side, row: Row<'_>, shown: &mut RowBuf) {
+        shown.clear();
+        if self.rules.iter().all(|rule| !rule.converts(side)) {
+            return shown.push_row(row);
+        }
         for (rule, value) in self.rules.iter().zip(row.values()) {
             shown.push(rule.read(side, value, &mut self.spare[side]));
         }
-        shown
     }
 }

@@ -466,6 +466,15 @@ fn all_values() -> Vec<(&'static str, Column, RowBuf)> {
 }
 
 #[test]
+fn plain_key_bytes_are_those_of_a_rule_with_no_option() {
+    for (text, _, value) in all_values() {
+        let mut plain = Vec::new();
+        super::write_plain_key(value.as_row().get(0).unwrap(), &mut plain);
+        assert_eq!(plain, key(&Rule::default(), Side::Source, &value), "{text}");
+    }
+}
+
+#[test]
 fn for_any_two_values_of_any_types_the_rule_is_symmetric_and_keys_agree_with_it() {
     let (values, mut wrong) = (all_values(), Vec::new());
     for options in ["", "exact", "allow-rounding", "epoch=ms", "trim empty-is-null zero-date-is-null"] {

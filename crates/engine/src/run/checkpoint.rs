@@ -5,9 +5,10 @@
 
 use rowproof_model::{Checkpoints, DateTime, Kind, Result, RowBuf, Sides};
 use serde::{Deserialize, Serialize};
+use serde_bytes::Bytes;
 
 use super::coverage::FinishedRange;
-use super::seal::{Sealed, damaged, seal};
+use super::seal::{List, Sealed, damaged, seal};
 use crate::Clock;
 use crate::merge::FindingRef;
 
@@ -17,13 +18,14 @@ const PART_BYTES: usize = 256 << 10;
 const KEY_REPEATS: usize = 1 << 6;
 const IS_COPY: usize = 1 << 5;
 
+/// It is written from borrowed bytes, and read into owned ones.
 #[derive(Serialize, Deserialize)]
-struct SavedFinding {
-    key: Vec<u8>,
+struct SavedFinding<Key = Vec<u8>, Values = RowBuf, Columns = Vec<usize>> {
+    key: Key,
     /// A position in `Kind::ALL`, plus `KEY_REPEATS` and `IS_COPY` where they hold.
     kind: usize,
-    rows: Sides<Option<RowBuf>>,
-    columns: Vec<usize>,
+    rows: Sides<Option<Values>>,
+    columns: Columns,
     checked: DateTime,
 }
 
@@ -45,8 +47,7 @@ pub(super) struct CheckpointWriter<'a> {
     table: usize,
     range: i64,
     parts: u32,
-    findings: Vec<SavedFinding>,
-    bytes: usize,
+    findings: List,
     /// Finished, but not yet committed.
     held: Option<FinishedRange>,
 }
@@ -61,33 +62,29 @@ impl<'a> CheckpointWriter<'a> {
             table,
             range,
             parts: 0,
-            findings: Vec::new(),
-            bytes: 0,
+            findings: List::default(),
             held: None,
         }
     }
 
     pub(super) fn found(&mut self, found: FindingRef<'_>, checked: DateTime) -> Result<()> {
-        let sizes = found.rows.map(|row| row.map_or(0, |row| row.as_bytes().len()));
-        self.bytes += size_of::<SavedFinding>() + found.key.len() + sizes.source + sizes.target;
-        self.findings.push(SavedFinding {
-            key: found.key.to_vec(),
+        self.findings.push(&SavedFinding {
+            key: Bytes::new(found.key),
             kind: found.kind as usize
                 + usize::from(found.key_repeats) * KEY_REPEATS
                 + usize::from(found.is_copy) * IS_COPY,
-            rows: found.rows.map(|row| row.map(|row| row.to_buf())),
-            columns: found.columns.to_vec(),
+            rows: found.rows.map(|row| row.map(|row| Bytes::new(row.as_bytes()))),
+            columns: found.columns,
             checked,
-        });
-        if self.bytes >= PART_BYTES { self.stage() } else { Ok(()) }
+        })?;
+        if self.findings.bytes() >= PART_BYTES { self.stage() } else { Ok(()) }
     }
 
     fn stage(&mut self) -> Result<()> {
-        if !self.findings.is_empty() {
-            let count = self.findings.len() as u64;
-            let sealed = seal(&std::mem::take(&mut self.findings))?;
-            self.checkpoints.stage(self.range, self.parts, &sealed, count)?;
-            (self.parts, self.bytes) = (self.parts + 1, 0);
+        let count = self.findings.len();
+        if count > 0 {
+            self.checkpoints.stage(self.range, self.parts, &self.findings.seal()?, count)?;
+            self.parts += 1;
         }
         Ok(())
     }

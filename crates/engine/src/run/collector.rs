@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
 use rowproof_model::{
-    DateTime, Difference, Error, Evidence, Mismatch, Mode, Persistence, Reporter, Result, RunResult, Sides,
-    TableResult, Verdict, counted,
+    DateTime, Error, Evidence, Mismatch, Mode, Persistence, Reporter, Result, RunResult, TableResult,
+    Verdict, counted,
 };
 use serde::{Deserialize, Serialize};
 
 use super::PlanRun;
+use super::held::Held;
 use super::tally::Tally;
 use crate::explain::{ColumnFacts, Explainer, Matching};
 use crate::live::{JudgedFinding, RecheckListener, RecheckResult, Suspect};
@@ -144,42 +145,50 @@ impl<'a> Collector<'a> {
         evidence: Option<Evidence>,
         checked: DateTime,
     ) -> Result<()> {
-        let plan = self.readers[table].plan;
-        let mut rules = plan.row_rules();
-        let is_reported = self.strategy.mode != Mode::Checksum && !self.keeps_keys;
-        let mut causes = rules.causes(found.rows, found.columns);
-        causes.retain(|&(_, cause)| !(is_reported && cause == Cause::Rounded));
+        let mut held = self.holder(table);
+        held.push(found, persistence, evidence, checked);
+        self.differences(table, &mut held)
+    }
+
+    fn reports_rows(&self) -> bool {
+        self.strategy.mode != Mode::Checksum && !self.keeps_keys
+    }
+
+    pub(super) fn holder(&self, table: usize) -> Held<'a> {
+        Held::new(self.readers[table].plan, self.reports_rows())
+    }
+
+    /// Whether `differences` may be given several at once. Not if a single one can end the table's work.
+    pub(super) fn takes_batches(&self) -> bool {
+        self.strategy.mode != Mode::Checksum && self.strategy.max_differences.is_none()
+    }
+
+    /// Like `difference`, for all that are held. They lie in one range.
+    pub(super) fn differences(&self, table: usize, held: &mut Held<'_>) -> Result<()> {
+        if held.differences().is_empty() {
+            return Ok(());
+        }
         let mut tally = self.tally(table);
         if tally.capped {
             return Err(Error::interrupted());
         }
-        causes.into_iter().for_each(|cause| *tally.causes.entry(cause).or_default() += 1);
-        *if persistence == Persistence::Unsettled {
-            &mut tally.unsettled
-        } else {
-            &mut tally.found[found.kind]
-        } += 1;
+        held.causes.iter().for_each(|&cause| *tally.causes.entry(cause).or_default() += 1);
+        let differences = held.differences();
+        let block = differences.first().and_then(|first| tally.blocks.of(&first.order));
+        for difference in &mut *differences {
+            difference.block = block;
+            *if difference.persistence == Persistence::Unsettled {
+                &mut tally.unsettled
+            } else {
+                &mut tally.found[difference.kind]
+            } += 1;
+        }
         let last = self.strategy.max_differences.is_some_and(|most| tally.found.total() >= most);
         tally.capped = last;
-        let block = tally.blocks.of(found.key);
         drop(tally);
-        if is_reported {
-            let difference = Difference {
-                subject: Arc::clone(&plan.subject),
-                kind: found.kind,
-                order: found.key.to_vec(),
-                rows: Sides::from_fn(|side| found.rows[side].map(|row| rules.shown(side, row))),
-                columns: found.columns.to_vec(),
-                held_keys: Sides::from_fn(|side| rules.held_key(side, found.rows[side]?)),
-                key_repeats: found.key_repeats,
-                is_copy: found.is_copy,
-                block,
-                persistence,
-                evidence,
-                checked,
-            };
-            self.explainer(table).add(&difference);
-            self.report(|reporter| reporter.difference(&difference))?;
+        if self.reports_rows() {
+            self.explainer(table).add_all(differences);
+            self.report(|reporter| differences.iter().try_for_each(|it| reporter.difference(it)))?;
         }
         if last { Err(Error::interrupted()) } else { Ok(()) }
     }

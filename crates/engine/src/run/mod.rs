@@ -6,6 +6,7 @@ mod collector;
 mod coverage;
 mod execute;
 mod fingerprint;
+mod held;
 mod keys;
 mod moved;
 mod recount;

@@ -6,6 +6,7 @@ use rowproof_model::{DateTime, Mode, Persistence, Result, Sides};
 
 use super::checkpoint::CheckpointWriter;
 use super::collector::WrongKey;
+use super::held::Held;
 use super::schedule::Scheduler;
 use crate::lookup::RowLookup;
 use crate::merge::{FindingRef, FindingSink};
@@ -24,6 +25,9 @@ pub(super) struct FindingRouter<'a> {
     pub checkpoints: Option<CheckpointWriter<'a>>,
     /// In checksum mode, checkpoints keep the rows of only the first finding with each cause, for the notes.
     kept_causes: BTreeSet<(usize, Cause)>,
+    held: Held<'a>,
+    /// Whether differences may wait in `held` until `flush`.
+    holds_back: bool,
 }
 
 impl<'a> FindingRouter<'a> {
@@ -36,6 +40,16 @@ impl<'a> FindingRouter<'a> {
             seen: 0,
             checkpoints: None,
             kept_causes: BTreeSet::new(),
+            held: scheduler.collector.holder(table),
+            holds_back: false,
+        }
+    }
+
+    /// For a caller that calls `flush` at the end of each range, as a merge does.
+    pub(super) fn in_batches(scheduler: Scheduler<'a>, table: usize) -> Self {
+        FindingRouter {
+            holds_back: scheduler.collector.takes_batches(),
+            ..FindingRouter::new(scheduler, table)
         }
     }
 
@@ -70,7 +84,10 @@ impl<'a> FindingRouter<'a> {
                         faults: None,
                     })?;
                 }
-                collector.difference(self.table, found, Persistence::Unknown, None, checked)
+                self.held.push(found, Persistence::Unknown, None, checked);
+                let waits =
+                    self.holds_back && !self.held.is_full(self.scheduler.plan_run.strategy.batch_rows);
+                if waits { Ok(()) } else { self.flush() }
             }
         }
     }
@@ -93,5 +110,11 @@ impl FindingSink for FindingRouter<'_> {
             checkpoints.found(if is_bare { bare } else { found }, checked)?;
         }
         self.pass_on(found, checked)
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        let outcome = self.scheduler.collector.differences(self.table, &mut self.held);
+        self.held.clear();
+        outcome
     }
 }

@@ -12,10 +12,50 @@ pub(super) struct Sealed<'a> {
 }
 
 pub(crate) fn seal(value: &impl Serialize) -> Result<Vec<u8>> {
-    let mut bytes = postcard::to_stdvec(&(Sealed::VERSION, value))
-        .map_err(|error| Error::new(format!("cannot write a checkpoint: {error}")))?;
+    seal_with_rest(value, &[])
+}
+
+/// `rest` is encoded already.
+fn seal_with_rest(start: &impl Serialize, rest: &[u8]) -> Result<Vec<u8>> {
+    let bytes = Vec::with_capacity(rest.len() + 32);
+    let mut bytes = postcard::to_extend(&(Sealed::VERSION, start), bytes).map_err(unwritable)?;
+    bytes.extend_from_slice(rest);
     bytes.extend(checksum(&bytes));
     Ok(bytes)
+}
+
+fn unwritable(error: postcard::Error) -> Error {
+    Error::new(format!("cannot write a checkpoint: {error}"))
+}
+
+/// Items that are encoded as they come. Once sealed, they read as a `Vec`.
+#[derive(Default)]
+pub(super) struct List {
+    len: u64,
+    items: Vec<u8>,
+}
+
+impl List {
+    pub(super) fn push(&mut self, item: &impl Serialize) -> Result<()> {
+        postcard::to_io(item, &mut self.items).map_err(unwritable)?;
+        self.len += 1;
+        Ok(())
+    }
+
+    pub(super) fn len(&self) -> u64 {
+        self.len
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        self.items.len()
+    }
+
+    /// Leaves the list empty.
+    pub(super) fn seal(&mut self) -> Result<Vec<u8>> {
+        let sealed = seal_with_rest(&std::mem::take(&mut self.len), &self.items);
+        self.items.clear();
+        sealed
+    }
 }
 
 impl<'a> Sealed<'a> {

@@ -12,7 +12,7 @@ use super::router::FindingRouter;
 use super::schedule::Scheduler;
 use super::tally::Tally;
 use crate::locate::{BLOCK_ROWS, Locator};
-use crate::merge::Merger;
+use crate::merge::{FindingSink, Merger};
 use crate::plan::{Axis, Chunk, Slice};
 use crate::scan::{Reader, Span, TablePass};
 
@@ -106,11 +106,12 @@ impl<'a> TableRun<'a> {
         let saved = self.without_stale(checkpoints, saved)?;
         let chunks: Vec<_> = saved.iter().map(|range| range.finished.chunk()).collect();
         let gaps = coverage::gaps(plan, &chunks)?;
-        let mut router = FindingRouter::new(self.scheduler, self.table);
+        let mut router = FindingRouter::in_batches(self.scheduler, self.table);
         for range in &saved {
             self.reader.check_running()?;
             self.tally().blocks.begin(plan, &range.finished.chunk());
             range.replay(checkpoints, |found, checked| router.pass_on(found, checked))?;
+            router.flush()?;
             self.tally().add(&range.finished);
             self.scheduler.collector.reused(range.read);
             self.reader.context.progress.add(range.finished.rows.source + range.finished.rows.target);
@@ -173,7 +174,7 @@ impl<'a> TableRun<'a> {
     }
 
     fn worker(&self) -> Worker<'a> {
-        let (plan, mut router) = (self.reader.plan, FindingRouter::new(self.scheduler, self.table));
+        let (plan, mut router) = (self.reader.plan, FindingRouter::in_batches(self.scheduler, self.table));
         router.checkpoints = self.scheduler.checkpoints.map(|checkpoints| {
             CheckpointWriter::new(checkpoints, &*self.reader.context.clock, plan.subject.number)
         });

@@ -1,5 +1,6 @@
 #![allow(clippy::unwrap_used)]
 
+mod batches;
 mod scale;
 
 use std::path::Path;
@@ -223,7 +224,7 @@ fn a_run_and_the_store_are_bounded_in_bytes_and_the_file_shrinks() {
 #[test]
 fn a_damaged_foreign_or_newer_store_is_refused_and_left_alone() {
     for (sql, complaint) in
-        [("user_version = 2", "newer"), ("application_id = 7", "damaged"), ("", "damaged")]
+        [("user_version = 3", "newer"), ("application_id = 7", "damaged"), ("", "damaged")]
     {
         let home = TempDir::new().unwrap();
         let path = home.path().join("runs.db");

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::*;
 use crate::Progress;
 
-fn begin_in_series(home: &Path, id: &str) -> Recorder {
+pub(super) fn begin_in_series(home: &Path, id: &str) -> Recorder {
     let started = Date::from_days(20_000).midnight();
     let start =
         RunStart { id: id.to_owned(), started, addresses: Sides::default(), mode: Mode::Rows, from: None };
@@ -14,12 +14,15 @@ fn begin_in_series(home: &Path, id: &str) -> Recorder {
     Recorder::begin(Store::open(home).unwrap(), &start, &header, &(), u64::MAX).unwrap()
 }
 
-fn end(mut recorder: Recorder, id: &str, verdict: Verdict, table: TableResult) {
+pub(super) fn end(mut recorder: Recorder, id: &str, verdict: Verdict, table: TableResult) {
     let (id, tables) = (id.to_owned(), vec![table]);
     recorder.finish(&RunResult { id, verdict, tables, ..RunResult::default() }).unwrap();
 }
 
-fn tell(recorder: &mut Recorder, differences: impl IntoIterator<Item = Difference>) -> TableResult {
+pub(super) fn tell(
+    recorder: &mut Recorder,
+    differences: impl IntoIterator<Item = Difference>,
+) -> TableResult {
     let mut table = TableResult::new(subject(), Verdict::Identical);
     table.rows = Sides::from_fn(|_| Some(1));
     for difference in differences {
@@ -36,14 +39,14 @@ fn store_run(home: &Path, id: &str, differences: impl IntoIterator<Item = Differ
     end(recorder, id, table.verdict, table);
 }
 
-fn paged(store: &Store, mut cursor: Cursor) -> Vec<Difference> {
+pub(super) fn paged(store: &Store, mut cursor: Cursor) -> Vec<Difference> {
     let (run, mut heard) = (store.find(None).unwrap(), Heard::default());
     let table = &store.tables(&run).unwrap()[0];
     while store.page((&run, table), &mut cursor, 7, &mut |one| heard.difference(one)).unwrap() == 7 {}
     heard.differences
 }
 
-fn trend(store: &Store) -> (Diagnosis, u64) {
+pub(super) fn trend(store: &Store) -> (Diagnosis, u64) {
     let trend = store.trends(&store.runs(None, None, 10).unwrap()).unwrap().remove(0);
     (trend.reading, trend.stuck)
 }

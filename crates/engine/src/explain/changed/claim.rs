@@ -46,7 +46,7 @@ pub(super) enum Place {
     Unexplained,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Accepted {
     /// Each column's changes and zones. A value belongs to the first that holds.
     pub own: Vec<Vec<Claim>>,

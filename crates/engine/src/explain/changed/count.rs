@@ -1,6 +1,7 @@
 //! Checking each changed value against the accepted claims, and making explanations of the counts.
 
 use std::cmp::Reverse;
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
 use rowproof_model::{Explanation, Kind, Reason, Row, Sample, Subject};
@@ -51,6 +52,18 @@ impl Counts {
         }
     }
 
+    /// Adds the counts of later records, under the same claims.
+    pub(super) fn absorb(&mut self, later: Counts) {
+        for (place, count) in later.counts {
+            match self.counts.entry(place) {
+                Entry::Occupied(mut own) => own.get_mut().absorb(count),
+                Entry::Vacant(none) => {
+                    none.insert(count);
+                }
+            }
+        }
+    }
+
     pub(super) fn explanations(self, columns: &Columns, subject: &Subject, paired: u64) -> Vec<Explanation> {
         let explain = |((column, place), count): ((usize, Place), Count)| {
             let facts = columns.facts(column)?;
@@ -78,6 +91,16 @@ impl Counts {
 }
 
 impl Count {
+    fn absorb(&mut self, later: Count) {
+        self.rows += later.rows;
+        if later.order < self.order {
+            (self.sample, self.order) = (later.sample, later.order);
+        }
+        self.proposals.retain(|own| later.proposals.iter().any(|other| other.option == own.option));
+        self.shifts.extend(later.shifts);
+        self.is_inexact |= later.is_inexact;
+    }
+
     fn add(&mut self, record: &Record<'_>, cell: &Cell<'_>) {
         self.rows += 1;
         if record.order < self.order.as_slice() {

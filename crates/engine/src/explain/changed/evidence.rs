@@ -5,8 +5,9 @@
 //! far more rows than its rivals, the same change with another amount or value, which show what chance gives to one.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
+use foldhash::HashMap;
 use rowproof_model::Reason;
 
 use super::change::{Change, Clue};
@@ -34,7 +35,7 @@ const VARIED: usize = 8;
 const MOST_SOURCES: usize = 256;
 
 /// What the rows that fit one change add up to.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Support {
     rows: u64,
     is_plain: bool,
@@ -50,7 +51,29 @@ struct Support {
     times: Times,
 }
 
+impl Support {
+    fn add_source(&mut self, source: u64) {
+        if self.sources.len() < VARIED && !self.sources.contains(&source) {
+            self.sources.push(source);
+        }
+    }
+
+    fn absorb(&mut self, other: Support) {
+        let Support { rows, is_plain, bits, near_bits, sole, sources, reversed, older, times } = other;
+        self.rows += rows;
+        self.is_plain |= is_plain;
+        self.bits += bits;
+        self.near_bits += near_bits;
+        self.sole += sole;
+        sources.into_iter().for_each(|source| self.add_source(source));
+        self.reversed += reversed;
+        self.older += older;
+        self.times.absorb(times);
+    }
+}
+
 /// The rows of one column that no claim has taken yet.
+#[derive(Clone)]
 pub(super) struct Evidence {
     rows: u64,
     supports: HashMap<Change, Support>,
@@ -106,13 +129,22 @@ impl Evidence {
             support.near_bits += u64::from(clue.near_bits);
             support.sole += u64::from(clue.is_sole);
             support.older += u64::from(record.is_edited && record.lag.is_some_and(|lag| lag > 0));
-            if support.sources.len() < VARIED && !support.sources.contains(&source) {
-                support.sources.push(source);
-            }
+            support.add_source(source);
             if matches!(clue.change, Change::Shifted(shift) if zones::is_offset(shift)) {
                 support.times.add(cell);
             }
         }
+    }
+
+    /// Adds the evidence of other rows for the same changes.
+    pub(super) fn absorb(&mut self, other: Evidence) {
+        let Evidence { rows, supports, least: _, close, sources } = other;
+        self.rows += rows;
+        for (change, support) in supports {
+            self.supports.entry(change).or_default().absorb(support);
+        }
+        close.into_iter().for_each(|(closeness, rows)| *self.close.entry(closeness).or_default() += rows);
+        self.sources = self.sources.union(&sources).copied().take(MOST_SOURCES).collect();
     }
 
     /// The next claims to accept, and whether they leave any rows.

@@ -1,6 +1,8 @@
 //! Finding the changes that many rows share, in bounded memory, by the method of Misra and Gries.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
+
+use foldhash::HashMap;
 
 use super::change::{Change, Clue};
 
@@ -17,7 +19,7 @@ pub(super) struct Frequent {
 
 impl Frequent {
     pub(super) fn new(share: u64) -> Self {
-        Frequent { share, clues: 0, counts: HashMap::new(), lost: 0, plain: BTreeSet::new() }
+        Frequent { share, clues: 0, counts: HashMap::default(), lost: 0, plain: BTreeSet::new() }
     }
 
     pub(super) fn add(&mut self, clue: &Clue) {
@@ -34,6 +36,13 @@ impl Frequent {
                 *count > 0
             });
         }
+    }
+
+    /// Adds what was found among other clues. The counts' errors add up too.
+    pub(super) fn absorb(&mut self, other: Frequent) {
+        (self.clues, self.lost) = (self.clues + other.clues, self.lost + other.lost);
+        other.counts.into_iter().for_each(|(change, count)| *self.counts.entry(change).or_default() += count);
+        self.plain.extend(other.plain);
     }
 
     /// The fewest rows that a frequent change has. It does not depend on the order of the clues.

@@ -25,7 +25,6 @@ mod words;
 mod zones;
 
 use std::io;
-use std::path::Path;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -37,7 +36,9 @@ use column::Columns;
 use count::Counts;
 pub(super) use picker::Picker;
 use record::Record;
-use spool::Spool;
+use spool::{Records, Spool};
+
+use crate::Strategy;
 
 pub(super) struct ChangedRows {
     subject: Arc<Subject>,
@@ -55,25 +56,38 @@ enum State {
 }
 
 impl ChangedRows {
-    pub(super) fn new(subject: &Arc<Subject>, columns: Vec<ColumnFacts>, temp_dir: &Path) -> Self {
-        let state = Mutex::new(State::Spooling(Spool::new(temp_dir), vec![false; columns.len()]));
+    pub(super) fn new(subject: &Arc<Subject>, columns: Vec<ColumnFacts>, strategy: &Strategy) -> Self {
+        let state = Mutex::new(State::Spooling(Spool::new(strategy), vec![false; columns.len()]));
         ChangedRows { subject: Arc::clone(subject), columns: Columns::new(columns), state }
     }
 
-    pub(super) fn add(&self, difference: &Difference) {
-        let record = Record::of(difference, &self.columns);
-        let bytes = record.to_bytes();
+    pub(super) fn add<'a>(&self, differences: impl Iterator<Item = &'a Difference>) {
+        let (mut records, mut has_changed) = (Records::default(), vec![false; self.columns.len()]);
+        for difference in differences {
+            let record = Record::of(difference, &self.columns);
+            record.cells.iter().for_each(|cell| has_changed[cell.column] = true);
+            records.push(&record);
+        }
+        if records.is_empty() {
+            return;
+        }
         let state = &mut *self.state.lock();
         match state {
             State::Spooling(spool, changed) => {
-                record.cells.iter().for_each(|cell| changed[cell.column] = true);
-                spool.push(&bytes);
+                changed
+                    .iter_mut()
+                    .zip(has_changed)
+                    .for_each(|(changed, has_changed)| *changed |= has_changed);
+                spool.extend(&records);
                 if spool.is_full() {
                     let accepted = search::accept(spool, changed, &self.columns, 0);
                     *state = self.count(spool, accepted).map_or(State::Closed, State::Counting);
                 }
             }
-            State::Counting(counts) => counts.add(&record, &self.columns, &self.subject),
+            State::Counting(counts) => {
+                let records = records.iter().flat_map(Record::from_bytes);
+                records.for_each(|record| counts.add(&record, &self.columns, &self.subject));
+            }
             State::Closed => {}
         }
     }
@@ -81,12 +95,12 @@ impl ChangedRows {
     /// If the rows `are_rekeyed`, each was paired with a stranger, and what their values have in common is no cause.
     pub(super) fn finish(&self, paired: u64, are_rekeyed: bool) -> Vec<Explanation> {
         let counts = match std::mem::replace(&mut *self.state.lock(), State::Closed) {
-            State::Spooling(mut spool, changed) => {
+            State::Spooling(spool, changed) => {
                 let accepted = match are_rekeyed {
                     true => Ok(Accepted { are_rekeyed, ..Accepted::default() }),
-                    false => search::accept(&mut spool, &changed, &self.columns, paired),
+                    false => search::accept(&spool, &changed, &self.columns, paired),
                 };
-                self.count(&mut spool, accepted)
+                self.count(&spool, accepted)
             }
             State::Counting(counts) => Some(counts),
             State::Closed => None,
@@ -94,14 +108,12 @@ impl ChangedRows {
         counts.map(|counts| counts.explanations(&self.columns, &self.subject, paired)).unwrap_or_default()
     }
 
-    fn count(&self, spool: &mut Spool, accepted: io::Result<Accepted>) -> Option<Counts> {
+    fn count(&self, spool: &Spool, accepted: io::Result<Accepted>) -> Option<Counts> {
         let counted = accepted.and_then(|accepted| {
-            let mut counts = Counts::new(accepted);
-            spool.each(|_, bytes| {
-                counts.add(&Record::from_bytes(bytes)?, &self.columns, &self.subject);
-                Ok(())
-            })?;
-            Ok(counts)
+            let add = |counts: &mut Counts, _, bytes: &[u8]| {
+                Record::from_bytes(bytes).map(|record| counts.add(&record, &self.columns, &self.subject))
+            };
+            spool.sum(|| Counts::new(accepted.clone()), add, Counts::absorb)
         });
         let name = self.subject.name();
         counted

@@ -149,7 +149,7 @@ fn find_rounding(pair: &Pair, declared: Option<&Type>, clues: &mut Clues) {
 /// Whether the target is the float that is nearest to the source, whatever type holds it now.
 fn find_float(pair: &Pair, declared: Option<&Type>, clues: &mut Clues) {
     let (Sides { source, target }, size) = (pair.numbers, pair.units.source.unsigned_abs());
-    if pair.gap > size >> 22 {
+    if pair.gap > size >> 22 || !may_share_a_float(pair) {
         return;
     }
     let spelled = format!("{}e-{}", source.units, source.scale);
@@ -171,6 +171,15 @@ fn find_float(pair: &Pair, declared: Option<&Type>, clues: &mut Clues) {
             width(pair.gap / 2),
         );
     }
+}
+
+/// False only if the numbers are surely nearest to different single floats. It spares printing and parsing them.
+fn may_share_a_float(pair: &Pair) -> bool {
+    // Far more than the error of the arithmetic below.
+    const SLACK: f64 = 1e-13;
+    let one = 10f64.powi(pair.scale as i32);
+    let Sides { source, target } = pair.units.map(|units| units.unsigned_abs() as f64 / one);
+    (source.max(target) * (1.0 - SLACK)) as f32 <= (source.min(target) * (1.0 + SLACK)) as f32
 }
 
 fn find_overflow(pair: &Pair, declared: Option<&Type>, clues: &mut Clues) {

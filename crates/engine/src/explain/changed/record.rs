@@ -17,7 +17,9 @@ const MOST_ORIGINS: usize = 4;
 #[derive(Serialize, Deserialize)]
 pub(super) struct Record<'a> {
     /// As `Difference::order`.
+    #[serde(with = "serde_bytes")]
     pub order: &'a [u8],
+    #[serde(with = "serde_bytes")]
     pub key: &'a [u8],
     /// How far the target's clock column is behind, if it differs: in nanoseconds, or in versions.
     pub lag: Option<i128>,
@@ -32,9 +34,9 @@ pub(super) struct Record<'a> {
 pub(super) struct Cell<'a> {
     pub column: usize,
     /// Each is a row of one value.
-    #[serde(borrow)]
+    #[serde(borrow, with = "serde_bytes")]
     pub source: Cow<'a, [u8]>,
-    #[serde(borrow)]
+    #[serde(borrow, with = "serde_bytes")]
     pub target: Cow<'a, [u8]>,
     /// If not, they are excerpts.
     pub is_whole: bool,
@@ -45,13 +47,18 @@ impl<'a> Record<'a> {
     pub(super) fn of(difference: &'a Difference, columns: &Columns) -> Self {
         let rows =
             difference.rows.as_ref().map(|row| row.as_ref().map(|row| row.as_row()).unwrap_or_default());
-        let mut wanted = difference.columns.iter().peekable();
-        let pairs = rows.source.split_each().zip(rows.target.split_each()).enumerate();
-        let pairs: Vec<(usize, Sides<Row<'a>>)> = pairs
-            .filter(|(at, _)| wanted.next_if_eq(&at).is_some())
-            .take(difference.columns.len())
-            .map(|(at, (source, target))| (at, Sides { source, target }))
-            .collect();
+        let (mut rest, mut passed) = (rows, 0);
+        let mut pairs: Vec<(usize, Sides<Row<'a>>)> = Vec::with_capacity(difference.columns.len());
+        for &at in &difference.columns {
+            // The columns ascend, so the rows are walked once.
+            let Some(skipped) = at.checked_sub(passed) else { break };
+            let parts = rest.map(|row| row.split_at(skipped).1.split_at(1));
+            if parts.any(|(value, _)| value.as_bytes().is_empty()) {
+                break;
+            }
+            (rest, passed) = (parts.map(|(_, rest)| rest), at + 1);
+            pairs.push((at, parts.map(|(value, _)| value)));
+        }
         let key = rows.source.split_at(difference.subject.key_len).0.as_bytes();
         let cells = Vec::with_capacity(pairs.len());
         let mut record = Record { order: &difference.order, key, lag: None, is_edited: false, cells };
@@ -79,8 +86,9 @@ impl<'a> Record<'a> {
         record
     }
 
-    pub(super) fn to_bytes(&self) -> Vec<u8> {
-        postcard::to_extend(self, Vec::with_capacity(128)).unwrap_or_default()
+    /// If it cannot be packed, `from_bytes` fails.
+    pub(super) fn write(&self, out: &mut Vec<u8>) {
+        let _ = postcard::to_io(self, out);
     }
 
     pub(super) fn from_bytes(bytes: &'a [u8]) -> io::Result<Self> {

@@ -136,7 +136,7 @@ fn fits(zone: &Zone, local: Side, source: i128, shift: i128) -> bool {
 }
 
 /// A fair sample of the source's times in the rows that have one shift: those whose hashes are least.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Times(BTreeSet<(u64, i128)>);
 
 impl Times {
@@ -151,6 +151,10 @@ impl Times {
         {
             self.0.pop_last();
         }
+    }
+
+    pub(super) fn absorb(&mut self, other: Times) {
+        self.0 = self.0.union(&other.0).copied().take(Times::MOST).collect();
     }
 
     fn iter(&self) -> impl Iterator<Item = i128> {

@@ -1,9 +1,9 @@
 //! One side of a difference, cut down to what the search for patterns needs, and packed into bytes.
 
-use rowproof_model::{DateTime, Difference, Kind, Row, RowBuf, Side, Value};
+use rowproof_model::{DateTime, Difference, Kind, Row, RowBuf, Side, Sides, Value};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::rule::{Rule, parse_moment};
+use crate::rule::{parse_moment, write_plain_key};
 
 /// Longer text or bytes are no tenant, region or status.
 const LONGEST_VALUE: usize = 100;
@@ -95,23 +95,70 @@ fn take_sized<'a>(bytes: &mut &'a [u8]) -> Option<&'a [u8]> {
     bytes.split_off(..size)
 }
 
-impl EntryBuf {
-    /// `None` if that side has no row.
-    pub(super) fn of(difference: &Difference, side: Side) -> Option<EntryBuf> {
-        let (row, key_len) = (difference.rows[side].as_ref()?.as_row(), difference.subject.key_len);
-        let is_changed = difference.kind == Kind::Changed;
-        let kept = cut_down(if is_changed { row.split_at(key_len).0 } else { row }, key_len);
-        Some(EntryBuf::from(Entry {
-            side,
-            is_changed,
-            key_repeats: difference.key_repeats,
-            is_rekeyed: false,
-            place: &place(&difference.order, row, key_len),
-            held_key: difference.held_keys[side].as_ref().map(RowBuf::as_row).unwrap_or_default(),
-            row: kept.as_row(),
-        }))
+/// Makes the entries of one difference after another, in the same memory.
+#[derive(Default)]
+pub(super) struct EntryMaker {
+    plain: Sides<Vec<u8>>,
+    place: Vec<u8>,
+    row: RowBuf,
+}
+
+impl EntryMaker {
+    /// Passes on an entry for each side that has a row.
+    pub(super) fn each(&mut self, difference: &Difference, mut take: impl FnMut(Entry<'_>)) {
+        let (key_len, is_changed) = (difference.subject.key_len, difference.kind == Kind::Changed);
+        let rows = difference.rows.as_ref().map(|row| row.as_ref().map(RowBuf::as_row));
+        let parts = rows.map(|row| row.unwrap_or_default().split_at(key_len));
+        let contents = self.contents(parts.map(|(_, values)| values));
+        // They differ only by a rule, such as a time zone, and would pass for each other's partners.
+        if rows.all(Option::is_some) && contents.source == contents.target {
+            return;
+        }
+        for side in Side::BOTH {
+            let Some(row) = rows[side] else { continue };
+            difference.order.clone_into(&mut self.place);
+            self.place.extend_from_slice(&contents[side].0.to_be_bytes());
+            take(Entry {
+                side,
+                is_changed,
+                key_repeats: difference.key_repeats,
+                is_rekeyed: false,
+                place: &self.place,
+                held_key: difference.held_keys[side].as_ref().map(RowBuf::as_row).unwrap_or_default(),
+                row: if is_changed { parts[side].0 } else { cut_down_in(row, key_len, &mut self.row) },
+            });
+        }
     }
 
+    /// The two sides of a changed row have most values in common, and those are encoded only once.
+    fn contents(&mut self, mut values: Sides<Row<'_>>) -> Sides<Content> {
+        let Sides { source, target } = &mut self.plain;
+        source.clear();
+        target.clear();
+        // The source's bytes from here on are the target's too.
+        let mut shared = 0;
+        while let Some((one, other)) = values.source.split_first().zip(values.target.split_first()) {
+            values = Sides { source: one.1, target: other.1 };
+            let start = source.len();
+            write_plain_key(one.0.value(), source);
+            if one.0 != other.0 {
+                target.extend_from_slice(&source[shared..start]);
+                write_plain_key(other.0.value(), target);
+                shared = source.len();
+                if values.source == values.target {
+                    write_plain(values.source, source);
+                    values = Sides::default();
+                }
+            }
+        }
+        target.extend_from_slice(&source[shared..]);
+        write_plain(values.source, source);
+        write_plain(values.target, target);
+        self.plain.as_ref().map(|plain| Content::of_plain(plain))
+    }
+}
+
+impl EntryBuf {
     pub(super) fn get(&self) -> Entry<'_> {
         Entry::take(&mut self.0.as_slice()).unwrap_or(Entry {
             side: Side::Source,
@@ -146,7 +193,11 @@ impl Content {
     fn of(values: Row<'_>) -> Content {
         let mut bytes = Vec::with_capacity(2 * values.as_bytes().len());
         write_plain(values, &mut bytes);
-        Content(xxh3_64(&bytes) << 1 | u64::from(bytes.len() >= RICH_BYTES))
+        Content::of_plain(&bytes)
+    }
+
+    fn of_plain(bytes: &[u8]) -> Content {
+        Content(xxh3_64(bytes) << 1 | u64::from(bytes.len() >= RICH_BYTES))
     }
 
     pub(super) fn is_rich(self) -> bool {
@@ -156,8 +207,7 @@ impl Content {
 
 /// The values' key bytes under no option. A merge of shards and `show` have no plan, and so none of its rules.
 pub(super) fn write_plain(values: Row<'_>, out: &mut Vec<u8>) {
-    let (rule, mut spare) = (Rule::default(), RowBuf::new());
-    values.values().for_each(|value| rule.write_key(Side::Source, value, &mut spare, out));
+    values.values().for_each(|value| write_plain_key(value, out));
 }
 
 /// `order` is the key's bytes, and `row` is as reports show it.
@@ -175,14 +225,18 @@ pub(super) fn content_in(place: &[u8]) -> Content {
 
 /// The whole key, and those of the other values that a pattern could be about.
 pub(super) fn cut_down(row: Row<'_>, key_len: usize) -> RowBuf {
+    cut_down_in(row, key_len, &mut RowBuf::new()).to_buf()
+}
+
+fn cut_down_in<'a>(row: Row<'a>, key_len: usize, kept: &'a mut RowBuf) -> Row<'a> {
     if row.split_each().skip(key_len).all(can_be_shared) {
-        return row.to_buf();
+        return row;
     }
-    let mut kept = RowBuf::new();
+    kept.clear();
     for (at, cell) in row.split_each().enumerate() {
         if at < key_len || can_be_shared(cell) { kept.push_row(cell) } else { kept.push(LEFT_OUT) }
     }
-    kept
+    kept.as_row()
 }
 
 /// Whether a pattern could be about the one value in `cell`.
@@ -198,4 +252,23 @@ pub(super) fn time_of(value: Value<'_>) -> Option<DateTime> {
         other => other,
     };
     value.as_date_time().filter(|time| time.date.days().is_some())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn two_rows_together_get_the_contents_that_each_has_alone() {
+        let values =
+            [Value::Null, Value::integer(1), Value::Float64(1.0), Value::text("a"), Value::text("ab")];
+        let (mut random, mut maker) = (fastrand::Rng::with_seed(1), EntryMaker::default());
+        for _ in 0..5000 {
+            let rows = Sides::from_fn(|_| {
+                RowBuf::from_iter((0..random.usize(..5)).map(|_| values[random.usize(..values.len())]))
+            });
+            let rows = rows.as_ref().map(RowBuf::as_row);
+            assert!(maker.contents(rows) == rows.map(Content::of), "{rows:?}");
+        }
+    }
 }

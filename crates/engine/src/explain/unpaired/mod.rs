@@ -24,7 +24,7 @@ use rowproof_model::{Difference, Error, Explanation, Kind, Mode, Reason, Result,
 
 use crate::scan::Reader;
 use crate::{Stop, Strategy};
-use entry::{Entry, EntryBuf};
+use entry::{Entry, EntryMaker};
 use group::Group;
 use pattern::Claim;
 pub(crate) use pattern::Picker;
@@ -53,16 +53,25 @@ pub(crate) enum Matching<'a> {
 /// A table that was compared to its end: each side's count of rows, and what can be known of those that match.
 pub(crate) type Whole<'a> = (Sides<u64>, Matching<'a>);
 
-/// What is kept of one difference. Each thread makes its own, before it takes its turn to add them.
-pub(super) struct Entries([Option<EntryBuf>; 2]);
+/// What is kept of some differences. Each thread makes its own, before it takes its turn to add them.
+#[derive(Default)]
+pub(super) struct Entries {
+    /// Each entry follows a byte that is 1 for a further copy of a row.
+    bytes: Vec<u8>,
+    changed_rows: u64,
+}
 
 impl Entries {
-    pub(super) fn of(difference: &Difference) -> Self {
-        match Side::BOTH.map(|side| EntryBuf::of(difference, side)) {
-            // They differ only by a rule, such as a time zone, and would pass for each other's partners.
-            [Some(source), Some(target)] if source.get().place == target.get().place => Entries([None, None]),
-            entries => Entries(entries),
+    pub(super) fn of<'a>(differences: impl Iterator<Item = &'a Difference>) -> Self {
+        let (mut entries, mut maker) = (Entries::default(), EntryMaker::default());
+        for difference in differences {
+            entries.changed_rows += u64::from(difference.kind == Kind::Changed);
+            maker.each(difference, |entry| {
+                entries.bytes.push(difference.is_copy.into());
+                entry.write(&mut entries.bytes);
+            });
         }
+        entries
     }
 }
 
@@ -101,12 +110,13 @@ impl UnpairedRows {
         }
     }
 
-    pub(super) fn add(&mut self, difference: &Difference, entries: &Entries) {
-        self.changed_rows += u64::from(difference.kind == Kind::Changed);
-        for entry in entries.0.iter().flatten().map(EntryBuf::get) {
+    pub(super) fn add(&mut self, entries: &Entries) {
+        self.changed_rows += entries.changed_rows;
+        let mut rest = entries.bytes.as_slice();
+        while let Some((&is_copy, entry)) = rest.split_off_first().zip(Entry::take(&mut rest)) {
             if entry.is_changed {
                 keep(&mut self.changed, entry);
-            } else if difference.is_copy {
+            } else if is_copy == 1 {
                 self.copies[entry.side].add(entry);
             } else {
                 self.others[entry.side].add(entry);

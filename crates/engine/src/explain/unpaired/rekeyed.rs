@@ -3,8 +3,7 @@
 //! Where the old keys and the new overlap, the partner is one side of a changed row, so those take part too. Rows with
 //! few distinct values would find partners by chance, so the pairs count only if something shows that they did not.
 
-use std::collections::HashSet;
-
+use foldhash::HashSet;
 use rowproof_model::{Result, Side, Sides};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -83,7 +82,7 @@ fn may_meet(some: &[&Spool], others: &[&Spool]) -> Result<bool> {
     if !(1..=MOST_HELD).contains(&size(few)) {
         return Ok(size(few) > 0);
     }
-    let (mut wanted, mut meets) = (HashSet::new(), false);
+    let (mut wanted, mut meets) = (HashSet::default(), false);
     for spool in few {
         spool.each(|entry| wanted.extend([(entry.side.other(), entry.content())]))?;
     }
@@ -176,7 +175,7 @@ impl Census {
     /// For a few pairs: whether the table's rows are so unlike each other that none would agree by chance.
     fn is_borne_out(&self, surveyor: &mut Surveyor<'_>, unpaired: &Spool) -> Result<bool> {
         let are_distinct = |witnesses: &Witnesses| {
-            let mut contents = HashSet::new();
+            let mut contents = HashSet::default();
             witnesses.rows.iter().all(|seen| contents.insert(content_in(&seen.place)))
         };
         if self.has_repeats {

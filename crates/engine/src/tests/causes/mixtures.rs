@@ -86,17 +86,23 @@ const ROWS: usize = 200;
 
 /// The tables, and their columns' causes and counts in order.
 fn plant(random: &mut Rng) -> (Sides<Stored>, Vec<(usize, Reason, u64)>) {
-    let (mut rows, mut planted) = (vec![Vec::new(); ROWS], Vec::new());
+    plant_more(random, 1)
+}
+
+/// Like `plant`, with so many `times` the rows of each kind.
+fn plant_more(random: &mut Rng, times: usize) -> (Sides<Stored>, Vec<(usize, Reason, u64)>) {
+    let (mut rows, mut planted) = (vec![Vec::new(); ROWS * times], Vec::new());
     for (column, (_, noise, causes)) in (1..).zip(COLUMNS) {
         let chosen = random.choose_multiple(causes.iter().copied(), 2);
         let mut damages: Vec<_> = chosen.into_iter().map(|cause| (cause, random.u64(20..45))).collect();
         damages.push(((Reason::Unexplained, noise), random.choice([0, 1, 15, 100]).unwrap()));
         let mut pairs = Vec::new();
         for ((reason, damage), count) in damages.into_iter().filter(|(_, count)| *count > 0) {
+            let count = count * times as u64;
             pairs.extend((0..count).map(|_| damage(random)));
             planted.push((column, reason, count));
         }
-        pairs.resize_with(ROWS, || pair(NULL, NULL));
+        pairs.resize_with(ROWS * times, || pair(NULL, NULL));
         random.shuffle(&mut pairs);
         rows.iter_mut().zip(pairs).for_each(|(row, pair)| row.push(pair));
     }
@@ -146,6 +152,18 @@ fn threads_methods_rechecks_resuming_and_shards_give_the_same_explanations() {
             let (division, _) = freeze(&world(), &request, shards);
             assert_eq!(checked(merged(&division, &request, world)), wanted, "seed {seed}, {shards} shards");
         }
+    }
+}
+
+#[test]
+fn rows_that_several_threads_add_up_get_the_explanations_that_one_would_give() {
+    for seed in 0..3 {
+        let (tables, _) = plant_more(&mut Rng::with_seed(seed), 20);
+        let [one, several] = [1, 4].map(|threads| {
+            let request = with(Strategy { threads, partitions: Some(5), ..Strategy::default() });
+            checked(World::new(tables.clone(), Sides::default()).compare(&request))
+        });
+        assert!(one.len() >= 6 && one == several, "seed {seed}");
     }
 }
 
