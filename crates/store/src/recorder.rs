@@ -20,7 +20,7 @@ use crate::{StoredTable, batches, label};
 
 /// Results are buffered for this long or this many bytes, so that the store is locked only briefly.
 const PAUSE: Duration = Duration::from_millis(500);
-const BUFFER_BYTES: usize = 1 << 20;
+pub(crate) const BUFFER_BYTES: usize = 1 << 20;
 
 /// Records one run. Each `commit` writes all that is buffered, or none of it.
 pub struct Recorder {
@@ -29,7 +29,7 @@ pub struct Recorder {
     pub(crate) run: i64,
     mode: Mode,
     /// How many more differences, and failures, may be stored.
-    room: u64,
+    pub(crate) room: u64,
     failure_room: u64,
     /// How many more bytes of row values may be stored, in both together.
     pub(crate) value_room: u64,
@@ -175,7 +175,7 @@ impl Recorder {
         self.tables.entry(subject.number).or_insert_with(new)
     }
 
-    fn user_error<T>(&self, outcome: StoreResult<T>) -> Result<T> {
+    pub(crate) fn user_error<T>(&self, outcome: StoreResult<T>) -> Result<T> {
         outcome.map_err(|error| error.into_error(&self.store.home))
     }
 
@@ -203,7 +203,7 @@ impl Recorder {
         self.close_table(&table.subject, table)
     }
 
-    fn close(&mut self, verdict: Verdict, result: &impl Serialize) -> Result<()> {
+    pub(crate) fn close(&mut self, verdict: Verdict, result: &impl Serialize) -> Result<()> {
         self.heartbeat = None;
         self.commit(|transaction, run| {
             let sql = "UPDATE runs SET verdict = ?, result = ? WHERE number = ?";
@@ -321,19 +321,19 @@ impl PendingRow {
 }
 
 impl StoredTable {
-    fn write(&self, transaction: &Transaction<'_>, run: i64) -> StoreResult<()> {
+    pub(crate) fn write(&self, transaction: &Transaction<'_>, run: i64) -> StoreResult<()> {
         let StoredTable { subject, reported, stored, result } = self;
         transaction
             .prepare_cached(
                 "INSERT INTO tables (run, number, subject, heard, stored, result) VALUES (?1, ?2, ?3, ?4, ?5, ?6)
-                 ON CONFLICT DO UPDATE SET heard = ?4, stored = ?5, result = ?6",
+                 ON CONFLICT DO UPDATE SET subject = ?3, heard = ?4, stored = ?5, result = ?6",
             )?
             .execute((run, subject.number, to_json(&**subject)?, reported, stored, result))?;
         Ok(())
     }
 }
 
-fn update_total(transaction: &Transaction<'_>, run: i64) -> StoreResult<()> {
+pub(crate) fn update_total(transaction: &Transaction<'_>, run: i64) -> StoreResult<()> {
     let sql = "UPDATE runs SET differences = (SELECT coalesce(sum(stored), 0) FROM tables WHERE run = ?1)
                WHERE number = ?1";
     transaction.prepare_cached(sql)?.execute([run])?;

@@ -1,0 +1,79 @@
+//! Where a watch's events go, and how every report reads its status.
+
+use std::io::Write;
+use std::sync::Arc;
+use std::time::Duration;
+
+use rowproof_model::{
+    DateTime, Difference, Error, NANOS_PER_DAY, Result, RunStart, Subject, TableStatus, Verdict,
+    WatchReporter, WatchStatus,
+};
+
+use crate::Format;
+use crate::jsonl::WatchJsonl;
+use crate::text::WatchText;
+
+/// A watch's report, which has no verdict at its end.
+pub trait WatchOutput: WatchReporter {
+    /// Called last. `errors` is empty if the watch was stopped.
+    fn ended(&mut self, errors: &[Error]) -> Result<()>;
+}
+
+/// What `show` gives of a stored watch, besides its open differences. The lists are oldest first.
+#[derive(Clone, Default)]
+pub struct PastWatch {
+    pub is_running: bool,
+    pub status: Option<WatchStatus>,
+    pub resolved: Vec<(DateTime, Difference)>,
+    /// Each with its tables, and its reason.
+    pub gaps: Vec<(DateTime, Vec<Arc<Subject>>, String)>,
+}
+
+/// Writes the start of a watch's report. Text is written with its colours, and lists `most` of a table's differences
+/// in a minute.
+pub fn watch_output<'a>(
+    format: Format,
+    out: impl Write + Send + 'a,
+    start: &RunStart,
+    most: usize,
+    is_stored: bool,
+) -> Result<Box<dyn WatchOutput + 'a>> {
+    format.check_lines("a watch")?;
+    Ok(match format {
+        Format::Text => Box::new(WatchText::new(out, start, most, is_stored)?),
+        _ => Box::new(WatchJsonl::new(out, start)?),
+    })
+}
+
+/// It holds as of `proven_as_of`, however long ago that was.
+pub fn verdict(status: &WatchStatus) -> Verdict {
+    let verdicts = || status.tables.iter().map(table_verdict);
+    let different = verdicts().find(|&verdict| verdict == Verdict::Different);
+    different.or(verdicts().max()).unwrap_or(Verdict::Inconclusive)
+}
+
+/// An open difference is a fact even while its table cannot be compared.
+pub fn table_verdict(table: &TableStatus) -> Verdict {
+    match table {
+        _ if table.open.total() > 0 || table.only_on.is_some() => Verdict::Different,
+        _ if !table.errors.is_empty() => Verdict::Failed,
+        TableStatus { proven: Some(_), unsettled: 0, .. } => Verdict::Identical,
+        _ => Verdict::Inconclusive,
+    }
+}
+
+/// The time of the oldest proof, if every table that both sides have has one.
+pub fn proven_as_of(status: &WatchStatus) -> Option<DateTime> {
+    let paired = status.tables.iter().filter(|table| table.only_on.is_none());
+    paired.map(|table| table.proven.as_ref().map(|proven| proven.at)).min().flatten()
+}
+
+/// Zero if the clock was set back.
+pub fn between(earlier: DateTime, later: DateTime) -> Duration {
+    let days = later.date.days().zip(earlier.date.days()).map_or(0, |(later, earlier)| later - earlier);
+    let nanos = days.saturating_mul(NANOS_PER_DAY).saturating_add(later.nanos.saturating_sub(earlier.nanos));
+    Duration::from_nanos(nanos.try_into().unwrap_or(0))
+}
+
+#[cfg(test)]
+mod tests;
