@@ -14,6 +14,7 @@ mod sessions;
 mod slot;
 mod status;
 pub(crate) mod text;
+mod undone;
 mod visibility;
 
 use std::sync::atomic::Ordering::SeqCst;
@@ -31,7 +32,7 @@ impl ChangeLogs for Session {
         let lacks = prerequisites::lacks(&mut self.client, options, self.log_readers.load(SeqCst) > 0)?;
         let mut catalog = Catalog::default();
         catalog.follow(&mut self.client, tables)?;
-        Ok(LogCheck { lacks, tables: catalog.logged(), unlogged: None })
+        Ok(LogCheck { lacks, tables: catalog.logged(self.client.announced()), unlogged: None })
     }
 
     fn change_log(&mut self, options: &LogOptions) -> Result<Box<dyn ChangeLog>> {
