@@ -16,7 +16,7 @@ use crate::database::{StoreError, StoreResult, pack, to_json};
 use crate::heartbeat::Heartbeat;
 use crate::private::RunLock;
 use crate::{Progress, Retention, RunHeader, Store, StoredRun};
-use crate::{StoredTable, label};
+use crate::{StoredTable, batches, label};
 
 /// Results are buffered for this long or this many bytes, so that the store is locked only briefly.
 const PAUSE: Duration = Duration::from_millis(500);
@@ -37,6 +37,7 @@ pub struct Recorder {
     tables: BTreeMap<usize, StoredTable>,
     /// The tables that have changed since the last commit.
     unsaved: BTreeSet<usize>,
+    differences: Vec<Difference>,
     pending: Vec<PendingRow>,
     pending_bytes: usize,
     committed: Instant,
@@ -101,6 +102,7 @@ impl Recorder {
                     .into());
             }
             for sql in [
+                "DELETE FROM batches WHERE run = ?",
                 "DELETE FROM differences WHERE run = ?",
                 "DELETE FROM tables WHERE run = ?",
                 "UPDATE runs SET verdict = NULL, result = NULL, differences = 0 WHERE number = ?",
@@ -126,6 +128,7 @@ impl Recorder {
             value_room: Retention::from_environment()?.bytes_for_a_run(),
             tables,
             unsaved,
+            differences: Vec::new(),
             pending,
             pending_bytes,
             committed,
@@ -140,14 +143,16 @@ impl Recorder {
         also: impl FnOnce(&Transaction<'_>, i64) -> StoreResult<()>,
     ) -> Result<()> {
         self.store.write(|transaction| {
+            batches::insert(transaction, self.run, &mut self.differences)?;
             self.pending.iter().try_for_each(|pending| pending.insert(transaction, self.run))?;
             self.unsaved.iter().try_for_each(|number| self.tables[number].write(transaction, self.run))?;
-            if !self.pending.is_empty() {
+            if !self.differences.is_empty() || !self.pending.is_empty() {
                 update_total(transaction, self.run)?;
             }
             also(transaction, self.run)
         })?;
         self.unsaved.clear();
+        self.differences.clear();
         self.pending.clear();
         (self.pending_bytes, self.committed) = (0, Instant::now());
         Ok(())
@@ -229,7 +234,9 @@ impl Reporter for Recorder {
         }
         entry.stored += 1;
         self.room -= 1;
-        self.keep(self.user_error(PendingRow::of(difference.subject.number, difference))?)
+        self.pending_bytes += size_of::<Difference>() + value_bytes(difference);
+        self.differences.push(difference.clone());
+        if self.pending_bytes >= BUFFER_BYTES { self.commit(|_, _| Ok(())) } else { self.flush() }
     }
 
     fn table(&mut self, table: &TableResult) -> Result<()> {
@@ -333,14 +340,14 @@ pub(crate) fn update_total(transaction: &Transaction<'_>, run: i64) -> StoreResu
     Ok(())
 }
 
-/// The key is stored in the body, beside it, and in two indexes.
-fn value_bytes(difference: &Difference) -> usize {
+/// Outside a batch, the key is stored in the body, beside it, and in two indexes.
+pub(crate) fn value_bytes(difference: &Difference) -> usize {
     let rows = [&difference.rows.source, &difference.rows.target].into_iter().flatten();
     rows.map(|row| row.as_row().as_bytes().len()).sum::<usize>() + 4 * difference.order.len()
 }
 
 /// A hash of how the row is wrong: its kind, and both sides' values in the columns that differ. 0 if it is unsettled.
-fn fault(difference: &Difference) -> i64 {
+pub(crate) fn fault(difference: &Difference) -> i64 {
     if difference.persistence == Persistence::Unsettled {
         return 0;
     }
