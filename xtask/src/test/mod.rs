@@ -12,6 +12,8 @@ use rowproof_testkit::{Engine, Server, ServerBuilder, programs};
 
 use crate::{cargo, exit_code_of, install};
 
+const THREADS: &str = "RUST_TEST_THREADS";
+
 /// The servers that one pass of the suite runs on.
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Pair {
@@ -84,7 +86,10 @@ fn run_on(pair: Pair, arguments: &[String]) -> Result<ExitCode, String> {
     let urls =
         servers.iter().filter_map(|server| Some((server.endpoint().engine.variable()?, server.url().into())));
     // The servers that the tests start for themselves are then of the same releases.
-    let variables = Vec::from_iter(urls.chain([(programs::SEARCH_VARIABLE, search_path(folders)?)]));
+    let mut variables = Vec::from_iter(urls.chain([(programs::SEARCH_VARIABLE, search_path(folders)?)]));
+    // Many tests wait for a server or a timer, so one more than the cores keeps those busy.
+    let threads = thread::available_parallelism().map_or(2, |cores| cores.get() + 1);
+    variables.push((THREADS, env::var_os(THREADS).unwrap_or_else(|| threads.to_string().into())));
     let code = match pair {
         Pair::MySql => on_mysql::run(&mut command, arguments, &variables)?,
         Pair::System | Pair::Newest => exit_code_of(command.args(arguments).envs(variables))?,
