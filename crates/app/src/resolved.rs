@@ -10,6 +10,9 @@ use crate::shell::quote_for_sh;
 use crate::stored_keys::StoredKeys;
 use crate::{Action, Job, TableOptions, table_list};
 
+/// A watch runs for months and may sort two tables at once, so by default its sorts spill early.
+const WATCH_MEMORY: usize = 48_000_000;
+
 const USUAL_RECONNECT_FOR: Duration = Duration::from_secs(120);
 
 /// A stored run or a frozen plan may then supply the addresses and the request.
@@ -42,7 +45,9 @@ impl Resolved {
             per_table: job.table_options.iter().map(table_scope).collect(),
             ..Request::default()
         };
-        request.strategy.live = (job.action == Action::Watch).then(Live::for_watch);
+        if job.action == Action::Watch {
+            (request.strategy.live, request.strategy.memory) = (Some(Live::for_watch()), WATCH_MEMORY);
+        }
         job.options.apply_to(&mut request);
         if job.options.redact || request.has_login() {
             rowproof_connectors::redact_log();
