@@ -177,9 +177,9 @@ impl<'a> Bench<'a> {
         self.replica.pause();
         self.insert(self.rows, keys);
         let drained = seconds(|| {
-            let holds_all =
-                |status: &serde_json::Value| status["tables"][0]["backlog"].as_u64() >= Some(keys);
-            watch.wait_for("status", holds_all).map(drop)
+            let has_read_all =
+                |status: &serde_json::Value| status["source_log"]["changes"].as_u64() >= Some(keys);
+            watch.wait_for("status", has_read_all).map(drop)
         })?;
         println!("| {keys} keys behind a stuck target are drained, s after the last | {drained:.0} | |");
         self.replica.resume();
