@@ -19,8 +19,10 @@ const LAYERS: [(&str, &[&str]); 11] = [
 ];
 
 /// The crates under `connectors` that engines share, and those of ours that each may depend on.
-const SHARED_BY_CONNECTORS: [(&str, &[&str]); 7] = [
+const SHARED_BY_CONNECTORS: [(&str, &[&str]); 9] = [
     ("arrow", &["model"]),
+    ("objects", &["model"]),
+    ("lakes", &["model", "arrow", "objects"]),
     ("net", &["model"]),
     ("sql", &["model"]),
     ("hashing", &["model"]),
@@ -29,7 +31,7 @@ const SHARED_BY_CONNECTORS: [(&str, &[&str]); 7] = [
     ("conformance", &["model", "sql", "entry", "agent", "testkit"]),
 ];
 /// Every other crate there, but the registry, is one engine's connector.
-const OPEN_TO_A_CONNECTOR: &[&str] = &["model", "arrow", "net", "sql", "hashing", "entry"];
+const OPEN_TO_A_CONNECTOR: &[&str] = &["model", "arrow", "objects", "lakes", "net", "sql", "hashing", "entry"];
 
 fn crates() -> &'static Path {
     Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/.."))

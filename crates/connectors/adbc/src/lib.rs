@@ -1,0 +1,1 @@
+//! Internal to rowproof: the connector for ADBC drivers and DuckDB files.

@@ -1,0 +1,1 @@
+//! Internal to rowproof: files on a disk or in an object store.
