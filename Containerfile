@@ -7,7 +7,7 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/*
 WORKDIR /source
 COPY . .
-RUN cargo build --locked --release --package rowproof --features odbc
+RUN cargo build --locked --release --package rowproof --all-features
 
 # The pods' commands, and the reading of passwords, need sh and coreutils. Fetching the results needs tar.
 FROM debian:bookworm-slim

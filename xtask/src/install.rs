@@ -1,11 +1,14 @@
 //! Installs the programs that the tests need and the machine lacks.
 
 use std::env::consts::ARCH;
+use std::fs;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use rowproof_testkit::programs::{self, Pinned};
+
+use crate::system::{at, write};
 
 pub struct Need {
     name: &'static str,
@@ -138,6 +141,15 @@ pub const OPENSSH: Need = Need {
     conda: &["openssh"],
 };
 
+const PYTHON: Need = Need {
+    name: "Python",
+    programs: &[&["python3"]],
+    libraries: &[],
+    debian: "python3 python3-venv",
+    homebrew: "python",
+    conda: &["python=3.12"],
+};
+
 pub const GNU_TIME: Need = Need {
     name: "time",
     programs: &[&["time"]],
@@ -196,6 +208,35 @@ pub fn pinned(release: &Pinned) -> Result<PathBuf, String> {
             programs::conda_folder().display()
         )
     })
+}
+
+/// Makes the virtual environment of [`programs::python`].
+pub fn python() -> Result<(), String> {
+    if programs::has_python() {
+        return Ok(());
+    }
+    ensure(&[PYTHON])?;
+    let folder = programs::python_folder();
+    fs::create_dir_all(&folder).map_err(at(&folder))?;
+    let create = || {
+        let python = programs::find(&["python3"]);
+        python.is_some_and(|python| succeeds(Command::new(python).args(["-m", "venv"]).arg(&folder)))
+    };
+    // Debian's Python can be there without its `venv` module.
+    let create_with_apt = || {
+        with_apt(&[&PYTHON]);
+        create()
+    };
+    let mut pip = Command::new(folder.join("bin/pip"));
+    pip.args(["install", "--quiet", "--no-compile"]);
+    pip.args(programs::REQUIREMENTS.lines().filter(|line| !line.starts_with('#')));
+    if programs::owns_conda_folder() && (create() || create_with_apt()) && succeeds(&mut pip) {
+        return write(&folder.join("requirements.txt"), programs::REQUIREMENTS);
+    }
+    Err(format!(
+        "cannot install the tests' Python packages\nhelp: install Python 3.10 or later, and check that {} is yours",
+        programs::conda_folder().display()
+    ))
 }
 
 /// Tries apt, then conda-forge. The error says what to install by hand.

@@ -18,6 +18,7 @@ usage: cargo xtask TASK [ARGUMENT...]
                   --mysql           only the tests that MySQL 9 may answer differently, on that
                   --newest-servers  on PostgreSQL 18 and MySQL 9 from conda-forge, not on the system's
                   --all-servers     on the system's servers, and then on those
+  install       only install the servers and other programs that the tests need
   bench         measure rowproof against its peers (see `cargo xtask bench --help`)
   dependencies  check that each dependency is used, and has an allowed licence
   dist          build a tarball and a .deb in target/dist
@@ -27,6 +28,7 @@ fn main() -> ExitCode {
     let arguments: Vec<String> = env::args().skip(1).collect();
     let outcome = match arguments.split_first() {
         Some((task, rest)) if task == "test" => test::run(rest),
+        Some((task, [])) if task == "install" => test::install_programs().map(|()| ExitCode::SUCCESS),
         Some((task, rest)) if task == "bench" => bench(rest),
         Some((task, [])) if task == "dependencies" => dependencies::run(),
         Some((task, [])) if task == "dist" => dist::run(),

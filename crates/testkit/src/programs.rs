@@ -24,15 +24,20 @@ pub const CHROMIUM_DRIVER: &[&str] = &["chromedriver"];
 pub struct Pinned {
     pub name: &'static str,
     pub packages: &'static [&'static str],
-    /// The program whose presence shows that it is installed.
-    pub program: &'static str,
+    /// The file whose presence shows that it is installed.
+    pub file: &'static str,
 }
 
 pub const MYSQL_9: Pinned =
-    Pinned { name: "mysql-9", packages: &["mysql-server=9", "mysql-client=9"], program: "mysqld" };
-pub const MYSQL_5_7: Pinned = Pinned { name: "mysql-5.7", packages: &["mysql=5.7.20"], program: "mysqld" };
+    Pinned { name: "mysql-9", packages: &["mysql-server=9", "mysql-client=9"], file: "bin/mysqld" };
+pub const MYSQL_5_7: Pinned = Pinned { name: "mysql-5.7", packages: &["mysql=5.7.20"], file: "bin/mysqld" };
 pub const POSTGRES_18: Pinned =
-    Pinned { name: "postgis-18", packages: &["postgresql=18", "postgis"], program: "initdb" };
+    Pinned { name: "postgis-18", packages: &["postgresql=18", "postgis"], file: "bin/initdb" };
+pub const SEAWEEDFS: Pinned = Pinned { name: "seaweedfs", packages: &["seaweedfs=4.18"], file: "bin/weed" };
+pub const DUCKDB: Pinned = Pinned { name: "duckdb", packages: &["libduckdb=1.5"], file: "include/duckdb.h" };
+
+/// What [`python`] has installed. Its folder keeps a copy once they all are.
+pub const REQUIREMENTS: &str = include_str!("../requirements.txt");
 
 impl Pinned {
     pub fn prefix(&self) -> PathBuf {
@@ -40,15 +45,42 @@ impl Pinned {
     }
 
     pub fn is_installed(&self) -> bool {
-        owns_conda_folder() && self.prefix().join("bin").join(self.program).is_file()
+        owns_conda_folder() && self.prefix().join(self.file).is_file()
     }
 
     /// The folder of its programs.
     #[track_caller]
     pub fn bin(&self) -> PathBuf {
-        assert!(self.is_installed(), "cannot find {}: `cargo xtask test` installs it", self.name);
-        self.prefix().join("bin")
+        self.folder("bin")
     }
+
+    /// The folder of its libraries.
+    #[track_caller]
+    pub fn lib(&self) -> PathBuf {
+        self.folder("lib")
+    }
+
+    #[track_caller]
+    fn folder(&self, name: &str) -> PathBuf {
+        assert!(self.is_installed(), "cannot find {}: `cargo xtask test` installs it", self.name);
+        self.prefix().join(name)
+    }
+}
+
+/// The interpreter of a virtual environment that has the [`REQUIREMENTS`].
+#[track_caller]
+pub fn python() -> PathBuf {
+    assert!(has_python(), "cannot find the tests' Python packages: `cargo xtask test` installs them");
+    python_folder().join("bin/python")
+}
+
+pub fn python_folder() -> PathBuf {
+    conda_folder().join("python")
+}
+
+pub fn has_python() -> bool {
+    let installed = fs::read_to_string(python_folder().join("requirements.txt"));
+    owns_conda_folder() && installed.is_ok_and(|installed| installed == REQUIREMENTS)
 }
 
 /// The first of `names` in the first folder that has any of them.
@@ -73,7 +105,7 @@ pub fn conda_folder() -> PathBuf {
 }
 
 /// Anyone can create a folder in /var/tmp, so only our own is trusted.
-fn owns_conda_folder() -> bool {
+pub fn owns_conda_folder() -> bool {
     fs::symlink_metadata(conda_folder()).is_ok_and(|folder| folder.uid() == user_id())
 }
 

@@ -14,7 +14,7 @@ use crate::system::{at, output_of, write};
 use crate::{cargo, exit_code_of, install};
 
 /// What is built, and so whose notices are shipped.
-const SELECTION: [&str; 5] = ["--locked", "--package", "rowproof", "--features", "odbc"];
+const SELECTION: [&str; 4] = ["--locked", "--package", "rowproof", "--all-features"];
 
 pub fn run() -> Result<ExitCode, String> {
     install::ensure(&[install::ODBC])?;

@@ -53,7 +53,7 @@ fn choose_pairs(arguments: &[String]) -> (&'static [Pair], Vec<String>) {
     (pairs, for_cargo)
 }
 
-fn install_programs() -> Result<(), String> {
+pub fn install_programs() -> Result<(), String> {
     install::ensure(&[install::POSTGRES, install::MARIADB, install::ODBC])?;
     let others = install::ensure(&[
         install::POSTGIS,
@@ -67,8 +67,9 @@ fn install_programs() -> Result<(), String> {
         install::VIRTUOSO,
         install::CHROMIUM,
     ]);
-    let releases = [programs::MYSQL_9, programs::MYSQL_5_7].map(|release| install::pinned(&release).err());
-    for problem in releases.into_iter().chain([others.err()]).flatten() {
+    let releases = [programs::MYSQL_9, programs::MYSQL_5_7, programs::SEAWEEDFS, programs::DUCKDB];
+    let releases = releases.map(|release| install::pinned(&release).err());
+    for problem in releases.into_iter().chain([others.err(), install::python().err()]).flatten() {
         eprintln!("warning: some tests will fail: {problem}");
     }
     Ok(())

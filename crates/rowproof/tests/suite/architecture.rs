@@ -31,7 +31,8 @@ const SHARED_BY_CONNECTORS: [(&str, &[&str]); 9] = [
     ("conformance", &["model", "sql", "entry", "agent", "testkit"]),
 ];
 /// Every other crate there, but the registry, is one engine's connector.
-const OPEN_TO_A_CONNECTOR: &[&str] = &["model", "arrow", "objects", "lakes", "net", "sql", "hashing", "entry"];
+const OPEN_TO_A_CONNECTOR: &[&str] =
+    &["model", "arrow", "objects", "lakes", "net", "sql", "hashing", "entry"];
 
 fn crates() -> &'static Path {
     Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/.."))
