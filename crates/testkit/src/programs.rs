@@ -34,7 +34,11 @@ pub const MYSQL_5_7: Pinned = Pinned { name: "mysql-5.7", packages: &["mysql=5.7
 pub const POSTGRES_18: Pinned =
     Pinned { name: "postgis-18", packages: &["postgresql=18", "postgis"], file: "bin/initdb" };
 pub const SEAWEEDFS: Pinned = Pinned { name: "seaweedfs", packages: &["seaweedfs=4.18"], file: "bin/weed" };
-pub const DUCKDB: Pinned = Pinned { name: "duckdb", packages: &["libduckdb=1.5"], file: "include/duckdb.h" };
+pub const DUCKDB: Pinned = Pinned {
+    name: "duckdb",
+    packages: &["libduckdb=1.5"],
+    file: if cfg!(target_os = "macos") { "lib/libduckdb.dylib" } else { "lib/libduckdb.so" },
+};
 
 /// What [`python`] has installed. Its folder keeps a copy once they all are.
 pub const REQUIREMENTS: &str = include_str!("../requirements.txt");
@@ -80,7 +84,8 @@ pub fn python_folder() -> PathBuf {
 
 pub fn has_python() -> bool {
     let installed = fs::read_to_string(python_folder().join("requirements.txt"));
-    owns_conda_folder() && installed.is_ok_and(|installed| installed == REQUIREMENTS)
+    owns_conda_folder()
+        && installed.is_ok_and(|installed| REQUIREMENTS.lines().all(|line| installed.contains(line)))
 }
 
 /// The first of `names` in the first folder that has any of them.
