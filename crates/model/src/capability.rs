@@ -92,6 +92,12 @@ pub struct Advice {
     pub named: Vec<String>,
     /// Whether row values must stay out of the output, and so a line that may be a row.
     pub redact: bool,
+    /// Whether the other side is given the same filter, and so must select the same rows by it.
+    #[serde(default)]
+    pub shares_filter: bool,
+    /// Whether the other side is a database, which reads a filter by rules of its own.
+    #[serde(default)]
+    pub faces_database: bool,
 }
 
 /// A moment in a table's life, by which to tell later that it has not been written since.

@@ -20,6 +20,7 @@ const BOOL: usize = 1;
 const NUMBER: usize = 2;
 const TIMESTAMP: usize = 7;
 const INSTANT: usize = 8;
+const TEXT: usize = 12;
 
 impl ValueHasher {
     /// If it `respells`, a boolean hashes as 0 or 1 does, and an instant as the timestamp with its digits.
@@ -53,7 +54,7 @@ impl ValueHasher {
             }
             Value::Uuid(bytes) => xxh3_64_with_seed(&bytes, seeds[10]),
             Value::Number(Number(Repr::Big(digits))) => of_any_length(digits.as_bytes(), seeds[11]),
-            Value::Text(text) => of_any_length(text, seeds[12]),
+            Value::Text(text) => of_any_length(text, seeds[TEXT]),
             Value::Bytes(bytes) => of_any_length(bytes, seeds[13]),
             Value::Json(text) => of_any_length(text, seeds[14]),
             Value::Array(Array { lower_bound, elements }) => {
@@ -61,6 +62,13 @@ impl ValueHasher {
                 pair(elements, lower_bound.cast_unsigned().into(), seeds[15])
             }
         }
+    }
+
+    /// As `hash`, for a loop over nothing but text, which can afford a copy of the code for short values.
+    #[inline(always)]
+    pub fn hash_text(&self, text: &[u8]) -> u64 {
+        let seed = self.seeds[TEXT];
+        if text.len() <= 16 { xxh3_64_with_seed(text, seed) } else { of_any_length(text, seed) }
     }
 }
 
@@ -139,6 +147,7 @@ impl RowHasher {
     }
 
     /// The positions from this one on are not hashed.
+    #[inline]
     pub fn width(&self) -> usize {
         self.columns.len()
     }

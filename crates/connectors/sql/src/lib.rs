@@ -20,7 +20,7 @@ mod script;
 mod select;
 pub mod sqlite;
 pub mod structure;
-mod tokens;
+pub mod tokens;
 pub mod topology;
 pub mod violations;
 

@@ -32,7 +32,7 @@ pub fn tokens(mut sql: &str, syntax: Syntax) -> Vec<&str> {
 }
 
 /// The `tokens` that are not blank.
-pub(crate) fn words(sql: &str, syntax: Syntax) -> Vec<&str> {
+pub fn words(sql: &str, syntax: Syntax) -> Vec<&str> {
     Vec::from_iter(tokens(sql, syntax).into_iter().filter(|token| !token.trim().is_empty()))
 }
 
@@ -83,7 +83,7 @@ fn token_length(sql: &str, first: char, syntax: Syntax) -> usize {
     }
 }
 
-pub(crate) fn is_number(token: &str) -> bool {
+pub fn is_number(token: &str) -> bool {
     matches!(token.as_bytes(), [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..])
 }
 
@@ -126,7 +126,7 @@ fn quoted_length(sql: &str, mark: char, has_escapes: bool) -> usize {
 }
 
 /// The name that a token stands for.
-pub(crate) fn unquoted(token: &str) -> String {
+pub fn unquoted(token: &str) -> String {
     let within = |open: &str, close: &str| {
         Some(token.strip_prefix(open)?.strip_suffix(close)?.replace(&close.repeat(2), close))
     };
@@ -134,13 +134,13 @@ pub(crate) fn unquoted(token: &str) -> String {
 }
 
 /// Whether a token is a keyword or a name, quoted or not.
-pub(crate) fn is_name(token: &str) -> bool {
+pub fn is_name(token: &str) -> bool {
     let is_quoted = token.len() > 1 && token.starts_with(['"', '`', '[']);
     is_quoted || (token.chars().all(is_letter) && !token.is_empty() && !is_number(token))
 }
 
 /// The text of a token that is a string in single quotes.
-pub(crate) fn string(token: &str, syntax: Syntax) -> Option<String> {
+pub fn string(token: &str, syntax: Syntax) -> Option<String> {
     let inside = token.strip_prefix('\'')?.strip_suffix('\'')?;
     if syntax != Syntax::MySql {
         return Some(inside.replace("''", "'"));
