@@ -6,6 +6,7 @@
 //! - [`Replica`] is a pair of servers that replicate, and [`Load`] keeps writing to one. A [`Cluster`] has two peers.
 //! - [`Replicator`] copies changes from MariaDB to PostgreSQL, and can lose some.
 //! - [`Authority`] issues certificates, and [`Proxy`] counts, slows, stalls or cuts a connection.
+//! - [`Seaweed`] is an S3 store and an Iceberg catalog, and [`HttpProxy`] spoils its answers.
 //! - [`fuzz`] mutates samples for a parser.
 //!
 //! The servers are driven through their vendors' own clients, so that a fault in a connector cannot
@@ -32,10 +33,11 @@ mod tests;
 pub use authority::{Authority, Identity};
 pub use endpoint::{Endpoint, Engine, Flavor};
 pub use load::Load;
-pub use proxy::{Effect, Link, Proxy, Way};
+pub use proxy::{Answer, Effect, HttpProxy, Link, Proxy, Way};
 pub use replica::{Replica, Replication, wait_until};
 pub use replicator::Replicator;
 pub use scratch::{Scratch, User};
 pub use server::cluster::Cluster;
+pub use server::seaweed::Seaweed;
 pub use server::virtuoso::Virtuoso;
 pub use server::{Server, ServerBuilder};

@@ -1,5 +1,6 @@
 //! A TCP proxy on loopback that counts bytes, imitates a slow link, and cuts or stalls connections.
 
+mod http;
 mod trap;
 
 use std::io::{self, Read, Write};
@@ -11,6 +12,7 @@ use std::sync::{Arc, Mutex, Weak};
 use std::thread;
 use std::time::{Duration, Instant};
 
+pub use http::{Answer, HttpProxy};
 use trap::Trap;
 pub use trap::{Effect, Way};
 

@@ -5,6 +5,7 @@ mod folder;
 mod mariadb;
 mod pgbouncer;
 mod postgres;
+pub mod seaweed;
 mod supervisor;
 pub mod virtuoso;
 
