@@ -246,7 +246,9 @@ fn gets_password(authority: &Authority, host: &str, parameters: &str, demands: V
     let identity = authority.server(&[host]);
     let chain = vec![CertificateDer::from_pem_file(&identity.certificate).unwrap()];
     #[allow(deprecated)] // The ring provider, as in `Tls::new`.
-    let config = rustls::ServerConfig::builder()
+    let config = rustls::ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into())
+        .with_safe_default_protocol_versions()
+        .unwrap()
         .with_no_client_auth()
         .with_single_cert(chain, PrivateKeyDer::from_pem_file(&identity.key).unwrap());
     let session = rustls::ServerConnection::new(config.unwrap().into()).unwrap();
