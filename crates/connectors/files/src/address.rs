@@ -1,4 +1,4 @@
-//! The path of a file or a folder, or `FOLDER/*` for all of a folder as one table.
+//! The path or the URL of a file or a folder, or `FOLDER/*` for all of a folder as one table.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -7,8 +7,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 use rowproof_arrow::is_nested;
 use rowproof_model::audit::position_of_files;
 use rowproof_model::{
-    Advice, Connection, Database, Error, OneServer, Result, TableName, WriteOptions, Writer,
+    Advice, Connection, Database, Error, ErrorKind, OneServer, Result, TableName, WriteOptions, Writer,
 };
+use rowproof_objects::{Location, Stamp, is_url};
 
 use super::connection::{FileConnection, not_writable};
 use super::format::Format;
@@ -34,10 +35,27 @@ fn path_in(address: &str) -> &Path {
     Path::new(address.strip_suffix(AS_ONE_TABLE).unwrap_or(address))
 }
 
+fn location_in(address: &str) -> Result<Location> {
+    match address.strip_suffix(AS_ONE_TABLE) {
+        _ if !is_url(address) => Ok(path_in(address).into()),
+        // The slash passes over an object that has the folder's name.
+        Some(folder) => Location::parse(&format!("{folder}/")),
+        None => Location::parse(address),
+    }
+}
+
+/// Fails, without repeating it, for a URL that is malformed or may hold a secret.
+pub fn shown(address: &str) -> Result<String> {
+    location_in(address).map(|_| address.to_owned())
+}
+
 /// Whether a bare path is ours, and not SQLite's. An empty file is a SQLite database unless its name says not.
 pub fn claims(address: &str) -> bool {
+    if is_url(address) {
+        return true;
+    }
     let path = path_in(address);
-    match (path.metadata(), Format::of(path)) {
+    match (path.metadata(), Format::of(&path.into())) {
         (Ok(found), _) if !found.is_file() => true,
         (Ok(found), None) => found.len() > 0,
         // It may be a mistyped URL that holds a password.
@@ -56,35 +74,51 @@ pub fn open(address: &str) -> Arc<dyn Database> {
 
 /// Links are kept, since a table takes its name from the path.
 pub fn absolute(address: &str) -> String {
+    if is_url(address) {
+        return address.to_owned();
+    }
     std::path::absolute(address).unwrap_or_else(|_| PathBuf::from(address)).display().to_string()
 }
 
 /// Whether `path` is a file from which `address` may take rows.
 pub fn reads(address: &str, path: &Path) -> bool {
     let (Ok(own), Ok(file)) = (path_in(address).canonicalize(), path.canonicalize()) else { return false };
-    file == own || file.starts_with(own) && (address.ends_with(AS_ONE_TABLE) || Format::of(&file).is_some())
+    file == own
+        || file.starts_with(own) && (address.ends_with(AS_ONE_TABLE) || Format::of(&file.into()).is_some())
 }
 
 impl Files {
     pub(super) fn layout(&self) -> Result<Arc<Layout>> {
-        let list = || Layout::of(path_in(&self.address), self.address.ends_with(AS_ONE_TABLE)).map(Arc::new);
-        self.layout.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert_with(list).clone()
+        let mut known = self.layout.lock().unwrap_or_else(PoisonError::into_inner);
+        let list = || Layout::of(&location_in(&self.address)?, self.address.ends_with(AS_ONE_TABLE));
+        let layout = known.take().unwrap_or_else(|| list().map(Arc::new));
+        // A cancel or an outage says nothing of the files.
+        let lasts = |layout: &Result<_>| layout.as_ref().err().is_none_or(|it| it.kind() == ErrorKind::Other);
+        *known = Some(layout.clone()).filter(lasts);
+        layout
     }
 
     pub(super) fn identity(&self) -> Option<String> {
-        Some(path_in(&self.address).canonicalize().ok()?.display().to_string())
+        location_in(&self.address).ok()?.identity().ok()
     }
 
     /// Of all the tables' files, as they are now. A table that cannot be listed cannot be read either.
     pub(super) fn position(&self) -> Option<String> {
+        let layout = self.layout().ok()?;
+        let whole = location_in(&self.address).ok()?.tree_of_at_most(MOST_STAMPED).ok()??;
         let mut stamps = Vec::new();
-        for (_, path) in &self.layout().ok()?.tables {
+        for (_, path) in &layout.tables {
             if stamps.len() > MOST_STAMPED {
                 return None;
             }
-            let files = Listing::of(path).into_iter().flat_map(|listing| listing.parts);
-            let files = files.filter_map(|part| part.path.metadata().ok());
-            stamps.extend(files.filter_map(|file| Some((file.len(), file.modified().ok()?))));
+            let now = match path.is_remote() {
+                false => path.clone(),
+                true if layout.is_table => whole.clone(),
+                true => whole.join(&path.name()),
+            };
+            let files = Listing::of(&now).into_iter().flat_map(|listing| listing.parts);
+            let files = files.filter_map(|part| Stamp::of(&part.path).ok());
+            stamps.extend(files.filter_map(|file| Some((file.bytes, file.modified?))));
         }
         position_of_files(&stamps)
     }
@@ -124,7 +158,10 @@ impl Database for FileDatabase {
     }
 
     fn connect(&self) -> Result<Box<dyn Connection>> {
-        self.0.layout()?;
+        // A store may be slow to answer, and only a connection's work can be cancelled.
+        if !is_url(&self.0.address) {
+            self.0.layout()?;
+        }
         Ok(Box::new(FileConnection { files: Arc::clone(&self.0), table: None, cancelled: Arc::default() }))
     }
 

@@ -1,10 +1,9 @@
 //! Files that are not plain text: those that decompress to it, and the names of the others.
 
-use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
-use std::path::Path;
 
 use rowproof_model::{Error, Result};
+use rowproof_objects::Location;
 
 pub(super) type Input = Box<dyn Read + Send>;
 
@@ -19,8 +18,8 @@ const TABLES: [(&[u8], &str); 6] = [
 ];
 
 /// The bytes of all of a file's streams, and whether they were compressed.
-pub(super) fn decompressed(path: &Path) -> io::Result<(Input, bool)> {
-    let mut file = BufReader::with_capacity(128 << 10, File::open(path)?);
+pub(super) fn decompressed(path: &Location) -> io::Result<(Input, bool)> {
+    let mut file = BufReader::with_capacity(128 << 10, path.open()?);
     let input: Input = match file.fill_buf()? {
         [0x1f, 0x8b, ..] => Box::new(flate2::bufread::MultiGzDecoder::new(file)),
         [b'B', b'Z', b'h', b'1'..=b'9', ..] => Box::new(bzip2::bufread::MultiBzDecoder::new(file)),

@@ -7,10 +7,10 @@ use rowproof_model::{
     Range, Read, Repairable, Result, RowBuf, Scan, Server, Table, TableEntry, TableKind, TableName, Value,
     capabilities, each_batch,
 };
+use rowproof_objects::{changed, supervised};
 
 use super::address::Files;
 use super::scan::TableScan;
-use super::stamp::changed;
 use super::table::FileTable;
 
 const SCHEMA: &str = "files";
@@ -20,6 +20,13 @@ pub(super) struct FileConnection {
     /// The one that is being scanned.
     pub table: Option<Arc<FileTable>>,
     pub cancelled: Arc<CancelFlag>,
+}
+
+impl FileConnection {
+    /// For all that may have to wait for an object store.
+    fn ask<T>(&self, work: impl FnOnce(&Files) -> Result<T>) -> Result<T> {
+        supervised(&self.cancelled, || work(&self.files))
+    }
 }
 
 impl Connection for FileConnection {
@@ -33,9 +40,9 @@ impl Connection for FileConnection {
     }
 
     fn server(&mut self) -> Result<Server> {
-        let is_table = self.files.layout()?.is_table;
+        let is_table = self.ask(Files::layout)?.is_table;
         let product = if is_table { "a table in files" } else { "a folder of tables" }.to_owned();
-        let (identity, position) = (self.files.identity(), self.files.position());
+        let (identity, position) = self.ask(|files| Ok((files.identity(), files.position())))?;
         let default_schema = Some(SCHEMA.to_owned());
         Ok(Server { product, default_schema, is_table, identity, position, ..Server::default() })
     }
@@ -45,14 +52,14 @@ impl Connection for FileConnection {
     }
 
     fn tables(&mut self, schema: &str) -> Result<Vec<TableEntry>> {
-        let layout = self.files.layout()?;
+        let layout = self.ask(Files::layout)?;
         let names = layout.tables.iter().filter(|_| schema == SCHEMA);
         let names = names.map(|(name, _)| TableName { schema: SCHEMA.to_owned(), name: name.clone() });
         Ok(names.map(|name| TableEntry { name, kind: TableKind::Table }).collect())
     }
 
     fn describe(&mut self, names: &[TableName]) -> Result<Vec<Result<Table>>> {
-        Ok(names.iter().map(|name| Ok(self.files.table(name)?.description.clone())).collect())
+        Ok(names.iter().map(|name| Ok(self.ask(|files| files.table(name))?.description.clone())).collect())
     }
 
     fn check(&mut self, reads: &[Read<'_>]) -> Result<Vec<Result<()>>> {
@@ -60,12 +67,13 @@ impl Connection for FileConnection {
     }
 
     fn explain(&self, read: &Read<'_>) -> Result<String> {
-        Ok(format!("read {}", self.files.table(&read.table.name)?.path.display()))
+        Ok(format!("read {}", self.ask(|files| files.table(&read.table.name))?.path))
     }
 
     fn scan<'a>(&'a mut self, read: &Read<'_>) -> Result<Box<dyn Scan + 'a>> {
         check(read)?;
-        let table: &FileTable = self.table.insert(self.files.table(&read.table.name)?);
+        let table = self.ask(|files| files.table(&read.table.name))?;
+        let table: &FileTable = self.table.insert(table);
         // After `move_on`, the name may stand for other files than those that the read was planned for.
         if read.table.storage != table.description.storage {
             return Err(changed(&table.path));
@@ -104,7 +112,7 @@ impl Connection for FileConnection {
 
 impl Outlines for FileConnection {
     fn outline(&mut self) -> Result<Outline> {
-        let has_others = !self.files.layout()?.notes.is_empty();
+        let has_others = !self.ask(Files::layout)?.notes.is_empty();
         Ok(Outline {
             unlisted: has_others.then(|| "files that are not tables".to_owned()),
             ..Outline::default()
@@ -119,7 +127,7 @@ impl Outlines for FileConnection {
 
 impl Advisable for FileConnection {
     fn advise(&mut self, name: &TableName, advice: &Advice) -> Result<Option<Table>> {
-        Ok(Some(self.files.advise(name, advice)?.description.clone()))
+        Ok(Some(self.ask(|files| files.advise(name, advice))?.description.clone()))
     }
 }
 

@@ -1,10 +1,7 @@
 //! Which format a file has: by its first bytes where they tell, and otherwise by its name.
 
-use std::fs::File;
-use std::io::Read;
-use std::path::Path;
-
 use rowproof_model::{Advice, Error, Result};
+use rowproof_objects::Location;
 
 use super::file::TableFile;
 use super::parquet::ParquetFile;
@@ -22,25 +19,27 @@ pub(super) enum Format {
 }
 
 impl Format {
-    pub(super) fn of(path: &Path) -> Option<Format> {
-        let mut start = Vec::new();
-        // Opening a pipe would wait for its writer. A file that cannot be opened says why when it is read.
-        if path.is_file() {
-            let _ = File::open(path).and_then(|file| file.take(16).read_to_end(&mut start));
-        }
+    pub(super) fn of(path: &Location) -> Option<Format> {
+        let named = split_name(&path.name()).1;
+        // Each look at an object is a request. A file that cannot be opened says why when it is read.
+        let start = if path.is_remote() && named.is_some() { Vec::new() } else { path.first_bytes() };
         match start.as_slice() {
             b"SQLite format 3\0" => Some(Format::Sqlite),
             // Text may start with the same letters, but no control character follows them there.
             [b'P', b'A', b'R', b'1' | b'E', rest @ ..] if rest.contains(&0x15) => Some(Format::Parquet),
-            _ => split_name(&path.file_name()?.to_string_lossy()).1,
+            _ => named,
         }
     }
 
     /// For a file that is known to be meant as a table.
-    pub(super) fn open(path: &Path, advice: Option<&Advice>) -> Result<Box<dyn TableFile>> {
+    pub(super) fn open(path: &Location, advice: Option<&Advice>) -> Result<Box<dyn TableFile>> {
         match Format::of(path).unwrap_or(Format::Csv) {
             Format::Parquet => Ok(Box::new(ParquetFile::open(path, advice)?)),
             Format::Csv => super::csv::open(path, advice),
+            Format::Sqlite if path.is_remote() => {
+                Err(Error::new("it is a SQLite database, which can only be read from a disk")
+                    .with_help("download it, and give its path"))
+            }
             Format::Sqlite => Err(Error::new("it is a SQLite database, among the parts of a table")
                 .with_help("move it out of the folder, or give its own path")),
         }
@@ -63,5 +62,7 @@ fn without<'a>(name: &'a str, extensions: &[&str]) -> Option<&'a str> {
 
 /// For a path on another host, of which only the name is known.
 pub fn is_named_as_files(path: &str) -> bool {
-    path.ends_with(['/', '*']) || matches!(split_name(path).1, Some(Format::Csv | Format::Parquet))
+    rowproof_objects::is_url(path)
+        || path.ends_with(['/', '*'])
+        || matches!(split_name(path).1, Some(Format::Csv | Format::Parquet))
 }

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use rowproof_hashing::{KeyIndex, find_by_scan};
 use rowproof_model::{CancelFlag, Keying, Result, RowBuf};
+use rowproof_objects::supervised;
 
 use super::scan::TableScan;
 use super::table::FileTable;
@@ -40,7 +41,7 @@ impl FileTable {
         let mut searches = self.indexes.0.lock().unwrap_or_else(PoisonError::into_inner);
         let is_due = searches.is_due(&search);
         if let Some((_, copy)) = searches.copies.iter().find(|(copied, _)| *copied == search) {
-            self.verify()?;
+            supervised(cancelled, || self.verify())?;
             return copy.find(keys, false);
         }
         if is_due {

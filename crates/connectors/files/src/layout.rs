@@ -1,12 +1,10 @@
 //! Which tables a path holds, and which files make up each of them.
 
-use std::path::{Path, PathBuf};
-
 use percent_encoding::percent_decode;
-use rowproof_model::{Error, Result};
+use rowproof_model::{Error, ErrorKind, Result};
+use rowproof_objects::{Location, in_parallel};
 
 use super::format::{Format, split_name};
-use super::stamp::unreadable;
 
 /// Also ends a loop of links.
 const MOST_DEPTH: usize = 16;
@@ -19,7 +17,7 @@ const LOGS: [(&str, &str); 3] =
 
 pub(super) struct Layout {
     /// Each table's name, and its file or folder.
-    pub tables: Vec<(String, PathBuf)>,
+    pub tables: Vec<(String, Location)>,
     /// Whether the path is itself the one table.
     pub is_table: bool,
     pub notes: Vec<String>,
@@ -34,27 +32,30 @@ pub(super) struct Listing {
 
 #[derive(PartialEq)]
 pub(super) struct PartPath {
-    pub path: PathBuf,
+    pub path: Location,
     /// From the `column=value` folders above it. A value need not be UTF-8.
     pub partition: Vec<(String, Option<Vec<u8>>)>,
 }
 
 impl Layout {
-    pub(super) fn of(path: &Path, as_one_table: bool) -> Result<Layout> {
-        let whole = path.canonicalize().map_err(|error| unreadable(path, &error))?;
+    pub(super) fn of(path: &Location, as_one_table: bool) -> Result<Layout> {
+        let whole = path.canonical()?;
         if Format::of(path) != Some(Format::Csv) {
-            whole.ancestors().skip(1).try_for_each(|above| {
-                refuse_table_format(above)
-                    .map_err(|error| error.context(format!("{} is part of a table", path.display())))
+            let above = Vec::from_iter(std::iter::successors(whole.parent(), Location::parent));
+            in_parallel(&above, path.is_remote(), refuse_table_format).map_err(|error| {
+                match error.kind() {
+                    ErrorKind::Other => error.context(format!("{path} is part of a table")),
+                    _ => error,
+                }
             })?;
         }
         let entries = if whole.is_dir() { entries(path)? } else { Vec::new() };
         if as_one_table || !whole.is_dir() || are_parts(&entries) {
-            let name = name_of(if path.file_name().is_some() { path } else { &whole });
-            let tables = vec![(split_name(&name).0.to_owned(), path.to_owned())];
+            let name = if path.name().is_empty() { whole.name() } else { path.name() };
+            let tables = vec![(split_name(&name).0.to_owned(), path.clone())];
             return Ok(Layout { tables, is_table: true, notes: Vec::new() });
         }
-        let is_table = |path: &PathBuf| {
+        let is_table = |path: &Location| {
             !is_hidden(path)
                 && (path.is_dir() || matches!(Format::of(path), Some(Format::Csv | Format::Parquet)))
         };
@@ -67,8 +68,8 @@ impl Layout {
 }
 
 /// Files that would share a name keep their extensions.
-fn named(paths: Vec<PathBuf>) -> Vec<(String, PathBuf)> {
-    let names: Vec<String> = paths.iter().map(|path| name_of(path)).collect();
+fn named(paths: Vec<Location>) -> Vec<(String, Location)> {
+    let names: Vec<String> = paths.iter().map(Location::name).collect();
     let mut stems: Vec<&str> = names.iter().map(|name| split_name(name).0).collect();
     stems.sort_unstable();
     let shortest = |name: &String| {
@@ -80,9 +81,9 @@ fn named(paths: Vec<PathBuf>) -> Vec<(String, PathBuf)> {
 }
 
 impl Listing {
-    pub(super) fn of(path: &Path) -> Result<Listing> {
+    pub(super) fn of(path: &Location) -> Result<Listing> {
         let (mut listing, mut hidden) = (Listing::default(), Vec::new());
-        listing.add(PartPath { path: path.to_owned(), partition: Vec::new() }, 0, &mut hidden)?;
+        listing.add(PartPath { path: path.tree()?, partition: Vec::new() }, 0, &mut hidden)?;
         if listing.parts.is_empty() {
             return Err(no_files(path));
         }
@@ -90,18 +91,18 @@ impl Listing {
         Ok(listing)
     }
 
-    fn add(&mut self, at: PartPath, depth: usize, hidden: &mut Vec<PathBuf>) -> Result<()> {
+    fn add(&mut self, at: PartPath, depth: usize, hidden: &mut Vec<Location>) -> Result<()> {
         if !at.path.is_dir() {
             self.parts.push(at);
             return Ok(());
         }
         if depth == MOST_DEPTH {
-            return Err(Error::new(format!("{} is {MOST_DEPTH} folders deep", at.path.display()))
+            return Err(Error::new(format!("{} is {MOST_DEPTH} folders deep", at.path))
                 .with_help("look for a link that leads back to a folder above it"));
         }
         for path in entries(&at.path)? {
             let partition = partition(&path);
-            if partition.is_none() && (is_hidden(&path) || name_of(&path).starts_with('_')) {
+            if partition.is_none() && (is_hidden(&path) || path.name().starts_with('_')) {
                 hidden.push(path);
             } else {
                 let partition = at.partition.iter().cloned().chain(partition).collect();
@@ -113,43 +114,43 @@ impl Listing {
 }
 
 /// Only such a table's log or metadata says which of its files and rows are current.
-fn refuse_table_format(folder: &Path) -> Result<()> {
-    let logged = LOGS.iter().find(|(log, _)| folder.join(log).exists()).map(|(_, product)| *product);
-    let mut metadata = folder.join("metadata").read_dir().into_iter().flatten().flatten();
-    let is_iceberg = metadata.any(|entry| name_of(&entry.path()).contains(".metadata.json"));
+fn refuse_table_format(folder: &Location) -> Result<()> {
+    let mut logged = None;
+    for (log, product) in LOGS {
+        logged = logged.or(folder.has_folder(log)?.then_some(product));
+    }
+    let metadata = match folder.has_folder("metadata")?.then(|| folder.join("metadata/").entries()) {
+        Some(Err(error)) if folder.is_remote() => return Err(error),
+        listed => listed.and_then(Result::ok).unwrap_or_default(),
+    };
+    let is_iceberg = metadata.iter().any(|entry| entry.name().contains(".metadata.json"));
     let Some(product) = logged.or(is_iceberg.then_some("Iceberg")) else { return Ok(()) };
-    Err(Error::new(format!(
-        "{} is kept by {product}, whose files may hold rows that it has dropped",
-        folder.display()
-    ))
-    .with_help("export its current rows to plain Parquet, in another folder"))
+    Err(Error::new(format!("{folder} is kept by {product}, whose files may hold rows that it has dropped"))
+        .with_help("export its current rows to plain Parquet, in another folder"))
 }
 
 /// Sorted, and without the markers and checksums that writers leave, which hold no rows.
-fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
-    let listed = folder.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-    let mut paths: Vec<PathBuf> = listed.map_err(|error| unreadable(folder, &error))?;
+fn entries(folder: &Location) -> Result<Vec<Location>> {
+    let mut paths = folder.entries()?;
     refuse_table_format(folder)?;
-    if paths.iter().any(|path| path.ends_with("_temporary")) {
-        return Err(Error::new(format!(
-            "{} holds _temporary, so its writer has not finished",
-            folder.display()
-        ))
-        .with_help("wait for the job that writes it, or remove _temporary if the other files are whole"));
+    if paths.iter().any(|path| path.name() == "_temporary") {
+        return Err(Error::new(format!("{folder} holds _temporary, so its writer has not finished"))
+            .with_help(
+                "wait for the job that writes it, or remove _temporary if the other files are whole",
+            ));
     }
     paths.retain(|path| {
-        let name = name_of(path);
+        let name = path.name();
         !(["_SUCCESS", "_metadata", "_common_metadata", ".DS_Store"].contains(&name.as_str())
             || (name.starts_with('.') && name.ends_with(".crc")))
     });
-    paths.sort();
     Ok(paths)
 }
 
-fn are_parts(entries: &[PathBuf]) -> bool {
+fn are_parts(entries: &[Location]) -> bool {
     let is_part =
-        |path: &PathBuf| partition(path).is_some() || (!path.is_dir() && is_part_name(&name_of(path)));
-    let is_aside = |path: &PathBuf| is_hidden(path) || name_of(path).starts_with('_');
+        |path: &Location| partition(path).is_some() || (!path.is_dir() && is_part_name(&path.name()));
+    let is_aside = |path: &Location| is_hidden(path) || path.name().starts_with('_');
     entries.iter().any(is_part) && entries.iter().all(|path| is_part(path) || is_aside(path))
 }
 
@@ -167,8 +168,8 @@ fn is_part_name(name: &str) -> bool {
         || split_name(name).0.bytes().all(|byte| byte.is_ascii_digit())
 }
 
-fn partition(path: &Path) -> Option<(String, Option<Vec<u8>>)> {
-    let mut halves = path.file_name()?.as_encoded_bytes().splitn(2, |&byte| byte == b'=');
+fn partition(path: &Location) -> Option<(String, Option<Vec<u8>>)> {
+    let mut halves = path.name_bytes().splitn(2, |&byte| byte == b'=');
     let (column, value) = (halves.next()?, halves.next()?);
     (!column.is_empty() && !is_hidden(path) && path.is_dir()).then(|| {
         let column = percent_decode(column).decode_utf8_lossy().into_owned();
@@ -176,23 +177,19 @@ fn partition(path: &Path) -> Option<(String, Option<Vec<u8>>)> {
     })
 }
 
-fn name_of(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+fn is_hidden(path: &Location) -> bool {
+    path.name().starts_with('.')
 }
 
-fn is_hidden(path: &Path) -> bool {
-    name_of(path).starts_with('.')
-}
-
-fn passed_over(folder: &Path, paths: &[PathBuf]) -> Vec<String> {
-    let relative = |path: &PathBuf| path.strip_prefix(folder).unwrap_or(path).display().to_string();
+fn passed_over(folder: &Location, paths: &[Location]) -> Vec<String> {
+    let relative = |path: &Location| path.below(folder);
     let mut names: Vec<String> = paths.iter().take(MOST_NAMED).map(relative).collect();
     names.extend((paths.len() > MOST_NAMED).then(|| format!("and {} more", paths.len() - MOST_NAMED)));
-    let note = || format!("not read in {}, as hidden or not a table: {}", folder.display(), names.join(", "));
+    let note = || format!("not read in {folder}, as hidden or not a table: {}", names.join(", "));
     (!paths.is_empty()).then(note).into_iter().collect()
 }
 
-fn no_files(folder: &Path) -> Error {
-    Error::new(format!("the folder {} holds no CSV or Parquet file", folder.display()))
+fn no_files(folder: &Location) -> Error {
+    Error::new(format!("the folder {folder} holds no CSV or Parquet file"))
         .with_help("check the path; a SQLite file is given by its own")
 }

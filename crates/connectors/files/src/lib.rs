@@ -11,11 +11,11 @@ mod index;
 mod layout;
 mod parquet;
 mod scan;
-mod stamp;
 mod table;
 #[cfg(test)]
 mod test_scans;
 
-pub use address::{absolute, claims, open, reads};
+pub use address::{absolute, claims, open, reads, shown};
 pub use csv::check_csv_setting;
 pub use format::is_named_as_files;
+pub use rowproof_objects::is_url as is_object_url;

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use rowproof_model::{Batch, CancelFlag, Error, Fill, Hashers, Hashes, Result, Scan, Sieve, Value};
+use rowproof_objects::supervised;
 
 use super::table::{FileTable, Origin, Part};
 
@@ -44,6 +45,10 @@ impl<'a> TableScan<'a> {
     /// Has the current part take one `step`. It is the end only once every part has been read.
     fn step(&mut self, step: impl FnOnce(&mut PartScan<'a>) -> Result<Fill>) -> Result<Fill> {
         self.cancelled.check()?;
+        supervised(self.cancelled, || self.step_unsupervised(step))
+    }
+
+    fn step_unsupervised(&mut self, step: impl FnOnce(&mut PartScan<'a>) -> Result<Fill>) -> Result<Fill> {
         if self.current.is_none() {
             self.current = self.next_part()?;
         }
@@ -86,7 +91,7 @@ impl Scan for TableScan<'_> {
 impl Part {
     /// A file that is being written looks broken.
     fn blame(&self, error: Error) -> Error {
-        self.stamp.verify(&self.path).err().unwrap_or_else(|| error.context(self.path.display()))
+        self.stamp.verify(&self.path).err().unwrap_or_else(|| error.context(&self.path))
     }
 }
 

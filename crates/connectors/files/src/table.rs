@@ -1,27 +1,26 @@
 //! A table whose rows are in one file or in several, with the columns that their folders add.
 
 use std::ops::Range;
-use std::path::{Path, PathBuf};
 
 use rowproof_arrow::ONLY_NULLS;
 use rowproof_model::{Advice, Column, Error, Result, RowBuf, Storage, Table, TableName, Value, counted};
+use rowproof_objects::{Location, Stamp, changed, in_parallel};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::file::TableFile;
 use super::format::Format;
 use super::index::Indexes;
 use super::layout::{Listing, PartPath};
-use super::stamp::{Stamp, changed};
 
 pub(super) struct FileTable {
-    pub path: PathBuf,
+    pub path: Location,
     pub description: Table,
     pub parts: Vec<Part>,
     pub indexes: Indexes,
 }
 
 pub(super) struct Part {
-    pub path: PathBuf,
+    pub path: Location,
     pub stamp: Stamp,
     pub file: Box<dyn TableFile>,
     /// Its pieces, numbered through the whole table.
@@ -40,14 +39,16 @@ pub(super) enum Origin {
 impl FileTable {
     pub(super) fn open(
         name: &TableName,
-        path: &Path,
+        path: &Location,
         advice: Option<&Advice>,
         notes: &[String],
     ) -> Result<Self> {
         let listing = Listing::of(path)?;
         let (mut parts, mut columns) = (Vec::<Part>::new(), Vec::new());
-        for listed in listing.parts {
-            let (mut part, own) = Part::open(listed, advice, parts.last().map_or(0, |last| last.pages.end))?;
+        let opened = in_parallel(&listing.parts, path.is_remote(), |listed| Part::open(listed, advice))?;
+        for (mut part, own) in opened {
+            let first_page = parts.last().map_or(0, |last| last.pages.end);
+            part.pages = first_page..first_page + part.pages.end;
             match parts.first() {
                 Some(first) => part.align(&own, &mut columns, &first.path)?,
                 None => columns = own,
@@ -55,10 +56,10 @@ impl FileTable {
             parts.push(part);
         }
         let mut description = Table { name: name.clone(), columns, ..describe(&parts) };
-        let files = || format!("{} is one table in {}", path.display(), counted(parts.len() as u64, "file"));
+        let files = || format!("{path} is one table in {}", counted(parts.len() as u64, "file"));
         description.notes.extend(path.is_dir().then(files).into_iter().chain(listing.notes));
         description.notes.extend_from_slice(notes);
-        Ok(FileTable { path: path.to_owned(), description, parts, indexes: Indexes::default() })
+        Ok(FileTable { path: path.clone(), description, parts, indexes: Indexes::default() })
     }
 
     pub(super) fn pages(&self) -> u64 {
@@ -68,9 +69,13 @@ impl FileTable {
     /// Fails if any part has come, gone or changed.
     pub(super) fn verify(&self) -> Result<()> {
         self.parts.iter().try_for_each(|part| part.stamp.verify(&part.path))?;
-        let now = Listing::of(&self.path)?.parts;
-        let is_same = now.iter().map(|part| &part.path).eq(self.parts.iter().map(|part| &part.path));
-        if is_same { Ok(()) } else { Err(changed(&self.path)) }
+        let now = Listing::of(&self.path.afresh())?.parts;
+        if !now.iter().map(|part| &part.path).eq(self.parts.iter().map(|part| &part.path)) {
+            return Err(changed(&self.path));
+        }
+        // Only the new listing shows that an object has changed since it was read.
+        let mut objects = self.parts.iter().zip(&now).filter(|(part, _)| part.path.is_remote());
+        objects.try_for_each(|(part, now)| part.stamp.verify(&now.path))
     }
 }
 
@@ -88,8 +93,10 @@ fn describe(parts: &[Part]) -> Table {
         stored = stored.end..stored.end + part.file.shape().stored_pieces;
         format!("{:?}", (&stored, part.stamp.version(), part.folder_values()))
     };
+    // An agent takes the identity of a `file` to hold on its own host only.
+    let kind = if parts.iter().any(|part| part.path.is_remote()) { "object" } else { "file" };
     Table {
-        identity: format!("file/{}", digest(parts.iter().map(identity).collect())),
+        identity: format!("{kind}/{}", digest(parts.iter().map(identity).collect())),
         rows: Some(parts.iter().fold(0, |rows, part| part.file.shape().rows.saturating_add(rows))),
         bytes: Some(parts.iter().map(|part| part.stamp.bytes).sum()),
         storage: Some(Storage {
@@ -103,10 +110,11 @@ fn describe(parts: &[Part]) -> Table {
 }
 
 impl Part {
-    fn open(listed: PartPath, advice: Option<&Advice>, first_page: u64) -> Result<(Part, Vec<Column>)> {
-        let PartPath { path, partition } = listed;
+    /// Its pages are numbered from 0.
+    fn open(listed: &PartPath, advice: Option<&Advice>) -> Result<(Part, Vec<Column>)> {
+        let (path, partition) = (listed.path.clone(), listed.partition.clone());
         let stamp = Stamp::of(&path)?;
-        let file = Format::open(&path, advice).map_err(|error| error.context(path.display()))?;
+        let file = Format::open(&path, advice).map_err(|error| error.context(&path))?;
         let mut columns = file.shape().columns.clone();
         let mut origins: Vec<Origin> = (0..columns.len()).map(Origin::Stored).collect();
         for (name, value) in partition {
@@ -117,7 +125,7 @@ impl Part {
                 origins.push(Origin::Folder(RowBuf::from_iter([value])));
             }
         }
-        let pages = first_page..first_page + file.shape().pieces;
+        let pages = 0..file.shape().pieces;
         Ok((Part { path, stamp, file, pages, origins }, columns))
     }
 
@@ -131,8 +139,8 @@ impl Part {
     }
 
     /// Puts its `own` columns in the order of the table's, which came from the part at `first`.
-    fn align(&mut self, own: &[Column], columns: &mut [Column], first: &Path) -> Result<()> {
-        let (here, first) = (self.path.display(), first.display());
+    fn align(&mut self, own: &[Column], columns: &mut [Column], first: &Location) -> Result<()> {
+        let here = &self.path;
         let disagree = |how: String| {
             Error::new(format!("the parts of one table disagree: {how}"))
                 .with_help("write them with the same columns, or compare them one by one")

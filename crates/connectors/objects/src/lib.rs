@@ -1,1 +1,20 @@
-//! Internal to rowproof: files on a disk or in an object store.
+//! Internal to rowproof: files on a disk or in an object store. No other crate knows which of the two it reads.
+
+mod blocks;
+mod bucket;
+#[cfg(feature = "cloud")]
+mod cloud;
+mod location;
+mod object;
+mod reader;
+mod stamp;
+mod store;
+mod supervision;
+
+pub use bucket::is_url;
+#[cfg(feature = "cloud")]
+pub use cloud::{runtime, store_error, wait_for};
+pub use location::Location;
+pub use reader::Reader;
+pub use stamp::{Stamp, changed, unreadable};
+pub use supervision::{in_parallel, supervised};

@@ -32,6 +32,7 @@ pub fn location(address: &str) -> Result<String> {
     let location = match registry::of_elsewhere(address) {
         _ if jdbc::is_url(address) => location(&jdbc::endpoint_elsewhere(address)?.address),
         Some(connector) => (connector.location)(address),
+        None if files::is_object_url(address) => files::shown(address),
         None => plain_path(address).map(str::to_owned),
     };
     location.map_err(|error| error.or_help(registry::address_help()))
@@ -48,7 +49,7 @@ pub fn is_relative(address: &str) -> bool {
         let path = location
             .strip_prefix("sqlite:")
             .or(registry::of_elsewhere(&location).is_none().then_some(&location));
-        path.is_some_and(|path| !path.starts_with('/'))
+        path.is_some_and(|path| !path.starts_with('/') && !files::is_object_url(path))
     })
 }
 

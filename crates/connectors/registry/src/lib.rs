@@ -17,7 +17,7 @@ use rowproof_entry::UNREADABLE;
 use rowproof_model::{Database, Error, Result, Sides};
 use {rowproof_files as files, rowproof_hashing as hashing, rowproof_sqlite as sqlite};
 
-pub use rowproof_files::check_csv_setting;
+pub use rowproof_files::{check_csv_setting, is_object_url};
 pub use rowproof_net as net;
 pub use rowproof_postgres::keywords;
 pub use rowproof_sql::redact_log;
@@ -45,7 +45,7 @@ fn pick(address: &str, password_command: Option<net::PasswordCommand>) -> Result
     }
     match registry::of(address) {
         Some(connector) => (connector.open)(address, password_command),
-        _ if files::claims(address) => Ok(files::open(address)),
+        _ if files::claims(address) => files::shown(address).map(|_| files::open(address)),
         // What is left may be a mistyped URL that holds a password, so it is never repeated.
         _ if !Path::new(address).exists() && address.contains([':', '@', '=']) => {
             Err(Error::new("the address is neither a known kind of URL nor an existing file")
@@ -75,6 +75,7 @@ pub fn without_password(address: &str) -> String {
     match registry::of_elsewhere(address) {
         _ if jdbc::is_url(address) => translated(address, without_password),
         Some(connector) => (connector.without_password)(address).unwrap_or_else(|_| UNREADABLE.to_owned()),
+        None if is_object_url(address) => files::shown(address).unwrap_or_else(|_| UNREADABLE.to_owned()),
         None if address.contains("://") => UNREADABLE.to_owned(),
         None => address.to_owned(),
     }
@@ -85,6 +86,7 @@ pub fn for_later(address: &str) -> String {
     match registry::of(address) {
         _ if jdbc::is_url(address) => translated(address, for_later),
         Some(connector) => (connector.for_later)(address).unwrap_or_else(|_| UNREADABLE.to_owned()),
+        None if is_object_url(address) => without_password(address),
         None if files::claims(address) => files::absolute(address),
         None if address.contains("://") => UNREADABLE.to_owned(),
         None => sqlite::absolute(address),

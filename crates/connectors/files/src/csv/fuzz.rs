@@ -10,7 +10,7 @@ const WORDS: &str =
 
 /// In pieces of a few bytes, the file must have the same rows, or be refused as well.
 fn rows(path: &Path, advice: &Advice) -> Result<Vec<RowBuf>> {
-    let file = super::open(path, Some(advice))?;
+    let file = super::open(&path.into(), Some(advice))?;
     let columns = Vec::from_iter(0..file.shape().columns.len());
     let whole = test_scans::agreed(columns.len(), || file.scan(&columns, 0..1));
     let piece_bytes = (path.metadata().unwrap().len() / 16).max(3);
@@ -20,7 +20,7 @@ fn rows(path: &Path, advice: &Advice) -> Result<Vec<RowBuf>> {
 
 /// The last piece is read first, since any thread may be ahead.
 fn in_pieces(path: &Path, advice: &Advice, piece_bytes: u64) -> Result<Vec<RowBuf>> {
-    let file = super::open_in_pieces(path, Some(advice), piece_bytes)?;
+    let file = super::open_in_pieces(&path.into(), Some(advice), piece_bytes)?;
     let (columns, mut rows) = (Vec::from_iter(0..file.shape().columns.len()), Vec::new());
     for piece in (0..file.shape().pieces).rev() {
         rows.splice(..0, test_scans::rows(&mut *file.scan(&columns, piece..piece + 1)?)?);
@@ -91,7 +91,9 @@ fn a_file_has_the_same_rows_wherever_it_is_cut() {
         let whole = rows(file.path(), &advice).unwrap();
         assert_eq!(whole.len(), count, "{content:?}");
         for bytes in 1..content.len() as u64 {
-            assert!(super::open_in_pieces(file.path(), Some(&advice), bytes).unwrap().shape().pieces > 1);
+            assert!(
+                super::open_in_pieces(&file.path().into(), Some(&advice), bytes).unwrap().shape().pieces > 1
+            );
             assert_eq!(in_pieces(file.path(), &advice, bytes).unwrap(), whole, "{content:?} by {bytes}");
         }
     }

@@ -1,12 +1,11 @@
 //! A file's bytes as UTF-8, without its compression or its byte-order mark.
 
-use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
-use std::path::Path;
 
 use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use rowproof_model::Error;
+use rowproof_objects::Location;
 
 use crate::binary::{Input, decompressed};
 
@@ -36,13 +35,13 @@ fn chunk(input: &mut dyn Read, size: usize) -> io::Result<Vec<u8>> {
 }
 
 /// What the byte-order mark says, or else the user, or else UTF-8.
-pub(super) fn encoding(path: &Path, given: Option<&'static Encoding>) -> io::Result<&'static Encoding> {
+pub(super) fn encoding(path: &Location, given: Option<&'static Encoding>) -> io::Result<&'static Encoding> {
     let start = chunk(&mut decompressed(path)?.0, 3)?;
     Ok(Encoding::for_bom(&start).map(|(marked, _)| marked).or(given).unwrap_or(UTF_8))
 }
 
 /// UTF-8 is passed on unchecked, for binary columns. In any other encoding, a fault becomes U+FFFD.
-pub(super) fn open(path: &Path, encoding: &'static Encoding) -> io::Result<Input> {
+pub(super) fn open(path: &Location, encoding: &'static Encoding) -> io::Result<Input> {
     let mut reader = DecodeReaderBytesBuilder::new();
     reader.encoding((encoding != UTF_8).then_some(encoding)).utf8_passthru(true).strip_bom(true);
     Ok(Box::new(reader.build(decompressed(path)?.0)))
@@ -60,7 +59,7 @@ pub(super) struct Sample {
 }
 
 impl Sample {
-    pub fn take(path: &Path, encoding: &'static Encoding) -> io::Result<Sample> {
+    pub fn take(path: &Location, encoding: &'static Encoding) -> io::Result<Sample> {
         let mut input = open(path, encoding)?;
         let (mut head, mut is_whole) = (Vec::new(), false);
         // The header of a wide table may be longer than one chunk.
@@ -83,7 +82,7 @@ impl Sample {
         }
         last.clear();
         if !decompressed(path)?.1 {
-            let mut file = File::open(path)?;
+            let mut file = path.open()?;
             file.seek(SeekFrom::End(-TAIL))?;
             last = chunk(&mut file, TAIL as usize)?;
             // UTF-16 has a zero beside each ASCII character.

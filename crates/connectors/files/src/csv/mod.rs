@@ -20,9 +20,9 @@ mod scan;
 mod settings;
 
 use std::ops::Range;
-use std::path::{Path, PathBuf};
 
 use rowproof_model::{Advice, Error, Result, Scan};
+use rowproof_objects::Location;
 
 use super::file::{Shape, TableFile};
 use pieces::{PIECE_BYTES, Pieces};
@@ -32,7 +32,7 @@ use scan::CsvScan;
 pub use settings::check_csv_setting;
 
 struct CsvFile {
-    path: PathBuf,
+    path: Location,
     shape: Shape,
     reading: Option<Reading>,
     /// Unless it can only be read whole.
@@ -40,17 +40,17 @@ struct CsvFile {
 }
 
 /// Without advice, the file has no columns yet: even its header depends on the other side.
-pub(super) fn open(path: &Path, advice: Option<&Advice>) -> Result<Box<dyn TableFile>> {
+pub(super) fn open(path: &Location, advice: Option<&Advice>) -> Result<Box<dyn TableFile>> {
     open_in_pieces(path, advice, PIECE_BYTES)
 }
 
-fn open_in_pieces(path: &Path, advice: Option<&Advice>, piece_bytes: u64) -> Result<Box<dyn TableFile>> {
+fn open_in_pieces(path: &Location, advice: Option<&Advice>, piece_bytes: u64) -> Result<Box<dyn TableFile>> {
     let (reading, shape) = advice.map(|advice| reading::settle(path, advice)).transpose()?.unzip();
     let pieces = reading.as_ref().map(|reading| Pieces::of(path, &reading.layout, piece_bytes));
     let pieces = pieces.transpose().map_err(input::unreadable)?.flatten();
     let count = pieces.as_ref().map_or(1, |pieces| pieces.count);
     let shape = Shape { pieces: count, stored_pieces: 1, ..shape.unwrap_or_default() };
-    Ok(Box::new(CsvFile { path: path.to_owned(), shape, reading, pieces }))
+    Ok(Box::new(CsvFile { path: path.clone(), shape, reading, pieces }))
 }
 
 impl TableFile for CsvFile {

@@ -4,14 +4,13 @@
 //! A line end may be inside quotes, or escaped, and only the text before it can tell. So the start of a piece is never
 //! guessed: it is found from the start of the one before, by a search that stops only at quotes and backslashes.
 
-use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
-use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
 use encoding_rs::{Encoding, UTF_8};
 use rowproof_model::Result;
+use rowproof_objects::Location;
 
 use super::input::unreadable;
 use super::records::{Dialect, Position, Records};
@@ -30,8 +29,12 @@ pub(super) struct Pieces {
 
 impl Pieces {
     /// `None` for a small file, for one that has to be decoded from its start, and for one whose footer counts its rows.
-    pub fn of(path: &Path, layout: &Layout, bytes: u64) -> io::Result<Option<Pieces>> {
-        let (count, (input, is_compressed)) = (path.metadata()?.len().div_ceil(bytes), decompressed(path)?);
+    /// Also for an object, which the search for the starts would fetch a second time.
+    pub fn of(path: &Location, layout: &Layout, bytes: u64) -> io::Result<Option<Pieces>> {
+        if path.is_remote() {
+            return Ok(None);
+        }
+        let (count, (input, is_compressed)) = (path.size()?.div_ceil(bytes), decompressed(path)?);
         if count < 2 || is_compressed || layout.encoding != UTF_8 || layout.has_footer {
             return Ok(None);
         }
@@ -42,7 +45,7 @@ impl Pieces {
     }
 
     /// The records of `pieces`. `None` if their bounds are not known yet: each call finds the start of one more piece.
-    pub fn open(&self, path: &Path, pieces: Range<u64>) -> Result<Option<Records>> {
+    pub fn open(&self, path: &Location, pieces: Range<u64>) -> Result<Option<Records>> {
         let Some(start) = self.start(path, pieces.start)? else { return Ok(None) };
         if pieces.end >= self.count {
             return self.records(path, start, u64::MAX).map(Some);
@@ -52,7 +55,7 @@ impl Pieces {
             .transpose()
     }
 
-    fn start(&self, path: &Path, piece: u64) -> Result<Option<Position>> {
+    fn start(&self, path: &Location, piece: u64) -> Result<Option<Position>> {
         let mut starts = self.starts.lock().unwrap_or_else(PoisonError::into_inner);
         let known = starts.len() as u64;
         if let Some(&last) = starts.last().filter(|_| known <= piece) {
@@ -61,8 +64,8 @@ impl Pieces {
         Ok(starts.get(piece as usize).copied())
     }
 
-    fn records(&self, path: &Path, start: Position, bytes: u64) -> Result<Records> {
-        let mut file = File::open(path).map_err(unreadable)?;
+    fn records(&self, path: &Location, start: Position, bytes: u64) -> Result<Records> {
+        let mut file = path.open().map_err(unreadable)?;
         file.seek(SeekFrom::Start(start.offset)).map_err(unreadable)?;
         Ok(Records::new(Box::new(file.take(bytes)), self.dialect).starting_at(start))
     }

@@ -1,9 +1,9 @@
 //! Settles how a file is read, once the other side's columns are known.
 
 use std::collections::{HashMap, HashSet};
-use std::path::Path;
 
 use rowproof_model::{Advice, Column, Error, Result, Type};
+use rowproof_objects::Location;
 
 use super::cells::{Cells, Parser};
 use super::columns::{Draft, Survey, style_of};
@@ -23,14 +23,14 @@ pub(super) struct Reading {
     pub cells: Vec<Cells>,
 }
 
-pub(super) fn settle(path: &Path, advice: &Advice) -> Result<(Reading, Shape)> {
+pub(super) fn settle(path: &Location, advice: &Advice) -> Result<(Reading, Shape)> {
     let (settings, partners) = (Settings::parse(&advice.settings)?, advice.partners.as_slice());
     let typed = !partners.is_empty() && partners.iter().all(|partner| style_of(partner).is_none());
     let encoding = input::encoding(path, settings.encoding).map_err(unreadable)?;
     let sample = Sample::take(path, encoding).map_err(unreadable)?;
     refuse_binary(&sample.head, partners.iter().any(|partner| partner.kind == Type::Bits))?;
     let holds_bytes = |partner: &Column| matches!(partner.kind, Type::Bytes | Type::Bits);
-    let is_tsv = path.file_name().is_some_and(|name| name.to_string_lossy().to_lowercase().contains(".tsv"));
+    let is_tsv = path.name().to_lowercase().contains(".tsv");
     let sniffed = dialect::sniff(&sample, &settings, partners, is_tsv);
     let heading = header::find(&sniffed, &settings, advice, typed).map_err(|error| {
         let garbled = sniffed.lines.first().filter(|line| line.fields.concat().contains('\u{fffd}'));
@@ -83,7 +83,7 @@ pub(super) fn settle(path: &Path, advice: &Advice) -> Result<(Reading, Shape)> {
     let column = |(at, draft)| column(draft, is_dump, heading.written.get(at));
     let columns = survey.drafts.iter().enumerate().map(column).collect::<Result<_>>()?;
     let lines = memchr::memchr2_iter(b'\n', b'\r', &sample.head).count();
-    let rows = path.metadata().map_err(unreadable)?.len() / (sample.head.len() / lines.max(1)).max(1) as u64;
+    let rows = path.size().map_err(unreadable)? / (sample.head.len() / lines.max(1)).max(1) as u64;
     let notes = vec![format!("read as CSV: {}", notes.join("; "))];
     Ok((Reading { layout: layout.clone(), cells }, Shape { columns, notes, rows, ..Shape::default() }))
 }

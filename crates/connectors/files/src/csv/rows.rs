@@ -1,9 +1,8 @@
 //! A file's rows: its records without the title, the header, blank rows and the footer, each of them checked.
 
-use std::path::Path;
-
 use encoding_rs::{Encoding, UTF_8};
 use rowproof_model::{Error, Result};
+use rowproof_objects::Location;
 
 use super::dialect::footer_count;
 use super::input::{self, not_text, unreadable};
@@ -39,7 +38,7 @@ pub(super) struct Rows {
 }
 
 impl Rows {
-    pub fn open(path: &Path, layout: &Layout) -> Result<Rows> {
+    pub fn open(path: &Location, layout: &Layout) -> Result<Rows> {
         let input = input::open(path, layout.encoding).map_err(unreadable)?;
         Ok(Rows::new(Records::new(input, layout.dialect), layout))
     }

@@ -1,7 +1,6 @@
 //! Decoding one column of one row group, a step at a time. Memory holds one page and one dictionary of each stored
 //! column, from the first step until the last.
 
-use std::fs::File;
 use std::sync::Arc;
 
 use arrow_schema::{ArrowError, DataType, Field, Fields};
@@ -10,6 +9,7 @@ use parquet::arrow::{ProjectionMask, parquet_to_arrow_field_levels};
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData, RowGroupMetaData};
 use rowproof_arrow::{Form, Values};
 use rowproof_model::{Error, Result};
+use rowproof_objects::Reader;
 
 use super::guard::broken;
 use super::pages::Chunks;
@@ -24,7 +24,7 @@ const VALUE_BYTES: u64 = 16;
 const SMALL_DICTIONARY_BYTES: i64 = 16 << 10;
 
 pub(super) struct Group<'a> {
-    file: Arc<File>,
+    file: Reader,
     metadata: &'a ParquetMetaData,
     group: &'a RowGroupMetaData,
     pub rows: usize,
@@ -33,12 +33,12 @@ pub(super) struct Group<'a> {
 }
 
 impl<'a> Group<'a> {
-    pub(super) fn new(file: &Arc<File>, metadata: &'a ParquetMetaData, number: u64) -> Result<Self> {
+    pub(super) fn new(file: &Reader, metadata: &'a ParquetMetaData, number: u64) -> Result<Self> {
         let group =
             metadata.row_groups().get(number as usize).ok_or_else(|| broken("a row group is absent"))?;
         let rows = usize::try_from(group.num_rows()).map_err(broken)?;
         let step = step(group.columns(), rows);
-        Ok(Group { file: Arc::clone(file), metadata, group, rows, step })
+        Ok(Group { file: file.clone(), metadata, group, rows, step })
     }
 
     /// The rows in a step, if `column` is decoded alone. It is a multiple of `step`.

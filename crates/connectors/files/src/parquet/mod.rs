@@ -7,31 +7,38 @@ mod logical;
 mod pages;
 mod scan;
 mod schema;
+mod source;
 #[cfg(test)]
 mod tests;
 
-use std::fs::File;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
 
 use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
 use rowproof_model::{Advice, Error, Result, Scan};
+use rowproof_objects::{Location, Reader};
 
 use super::file::{Shape, TableFile};
 use guard::{broken, guarded};
 use scan::ParquetScan;
 use schema::FileColumn;
+use source::Source;
+
+/// Most footers are shorter, and so take one request.
+const FOOTER_BYTES: u64 = 64 << 10;
 
 pub(super) struct ParquetFile {
-    path: PathBuf,
+    path: Location,
     metadata: ParquetMetaData,
     columns: Vec<FileColumn>,
     shape: Shape,
 }
 
 impl ParquetFile {
-    pub(super) fn open(path: &Path, advice: Option<&Advice>) -> Result<Self> {
+    pub(super) fn open(path: &Location, advice: Option<&Advice>) -> Result<Self> {
         let file = open(path)?;
+        let footer = file.size().saturating_sub(FOOTER_BYTES)..file.size();
+        file.prefetch(&[footer]);
+        let file = Source::new(file);
         let metadata = guarded(|| ParquetMetaDataReader::new().parse_and_finish(&file).map_err(broken))?;
         let footer = metadata.file_metadata();
         let meanings = guarded(|| footer::meanings(footer))?;
@@ -44,7 +51,7 @@ impl ParquetFile {
         let (described, pieces) =
             (columns.iter().map(FileColumn::describe).collect(), metadata.num_row_groups() as u64);
         let shape = Shape { columns: described, rows, pieces, stored_pieces: pieces, ..Shape::default() };
-        Ok(ParquetFile { path: path.to_owned(), metadata, columns, shape })
+        Ok(ParquetFile { path: path.clone(), metadata, columns, shape })
     }
 }
 
@@ -60,6 +67,6 @@ impl TableFile for ParquetFile {
     }
 }
 
-fn open(path: &Path) -> Result<File> {
-    File::open(path).map_err(|error| Error::new(error.to_string()).with_help("check the file's permissions"))
+fn open(path: &Location) -> Result<Reader> {
+    path.open().map_err(|error| Error::new(error.to_string()).with_help("check the file's permissions"))
 }

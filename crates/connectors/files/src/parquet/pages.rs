@@ -1,6 +1,5 @@
 //! The pages of one column in one row group, as the Arrow reader asks for them.
 
-use std::fs::File;
 use std::sync::Arc;
 
 use parquet::arrow::arrow_reader::RowGroups;
@@ -8,10 +7,13 @@ use parquet::column::page::{Page, PageIterator, PageMetadata, PageReader};
 use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData, RowGroupMetaData};
 use parquet::file::serialized_reader::SerializedPageReader;
+use rowproof_objects::Reader;
+
+use super::source::Source;
 
 /// One for each of the column's stored columns.
 pub(super) struct Chunks<'a> {
-    pub file: &'a Arc<File>,
+    pub file: &'a Reader,
     pub metadata: &'a ParquetMetaData,
     pub group: &'a RowGroupMetaData,
     pub chunks: &'a [ColumnChunkMetaData],
@@ -26,10 +28,11 @@ impl RowGroups for Chunks<'_> {
     fn column_chunks(&self, at: usize) -> Result<Box<dyn PageIterator>> {
         let chunk = self.chunks.get(at).ok_or_else(|| damaged("a row group lacks a column"))?;
         let (start, size) = chunk.byte_range();
-        if chunk.file_path().is_some() || start.saturating_add(size) > self.file.metadata()?.len() {
+        if chunk.file_path().is_some() || start.saturating_add(size) > self.file.size() {
             return Err(damaged(&format!("the values of {} lie outside the file", chunk.column_path())));
         }
-        let pages = SerializedPageReader::new(Arc::clone(self.file), chunk, self.rows, None)?;
+        let source = Arc::new(Source::new(self.file.within(start..start + size)));
+        let pages = SerializedPageReader::new(source, chunk, self.rows, None)?;
         Ok(Box::new(OneChunk(Some(Box::new(Pages(pages))))))
     }
 
@@ -58,7 +61,7 @@ impl Iterator for OneChunk {
     }
 }
 
-struct Pages(SerializedPageReader<File>);
+struct Pages(SerializedPageReader<Source>);
 
 impl PageReader for Pages {
     fn get_next_page(&mut self) -> Result<Option<Page>> {

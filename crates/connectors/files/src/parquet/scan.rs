@@ -1,13 +1,12 @@
 //! Turning row groups into rows, or a column at a time into hashes.
 
-use std::fs::File;
 use std::ops::Range;
-use std::sync::Arc;
 
 use parquet::arrow::arrow_reader::RowSelection;
 use parquet::file::metadata::ParquetMetaData;
 use rowproof_arrow::{Meaning, Spare, Values};
 use rowproof_model::{Batch, Error, Fill, Hashers, Hashes, Result, RowHasher, Scan, Sieve};
+use rowproof_objects::Reader;
 
 use super::column::{Decoder, Group};
 use super::guard::{broken, guarded};
@@ -19,13 +18,17 @@ const STEPS_HASHED: usize = 128;
 const MOST_HASHED: usize = 1 << 17;
 /// The rows that pass a sieve are decoded at the end of their row group, or once there are so many.
 const MOST_PICKED: usize = if cfg!(test) { 100 } else { 1 << 16 };
+/// Small row groups are fetched together, until they come to this.
+const PREFETCHED_BYTES: u64 = 4 << 20;
 
 pub(super) struct ParquetScan<'a> {
     metadata: &'a ParquetMetaData,
-    file: Arc<File>,
+    file: Reader,
     columns: Vec<&'a FileColumn>,
     /// The row groups that have not been started.
     groups: Range<u64>,
+    /// The first row group that has not been prefetched.
+    prefetched: u64,
     pass: Option<Pass<'a>>,
     rows: Rows,
     sieve: Option<Sieve>,
@@ -57,12 +60,12 @@ struct Rows {
 impl<'a> ParquetScan<'a> {
     pub(super) fn new(
         metadata: &'a ParquetMetaData,
-        file: File,
+        file: Reader,
         columns: Vec<&'a FileColumn>,
         groups: Range<u64>,
     ) -> Self {
-        let (file, rows, spare) = (Arc::new(file), Rows::default(), Spare::default());
-        ParquetScan { metadata, file, columns, groups, pass: None, rows, sieve: None, spare }
+        let (rows, spare) = (Rows::default(), Spare::default());
+        ParquetScan { metadata, file, columns, groups, prefetched: 0, pass: None, rows, sieve: None, spare }
     }
 
     /// Goes on to a row group that has rows left, unless there is none.
@@ -70,11 +73,33 @@ impl<'a> ParquetScan<'a> {
         while self.pass.as_ref().is_none_or(|pass| pass.next == pass.group.rows) {
             self.pass = None;
             let Some(number) = self.groups.next() else { break };
+            self.prefetch(number);
             let (group, decoders) =
                 (Group::new(&self.file, self.metadata, number)?, self.columns.iter().map(|_| None).collect());
             self.pass = Some(Pass { group, next: 0, decoders, picked: Vec::new() });
         }
         Ok(())
+    }
+
+    fn prefetch(&mut self, first: u64) {
+        if first < self.prefetched {
+            return;
+        }
+        let (mut ranges, mut bytes) = (Vec::new(), 0u64);
+        self.prefetched = first;
+        while bytes < PREFETCHED_BYTES
+            && self.prefetched < self.groups.end
+            && let Some(group) = self.metadata.row_groups().get(self.prefetched as usize)
+        {
+            for chunk in self.columns.iter().filter_map(|it| group.columns().get(it.leaves.clone())).flatten()
+            {
+                let (start, size) = chunk.byte_range();
+                ranges.push(start..start.saturating_add(size));
+                bytes = bytes.saturating_add(size);
+            }
+            self.prefetched += 1;
+        }
+        self.file.prefetch(&ranges);
     }
 
     fn fill_unguarded(&mut self, batch: &mut Batch) -> Result<Fill> {
