@@ -4,7 +4,7 @@ use rowproof_model::{
     Direction, Error, KeyRange, Order, Output, Range, Read, Result, RowBuf, Sequence, Side, Type, Window,
 };
 
-use crate::scan::Reader;
+use crate::scan::{Ahead, Reader};
 
 /// How many rows one look takes. Some engines put NULLs first, and a few rows more cost nothing.
 const WINDOW: usize = 64;
@@ -142,12 +142,19 @@ fn note(sequence: &Sequence, furthest: i128, redact: bool) -> String {
 }
 
 /// A note for each sequence that is behind. It is only a hint, so it reads only indexed columns and never fails.
-pub(crate) fn notes(reader: &Reader<'_>) -> Vec<String> {
+pub(crate) fn notes(reader: &Reader<'_>, ahead: Option<&Ahead>) -> Vec<String> {
     let is_indexed = |sequence: &&Sequence| {
         reader.plan.tables.target.indexes.iter().any(|index| index.columns.first() == Some(&sequence.column))
     };
     let behind = |sequence: &Sequence| {
-        let furthest = furthest(reader, sequence, Side::Target, sequence.column).ok()??;
+        let at = reader.plan.columns.target.iter().position(|&column| column == sequence.column);
+        let furthest = match ahead.zip(at).filter(|_| reader.plan.filter(Side::Target).is_none()) {
+            Some((ahead, at)) => {
+                let values = ahead.rows(Side::Target).rows().filter_map(|row| row.get(at)?.as_i128());
+                values.max_by_key(|value| value.saturating_mul(direction(sequence)))?
+            }
+            None => furthest(reader, sequence, Side::Target, sequence.column).ok()??,
+        };
         is_behind(sequence, furthest).then(|| note(sequence, furthest, reader.strategy.redact))
     };
     reader

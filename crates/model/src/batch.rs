@@ -51,6 +51,12 @@ impl Batch {
         self.ends.len()
     }
 
+    /// The size of its rows.
+    #[inline]
+    pub fn bytes(&self) -> usize {
+        self.cells.0.len()
+    }
+
     #[inline]
     pub fn is_empty(&self) -> bool {
         self.ends.is_empty()

@@ -3,7 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Column, Deletion, Error, Origin, Outline, Read, Result, Table, TableName};
+use crate::{Batch, Column, Deletion, Error, Origin, Outline, Read, Result, Table, TableName};
 
 /// What the listings do not show. For an engine that has inheritance, extensions or a limit on names, or that hides
 /// tables from a user.
@@ -42,6 +42,22 @@ pub trait Queries {
     fn ask(&mut self, sql: &str) -> Result<Option<String>>;
 }
 
+/// For a server, where a small table costs more in round trips and fixed work than in rows.
+pub trait Pipelines {
+    /// The rows of each of `reads`, which are `Output::Rows` over `Range::All`, as `Connection::scan` would give them.
+    /// It takes few round trips, and does not wait long for one table while it holds a lock on another. It fails as a
+    /// whole, also once the rows exceed `max_bytes`; a scan of each then tells which is at fault.
+    fn read_together(&mut self, reads: &[Read<'_>], max_bytes: usize) -> Result<Vec<Fetched>>;
+}
+
+/// All the rows of one read.
+#[derive(Default)]
+pub struct Fetched {
+    pub rows: Batch,
+    /// Whether the server showed that the table was, while it was read, still as it had been described.
+    pub is_as_described: bool,
+}
+
 /// Showing that a table has not been written.
 pub trait WriteMarks {
     /// `None` if it cannot show that `table` holds still.
@@ -60,6 +76,7 @@ macro_rules! capabilities {
     (Outlines: $($answer:tt)*) => { $crate::capabilities!(as_outlines -> Outlines $($answer)*); };
     (Advisable: $($answer:tt)*) => { $crate::capabilities!(as_advisable -> Advisable $($answer)*); };
     (Queries: $($answer:tt)*) => { $crate::capabilities!(as_queries -> Queries $($answer)*); };
+    (Pipelines: $($answer:tt)*) => { $crate::capabilities!(as_pipelines -> Pipelines $($answer)*); };
     (WriteMarks: $($answer:tt)*) => { $crate::capabilities!(as_write_marks -> WriteMarks $($answer)*); };
     (Structures: $($answer:tt)*) => { $crate::capabilities!(as_structures -> Structures $($answer)*); };
     (Replication: $($answer:tt)*) => { $crate::capabilities!(as_replication -> Replication $($answer)*); };

@@ -121,6 +121,7 @@ pub trait Connection: Send {
     fn as_outlines(&mut self) -> Option<&mut dyn Outlines>;
     fn as_advisable(&mut self) -> Option<&mut dyn Advisable>;
     fn as_queries(&mut self) -> Option<&mut dyn Queries>;
+    fn as_pipelines(&mut self) -> Option<&mut dyn crate::Pipelines>;
     fn as_write_marks(&mut self) -> Option<&mut dyn WriteMarks>;
     fn as_structures(&mut self) -> Option<&mut dyn crate::Structures>;
     fn as_replication(&mut self) -> Option<&mut dyn Replication>;

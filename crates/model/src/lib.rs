@@ -47,7 +47,7 @@ pub use audit::Audit;
 pub use batch::Batch;
 pub use calendar::{Date, DateTime, Interval, NANOS_PER_DAY, NANOS_PER_SECOND, Time};
 pub use cancel::{Cancel, CancelFlag};
-pub use capability::{Advice, Advisable, Outlines, Queries, WriteMark, WriteMarks};
+pub use capability::{Advice, Advisable, Fetched, Outlines, Pipelines, Queries, WriteMark, WriteMarks};
 pub use change_log::{
     CatalogStamps, ChangeLog, ChangeLogs, Changes, Lack, LogCheck, LogOptions, LogPosition, LogProgress,
     LogStart, Logged, Watched,

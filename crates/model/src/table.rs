@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -130,8 +131,8 @@ pub struct Column {
     /// The user's SQL, which is read in place of any stored column. Such columns follow all the others.
     pub expression: Option<String>,
     pub order: Order,
-    /// The ways in which the server can hash it, cheapest first.
-    pub digest_forms: Vec<DigestForm>,
+    /// The ways in which the server can hash it, cheapest first. Columns of one type may share them.
+    pub digest_forms: Arc<[DigestForm]>,
     /// For the connector's own use; nothing else reads it.
     pub native: String,
 }

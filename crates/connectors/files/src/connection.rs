@@ -32,7 +32,7 @@ impl FileConnection {
 impl Connection for FileConnection {
     capabilities! {
         offers Outlines, Advisable;
-        lacks Queries, WriteMarks, Replication, Positions, Structures, ChangeLogs;
+        lacks Queries, WriteMarks, Replication, Positions, Structures, ChangeLogs, Pipelines;
     }
 
     fn as_repairable(&mut self) -> Result<&mut dyn Repairable> {

@@ -8,14 +8,14 @@ use rowproof_model::{
     WriteMarks, pass_on,
 };
 
-use super::forms::offer;
+use super::forms::Offers;
 use super::request::Request;
 use super::scan::answer;
 
 pub(super) struct HashingConnection(pub Box<dyn Connection>);
 
-fn with_forms(mut table: Table) -> Table {
-    table.columns.iter_mut().for_each(offer);
+fn with_forms(mut table: Table, offers: &mut Offers) -> Table {
+    table.columns.iter_mut().for_each(|column| offers.add_to(column));
     table
 }
 
@@ -28,6 +28,7 @@ impl Connection for HashingConnection {
         fn canceller(self: &Self) -> Arc<dyn Cancel>;
         fn is_usable(self: &Self) -> bool;
         fn as_outlines(self: &mut Self) -> Option<&mut dyn Outlines>;
+        fn as_pipelines(self: &mut Self) -> Option<&mut dyn rowproof_model::Pipelines>;
         fn as_write_marks(self: &mut Self) -> Option<&mut dyn WriteMarks>;
         fn as_structures(self: &mut Self) -> Option<&mut dyn Structures>;
         fn as_repairable(self: &mut Self) -> Result<&mut dyn Repairable>;
@@ -37,7 +38,8 @@ impl Connection for HashingConnection {
     }
 
     fn describe(&mut self, names: &[TableName]) -> Result<Vec<Result<Table>>> {
-        Ok(self.0.describe(names)?.into_iter().map(|table| table.map(with_forms)).collect())
+        let offers = &mut Offers::default();
+        Ok(self.0.describe(names)?.into_iter().map(|table| Ok(with_forms(table?, offers))).collect())
     }
 
     fn check(&mut self, reads: &[Read<'_>]) -> Result<Vec<Result<()>>> {
@@ -74,18 +76,18 @@ impl Connection for HashingConnection {
 
 impl Advisable for HashingConnection {
     fn advise(&mut self, name: &TableName, advice: &Advice) -> Result<Option<Table>> {
-        Ok(self.0.advise(name, advice)?.map(with_forms))
+        Ok(self.0.advise(name, advice)?.map(|table| with_forms(table, &mut Offers::default())))
     }
 }
 
 impl Queries for HashingConnection {
     fn describe_query(&mut self, name: &TableName, query: &str) -> Result<Table> {
-        self.0.describe_query(name, query).map(with_forms)
+        self.0.describe_query(name, query).map(|table| with_forms(table, &mut Offers::default()))
     }
 
     fn describe_expression(&mut self, table: &Table, name: &str, expression: &str) -> Result<Column> {
         let mut column = self.0.describe_expression(table, name, expression)?;
-        offer(&mut column);
+        Offers::default().add_to(&mut column);
         Ok(column)
     }
 

@@ -1,21 +1,47 @@
 //! Which columns may be hashed against which. Two that share a form hold equal values where their cells are equal.
 
+use std::sync::Arc;
+
 use rowproof_model::{Column, DigestForm, LOCAL_SCHEME, Portable, Type};
 
 /// For two loose columns, whose values the plan reads in the same way on both sides.
 const STORED: &str = "stored";
 
-/// Adds our forms, which cost more than an engine's own hashes and less than the portable ones.
-pub(super) fn offer(column: &mut Column) {
+type Forms = Arc<[DigestForm]>;
+
+/// The forms that were made for each kind of column, which thousands of columns may share.
+#[derive(Default)]
+pub(super) struct Offers(Vec<((Type, bool, Forms), Forms)>);
+
+impl Offers {
+    pub(super) fn add_to(&mut self, column: &mut Column) {
+        let is_alike = |(kind, loose, own): &(Type, bool, Forms)| {
+            *kind == column.kind
+                && *loose == column.loose
+                && (Arc::ptr_eq(own, &column.digest_forms) || *own == column.digest_forms)
+        };
+        if let Some((_, forms)) = self.0.iter().find(|(known, _)| is_alike(known)) {
+            column.digest_forms = Arc::clone(forms);
+            return;
+        }
+        let forms = with_ours(column);
+        let own = std::mem::replace(&mut column.digest_forms, Arc::clone(&forms));
+        self.0.push(((column.kind.clone(), column.loose, own), forms));
+    }
+}
+
+/// Our forms cost more than an engine's own hashes, and less than the portable ones.
+fn with_ours(column: &Column) -> Forms {
     let names = match (&column.kind, column.loose) {
         (kind, false) => vec![form_of(kind)],
         // Under any other hint the values are seldom stored as a strict column's are, so no block would clear.
         (kind @ (Type::Integer { .. } | Type::Text { .. }), true) => vec![STORED.to_owned(), form_of(kind)],
         (_, true) => vec![STORED.to_owned()],
     };
-    let forms = &mut column.digest_forms;
+    let mut forms = column.digest_forms.to_vec();
     let at = forms.iter().position(|form| Portable::from_word(&form.scheme).is_some()).unwrap_or(forms.len());
     forms.splice(at..at, names.into_iter().map(|form| DigestForm { scheme: LOCAL_SCHEME.to_owned(), form }));
+    forms.into()
 }
 
 fn form_of(kind: &Type) -> String {

@@ -92,9 +92,25 @@ impl MySqlConnection {
         Ok(answers)
     }
 
+    /// The id that the `nth` statement from now will get, which MySQL numbers in turn.
+    pub fn guess_id(&self, nth: u32) -> Guess {
+        Guess((self.facts.flavour == Flavour::MySql).then(|| self.last_statement.wrapping_add(nth)))
+    }
+
     pub fn count_statement(&mut self, answer: &Answer<Prepared>) {
         self.last_statement =
             answer.as_ref().map_or(self.last_statement.wrapping_add(1), |prepared| prepared.id);
+    }
+}
+
+/// The id of a statement whose preparing has not been answered. `None` for MariaDB, which needs none.
+pub(super) struct Guess(pub Option<u32>);
+
+impl Guess {
+    pub fn sent(&self) -> u32 {
+        /// To MariaDB, the statement that was prepared last.
+        const LAST_STATEMENT: u32 = u32::MAX;
+        self.0.unwrap_or(LAST_STATEMENT)
     }
 }
 
@@ -110,7 +126,7 @@ fn is_proxysql(wire: &mut Wire, settings: &Settings) -> Result<bool> {
 
 impl Connection for MySqlConnection {
     capabilities! {
-        offers Outlines, Queries, WriteMarks, Repairable, Replication, Positions, Structures, ChangeLogs;
+        offers Outlines, Queries, WriteMarks, Repairable, Replication, Positions, Structures, ChangeLogs, Pipelines;
         lacks Advisable;
     }
 

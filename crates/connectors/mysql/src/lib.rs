@@ -29,6 +29,7 @@ mod statement;
 mod structure;
 #[cfg(test)]
 mod tests;
+mod together;
 mod types;
 mod url;
 mod visibility;

@@ -10,12 +10,8 @@ use super::decode::{Decoder, check_type, push_row};
 use super::dialect::{MySql, conversion, operand};
 use super::error::{Answer, Refusal, UNKNOWN_STATEMENT, malformed};
 use super::query::{ask, end_of_list};
-use super::session::Flavour;
 use super::statement::{Layout, Prepared, queue_close, queue_execute, read_prepared, read_result_head};
 use super::wire::{Command, Wire};
-
-/// To MariaDB, the statement that was prepared last.
-const LAST_STATEMENT: u32 = u32::MAX;
 
 /// Warnings that a value was cut, or replaced by NULL: by GROUP_CONCAT, and at `max_allowed_packet`.
 const VALUE_LOST: [u16; 2] = [1260, 1301];
@@ -74,7 +70,14 @@ impl Expected {
         self.decoders(&prepared.columns).map(drop)
     }
 
-    fn decoders(&self, layouts: &[Layout]) -> Result<Vec<Decoder>> {
+    /// The statement that shows the types of the hidden columns, if there are any.
+    pub fn bare_select(&self, read: &Read<'_>) -> Option<String> {
+        let names: Vec<String> = self.hidden.iter().map(operand).collect();
+        (!names.is_empty())
+            .then(|| format!("SELECT {} FROM {}", names.join(", "), MySql::for_read(read).table(read.table)))
+    }
+
+    pub fn decoders(&self, layouts: &[Layout]) -> Result<Vec<Decoder>> {
         match &self.outputs {
             Some(columns) if columns.len() + usize::from(self.versioned) != layouts.len() => {
                 Err(malformed("a result"))
@@ -102,25 +105,18 @@ impl<'a> MySqlScan<'a> {
     /// `select` has the outputs of `read`.
     pub fn of_query(connection: &'a mut MySqlConnection, read: &Read<'_>, select: &str) -> Result<Self> {
         let expected = Expected::of(read)?;
+        let bare = expected.bare_select(read);
+        let guess = connection.guess_id(1 + u32::from(bare.is_some()));
         let wire = &mut connection.wire;
-        if expected.hidden.is_empty() {
-            wire.queue(Command::Prepare, select.as_bytes());
-        } else {
-            let names: Vec<String> = expected.hidden.iter().map(operand).collect();
-            let bare =
-                format!("SELECT {} FROM {}", names.join(", "), MySql::for_read(read).table(read.table));
+        if let Some(bare) = bare {
             wire.queue(Command::Prepare, bare.as_bytes());
             wire.queue_second(Command::Prepare, select.as_bytes());
+        } else {
+            wire.queue(Command::Prepare, select.as_bytes());
         }
-        // MySQL numbers statements in turn. Earlier ones are closed, so a wrong guess finds none.
-        let guess = match connection.facts.flavour {
-            Flavour::MariaDb => LAST_STATEMENT,
-            Flavour::MySql => {
-                connection.last_statement.wrapping_add(1 + u32::from(!expected.hidden.is_empty()))
-            }
-        };
+        // Earlier statements are closed, so a wrong guess finds none.
         if wire.pipelines {
-            queue_execute(wire, guess);
+            queue_execute(wire, guess.sent());
         }
         wire.send()?;
         let logged = Logged::start(wire.socket.address(), select);
@@ -166,12 +162,12 @@ fn read_head(connection: &mut MySqlConnection, expected: &Expected) -> Result<Ve
         wire.finish();
     }
     expected.accept(&prepared?)?;
-    bare.map_or(Ok(()), |bare| check_hidden(&expected.hidden, bare))?;
+    bare.map_or(Ok(()), |bare| check_hidden(expected, bare))?;
     expected.decoders(&head?)
 }
 
-fn check_hidden(columns: &[Column], bare: Answer<Prepared>) -> Result<()> {
-    columns.iter().zip(bare?.columns).try_for_each(|(column, layout)| check_type(column, layout))
+pub(super) fn check_hidden(expected: &Expected, bare: Answer<Prepared>) -> Result<()> {
+    expected.hidden.iter().zip(bare?.columns).try_for_each(|(column, layout)| check_type(column, layout))
 }
 
 fn read_rows(wire: &mut Wire, decoders: &[Decoder], batch: &mut Batch, spare: &mut String) -> Result<Fill> {

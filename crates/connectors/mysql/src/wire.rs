@@ -12,7 +12,7 @@ const MAX_PAYLOAD: usize = 0xFF_FFFF;
 
 /// Commands go out together up to this size. It fits the sockets' buffers, so that sending never waits for
 /// a server that is itself waiting for its answers to be read.
-const PIPELINE_BYTES: usize = 32 * 1024;
+pub(super) const PIPELINE_BYTES: usize = 32 * 1024;
 
 #[derive(Clone, Copy)]
 pub(super) enum Command {

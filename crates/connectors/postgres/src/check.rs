@@ -1,6 +1,6 @@
 //! Asks the server whether it would accept reads, without running them.
 
-use rowproof_model::{Read, Result};
+use rowproof_model::{Output, Range, Read, Result};
 
 use super::client::{CONFLICT_TRIES, Client, Failure, Pipeline, Reply, garbled};
 use super::dialect::Dialect;
@@ -8,11 +8,25 @@ use super::scan::probe;
 use super::transaction::{BEGIN, COMMIT, settings};
 
 /// One transaction locks every table that it checks, and the server has room for only so many locks.
-const READS_AT_ONCE: usize = 50;
-const BYTES_AT_ONCE: usize = 64 * 1024;
+pub const READS_AT_ONCE: usize = 50;
+pub const BYTES_AT_ONCE: usize = 64 * 1024;
 
 /// Whether the server accepts each of `reads`, and its refusal if not.
 pub fn check(client: &mut Client, reads: &[Read<'_>]) -> Result<Vec<Result<(), Failure>>> {
+    // Planning a query makes the server load all that it knows of the table, which takes longer than reading a small one.
+    let is_sure = |read: &Read<'_>| {
+        matches!((read.output, read.range), (Output::Rows { order: [], .. } | Output::Count, Range::All))
+            && Dialect::new(client.announced(), read.table).is_plain(read)
+    };
+    let are_sure: Vec<bool> = reads.iter().map(is_sure).collect();
+    let doubtful =
+        reads.iter().zip(&are_sure).filter(|(_, is_sure)| !**is_sure).map(|(read, _)| read.clone());
+    let mut verdicts = ask(client, &Vec::from_iter(doubtful))?.into_iter();
+    let verdict = |is_sure| if is_sure { Ok(Ok(())) } else { verdicts.next().ok_or_else(garbled) };
+    are_sure.into_iter().map(verdict).collect()
+}
+
+fn ask(client: &mut Client, reads: &[Read<'_>]) -> Result<Vec<Result<(), Failure>>> {
     let (mut verdicts, mut tries) = (Vec::with_capacity(reads.len()), 1);
     while let Some(rest @ [_, ..]) = reads.get(verdicts.len()..) {
         match pipeline(client, rest) {

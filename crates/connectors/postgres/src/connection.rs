@@ -28,7 +28,7 @@ pub struct Session {
 
 impl Connection for Session {
     capabilities! {
-        offers Outlines, Queries, WriteMarks, Repairable, Replication, Positions, Structures, ChangeLogs;
+        offers Outlines, Queries, WriteMarks, Repairable, Replication, Positions, Structures, ChangeLogs, Pipelines;
         lacks Advisable;
     }
 

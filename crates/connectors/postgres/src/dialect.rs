@@ -6,6 +6,7 @@ use rowproof_sql::postgres::{string, without_descendants};
 use rowproof_sql::{self as sql, derived};
 
 use super::catalog::large_objects;
+use super::catalog::relations::stamp_of;
 use super::client::Announced;
 use super::types::{Base, Native};
 use super::{digest, literal};
@@ -33,6 +34,15 @@ impl<'a> Dialect<'a> {
 
     pub fn select(&self, read: &Read<'_>) -> Result<String> {
         digest::strides::select(self, read)?.map_or_else(|| sql::select(self, read), Ok)
+    }
+
+    /// Whether the read has none of the user's SQL, and is of a table that the catalog has shown to be readable.
+    pub fn is_plain(&self, read: &Read<'_>) -> bool {
+        stamp_of(read.table).is_some()
+            && read.filter.is_none()
+            && read.only.is_none()
+            && read.table.columns.iter().all(|column| column.expression.is_none())
+            && sql::Dialect::table(self, read.table) == qualified(&read.table.name)
     }
 
     /// Whether only the server can tell if a text is a value of this column.

@@ -19,6 +19,7 @@ mod scan;
 mod structure;
 #[cfg(test)]
 mod tests;
+mod together;
 mod transaction;
 mod types;
 mod write;

@@ -77,8 +77,7 @@ impl<'a> CopyScan<'a> {
             Output::Count => vec![plain(Base::Int8)],
             Output::Digests { .. } => vec![plain(Base::Int8), plain(Base::Int8), plain(Base::Numeric)],
         };
-        let expected =
-            inputs.iter().map(|column| (column.name.clone(), Native::of(column).described)).collect();
+        let expected = expected_types(&inputs);
         Ok(CopyScan {
             client,
             decoder: Decoder::new(outputs),
@@ -178,7 +177,7 @@ pub fn probe(dialect: &Dialect<'_>, read: &Read<'_>, inputs: &[&Column]) -> Stri
 }
 
 /// The columns that the output is made from.
-fn inputs<'a>(read: &Read<'a>) -> Result<Vec<&'a Column>> {
+pub fn inputs<'a>(read: &Read<'a>) -> Result<Vec<&'a Column>> {
     let mut positions = Vec::new();
     match read.output {
         Output::Rows { columns, .. } | Output::Versioned { columns } => positions.extend(columns),
@@ -196,7 +195,11 @@ fn inputs<'a>(read: &Read<'a>) -> Result<Vec<&'a Column>> {
     positions.into_iter().map(|position| column(read.table, position)).collect()
 }
 
-fn check_types(expected: &[(String, (u32, i32))], found: &[(u32, i32)]) -> Result<()> {
+pub fn expected_types(columns: &[&Column]) -> Vec<(String, (u32, i32))> {
+    columns.iter().map(|column| (column.name.clone(), Native::of(column).described)).collect()
+}
+
+pub fn check_types(expected: &[(String, (u32, i32))], found: &[(u32, i32)]) -> Result<()> {
     match expected.iter().zip(found).find(|((_, expected), found)| expected != *found) {
         Some(((name, _), _)) => {
             Err(Error::new(format!("the type of column `{name}` changed during the run"))

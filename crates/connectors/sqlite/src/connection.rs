@@ -84,7 +84,7 @@ fn file_identity(path: &Path) -> std::io::Result<String> {
 impl Connection for SqliteConnection {
     capabilities! {
         offers Queries, WriteMarks, Repairable, Structures;
-        lacks Outlines, Advisable, Replication, Positions, ChangeLogs;
+        lacks Outlines, Advisable, Replication, Positions, ChangeLogs, Pipelines;
     }
 
     fn server(&mut self) -> Result<Server> {

@@ -12,7 +12,7 @@ use super::{PlanRun, Silent};
 use crate::context::threads::is_in_turn;
 use crate::live::{Follower, LoggedVersions, Rechecker};
 use crate::plan::TablePlan;
-use crate::scan::Reader;
+use crate::scan::{Reader, fetch_together, groups};
 use crate::throttle::Throttle;
 
 /// Two, so that one can work while the other waits for a fence.
@@ -131,13 +131,17 @@ impl Scheduler<'_> {
         let context = self.plan_run.context;
         self.readers.iter().for_each(|reader| context.progress.expect(reader.plan.rows_to_read()));
         let open = parking_lot::Mutex::new(Vec::new());
-        self.each_table(
-            &Vec::from_iter(0..self.readers.len()),
-            |table, threads, memory| match TableRun::new(self, table, threads, memory).run() {
-                Ok(()) if self.may_hide_moved_rows(table) => open.lock().push(table),
-                outcome => self.collector.scanned(table, outcome),
-            },
-        );
+        let divide = |small: &[usize]| groups(self.readers, small, self.plan_run.strategy.threads);
+        self.each_group(&Vec::from_iter(0..self.readers.len()), divide, |group, threads, memory| {
+            let readers = Vec::from_iter(group.iter().map(|&table| &self.readers[table]));
+            let mut ahead = fetch_together(&readers, memory).into_iter();
+            for &table in group {
+                match TableRun::new(self, table, threads, memory, ahead.next()).run() {
+                    Ok(()) if self.may_hide_moved_rows(table) => open.lock().push(table),
+                    outcome => self.collector.scanned(table, outcome),
+                }
+            }
+        });
         if self.rechecker.is_some() {
             context.progress.set_activity("rechecking".to_owned());
         }

@@ -14,7 +14,7 @@ use super::tally::Tally;
 use crate::locate::{BLOCK_ROWS, Locator};
 use crate::merge::{FindingSink, Merger};
 use crate::plan::{Axis, Chunk, Slice};
-use crate::scan::{Reader, Span, TablePass};
+use crate::scan::{Ahead, Reader, Span, TablePass};
 
 pub(super) struct TableRun<'a> {
     scheduler: Scheduler<'a>,
@@ -22,6 +22,8 @@ pub(super) struct TableRun<'a> {
     reader: &'a Reader<'a>,
     threads: usize,
     memory: usize,
+    /// Its rows, if they were fetched with those of other small tables.
+    ahead: Option<Ahead>,
     /// Whether the last range had so many differences that the next is not worth hashing.
     crowded: AtomicBool,
     /// The ranges that are finished, in this process or an earlier one.
@@ -31,13 +33,20 @@ pub(super) struct TableRun<'a> {
 type Worker<'a> = Merger<'a, FindingRouter<'a>>;
 
 impl<'a> TableRun<'a> {
-    pub(super) fn new(scheduler: Scheduler<'a>, table: usize, threads: usize, memory: usize) -> Self {
+    pub(super) fn new(
+        scheduler: Scheduler<'a>,
+        table: usize,
+        threads: usize,
+        memory: usize,
+        ahead: Option<Ahead>,
+    ) -> Self {
         TableRun {
             scheduler,
             table,
             reader: &scheduler.readers[table],
             threads,
             memory,
+            ahead,
             crowded: AtomicBool::new(false),
             chunks: Mutex::default(),
         }
@@ -51,7 +60,7 @@ impl<'a> TableRun<'a> {
         let (took, ()) = self.reader.context.timed(|| self.read())?;
         tracing::debug!("{name}: read {} in {took:.1?}", counted(self.chunks.lock().len() as u64, "range"));
         if !self.scheduler.plan_run.keeps_keys {
-            let notes = crate::sequences::notes(self.reader);
+            let notes = crate::sequences::notes(self.reader, self.ahead.as_ref());
             self.tally().notes.extend(notes);
         }
         Ok(())
@@ -152,6 +161,11 @@ impl<'a> TableRun<'a> {
         if self.reader.strategy.mode == Mode::Count {
             return self.finish(&Chunk::default(), self.reader.count(self.threads)?, &mut self.worker());
         }
+        if let Some(ahead) = self.ahead.as_ref().filter(|_| gaps == [Chunk::default()]) {
+            let mut worker = self.worker();
+            let rows = self.reader.merge_ahead(ahead, &mut worker)?;
+            return self.finish_and_report(&Chunk::default(), rows, &mut worker);
+        }
         if !self.is_read_in_ranges() {
             return self.compare_span(
                 Span::Table { threads: self.threads },
@@ -187,6 +201,10 @@ impl<'a> TableRun<'a> {
             Some(rows) => rows,
             None => self.stream(span, worker)?,
         };
+        self.finish_and_report(chunk, rows, worker)
+    }
+
+    fn finish_and_report(&self, chunk: &Chunk, rows: Sides<u64>, worker: &mut Worker<'a>) -> Result<()> {
         self.finish(chunk, rows, worker)?;
         self.scheduler.collector.publish_if_due();
         self.scheduler.collector.report(|reporter| reporter.flush())

@@ -6,6 +6,7 @@ mod reconnect;
 mod row_size;
 mod span;
 mod splitter;
+mod together;
 mod unchanged;
 mod unwritten;
 
@@ -28,6 +29,7 @@ pub(crate) use row_size::check_row_size;
 pub(crate) use span::Span;
 use splitter::Density;
 pub(crate) use splitter::Splitter;
+pub(crate) use together::{Ahead, fetch_together, groups};
 pub(crate) use unchanged::halt_changed;
 
 /// What all the threads that read one table share.
@@ -43,6 +45,8 @@ pub(crate) struct Reader<'a> {
     densities: Sides<Mutex<Option<Option<Density>>>>,
     /// Whether the table was written while it was read by pages, so that pages must not be used again.
     is_written: Sides<AtomicBool>,
+    /// Whether the server has shown that the table was as planned while all its rows were read.
+    is_confirmed: Sides<AtomicBool>,
 }
 
 /// One query's part of a table.
@@ -70,6 +74,7 @@ impl<'a> Reader<'a> {
             halted: OnceLock::new(),
             densities: Sides::default(),
             is_written: Sides::default(),
+            is_confirmed: Sides::default(),
         }
     }
 

@@ -3,30 +3,39 @@
 //! A table is read by many queries, each of which finds it by name. If another table takes the name meanwhile,
 //! the ranges are of two tables; and a column that is added is in none of them.
 
+use std::sync::atomic::Ordering;
+
 use rowproof_model::{Column, Error, Result, Side, Sides, Table};
 
 use super::Reader;
 use crate::context::threads::try_both;
 
-/// Describes each reader's table again. `None` for a query, which is in no catalog, and for a file, whose scans fail if
-/// it changes. The readers share a context.
+/// Describes each reader's table again. `None` for a query, which is in no catalog; for a file, whose scans fail if it
+/// changes; and for a table that was confirmed as it was read. The readers share a context.
 pub(super) fn describe(readers: &[&Reader<'_>], side: Side) -> Result<Vec<Option<Result<Table>>>> {
-    let planned = readers.iter().map(|reader| &reader.plan.tables[side]);
-    let is_listed = |table: &&Table| table.query.is_none() && !table.is_file;
-    let names: Vec<_> = planned.clone().filter(is_listed).map(|table| table.name.clone()).collect();
+    let is_in_doubt = |reader: &&Reader<'_>| {
+        let table = &reader.plan.tables[side];
+        table.query.is_none() && !table.is_file && !reader.is_confirmed[side].load(Ordering::Relaxed)
+    };
+    let in_doubt: Vec<bool> = readers.iter().map(is_in_doubt).collect();
+    let asked = readers.iter().zip(&in_doubt).filter(|(_, is_asked)| **is_asked);
+    let names: Vec<_> = asked.map(|(reader, _)| reader.plan.tables[side].name.clone()).collect();
     let mut described = match readers.first().filter(|_| !names.is_empty()) {
         Some(reader) => reader.context.connect(side)?.describe(&names)?.into_iter(),
         None => Vec::new().into_iter(),
     };
     let mut next = || described.next().unwrap_or_else(|| Err(Error::interrupted()));
-    Ok(planned.map(|table| is_listed(&table).then(&mut next)).collect())
+    Ok(in_doubt.into_iter().map(|is_asked| is_asked.then(&mut next)).collect())
 }
 
 /// How `now` differs from the table that was planned, if it does.
 pub(super) fn change(planned: &Table, now: &Table) -> Option<&'static str> {
     let stored = |table: &Table| -> Vec<Column> {
-        let plain =
-            |column: &Column| Column { digest_forms: Vec::new(), native: String::new(), ..column.clone() };
+        let plain = |column: &Column| Column {
+            digest_forms: Default::default(),
+            native: String::new(),
+            ..column.clone()
+        };
         table.columns.iter().filter(|column| column.expression.is_none()).map(plain).collect()
     };
     let changes = [

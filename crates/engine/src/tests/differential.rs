@@ -54,7 +54,7 @@ pub fn with_any_catalog(mut stored: Stored, random: &mut Rng) -> Stored {
     table.storage = table.storage.take().filter(|_| random.bool());
     table.indexes.iter_mut().for_each(|index| index.sequential = random.u8(..8) > 0);
     if random.u8(..12) == 0 {
-        table.columns.iter_mut().for_each(|column| column.digest_forms.clear());
+        table.columns.iter_mut().for_each(|column| column.digest_forms = [].into());
     }
     stored
 }

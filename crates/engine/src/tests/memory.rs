@@ -155,7 +155,7 @@ struct Session {
 impl Connection for Session {
     capabilities! {
         offers WriteMarks;
-        lacks Outlines, Advisable, Queries, Replication, Positions, Structures, ChangeLogs;
+        lacks Outlines, Advisable, Queries, Replication, Positions, Structures, ChangeLogs, Pipelines;
     }
 
     fn as_repairable(&mut self) -> Result<&mut dyn Repairable> {

@@ -81,7 +81,7 @@ impl Storing {
         };
         let loose = form.is_empty();
         let form = DigestForm { scheme: Portable::Sha256.word().to_owned(), form: form.to_owned() };
-        let digest_forms = if loose { Vec::new() } else { vec![form] };
+        let digest_forms = (!loose).then_some(form).into_iter().collect();
         Column {
             name,
             declared: format!("{self:?}"),

@@ -29,7 +29,7 @@ impl Connection for AgentConnection {
     // If the database lacks one, the agent answers as `dyn Connection` does without it.
     capabilities! {
         offers Outlines, Advisable, Queries, WriteMarks, Repairable, Replication, Positions, Structures;
-        lacks ChangeLogs;
+        lacks ChangeLogs, Pipelines;
     }
 
     fn server(&mut self) -> Result<Server> {

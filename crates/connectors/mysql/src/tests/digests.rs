@@ -138,7 +138,7 @@ fn every_form_of_every_type_hashes_as_the_model_defines() {
         let rows = all_rows(&mut fixture, &table);
         for (position, column) in table.columns.iter().enumerate() {
             assert!(!column.digest_forms.is_empty(), "{}", column.declared);
-            for DigestForm { scheme, form } in &column.digest_forms {
+            for DigestForm { scheme, form } in &*column.digest_forms {
                 let hashing = hashing(scheme, random.u64(..) >> random.u32(..64), &[(position, form)]);
                 let expected = by_definition(&rows, &hashing, &ONE_BLOCK);
                 let declared = &column.declared;
@@ -167,7 +167,7 @@ fn the_portable_scheme_is_offered_wherever_the_server_has_md5() {
     let table = fixture.table("t");
     assert_eq!(schemes(&table).contains(&"md5"), fixture.scratch.try_select("SELECT MD5('')").is_ok());
     assert!(table.columns[1].digest_forms.iter().all(|form| form.form == "text-sha256"));
-    assert_eq!(fixture.table("v").columns[0].digest_forms, []);
+    assert!(fixture.table("v").columns[0].digest_forms.is_empty());
 }
 
 #[test]

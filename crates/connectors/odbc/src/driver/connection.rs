@@ -56,7 +56,7 @@ fn check(session: &Session, sql: &str) -> Result<()> {
 impl Connection for OdbcConnection {
     capabilities! {
         offers Outlines, Queries, Repairable, Replication, Structures;
-        lacks Advisable, WriteMarks, Positions, ChangeLogs;
+        lacks Advisable, WriteMarks, Positions, ChangeLogs, Pipelines;
     }
 
     fn server(&mut self) -> Result<Server> {

@@ -1,8 +1,9 @@
 //! What the catalog says about columns.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 
-use rowproof_model::{Column, Order, Result, Type};
+use rowproof_model::{Column, Error, Order, Result, Type};
 use rowproof_sql::postgres::spelling;
 
 use super::type_tree::{Resolved, TypeTree};
@@ -45,7 +46,7 @@ pub fn sql(server: &Announced, oids: &str) -> String {
     let generated = if has_generated { "a.attgenerated <> ''" } else { "false" };
     // NOT NULL promises nothing on a foreign table, or while it is NOT VALID.
     format!(
-        "SELECT a.attrelid, a.attnum, a.atttypid, a.atttypmod, a.attcollation, a.attname,
+        "SELECT a.attrelid, a.attnum, a.attname, a.atttypid, a.atttypmod, a.attcollation,
             format_type(a.atttypid, a.atttypmod),
             NOT a.attnotnull OR c.relkind = 'f' OR (a.attrelid, a.attnum) IN (
                 SELECT conrelid, conkey[1] FROM pg_constraint WHERE contype = 'n' AND NOT convalidated
@@ -69,15 +70,11 @@ pub fn add(
     let native_scheme: Option<String> = facts.optional()?;
     let (money_scale, mut bytewise): (i32, Vec<u32>) = (facts.value()?, facts.list()?);
     bytewise.retain(|_| ORDERED_ENCODINGS.contains(&server.encoding.as_str()));
-    // Many columns share a type, and working out its forms is slow.
-    let (mut positions, mut forms) = (Positions::new(), HashMap::new());
-    for mut fields in rows.iter().map(Fields::of) {
-        let (oid, number) = (fields.value()?, fields.value()?);
+    let nameless = |mut fields: Fields<'_>| {
         let resolved = types.resolve(fields.value()?, fields.value()?)?;
         let kind = resolved.native.base.kind(resolved.modifier, money_scale);
         let mut column = Column {
             order: order(&resolved, bytewise.contains(&fields.value()?)),
-            name: fields.value()?,
             declared: fields.value()?,
             kind: if resolved.native.array { Type::Array(Box::new(kind)) } else { kind },
             notation: resolved.notation,
@@ -87,12 +84,22 @@ pub fn add(
             ..Column::default()
         };
         column.spelling = spelling::of(&column);
-        let known = forms.entry((column.native.clone(), column.declared.clone(), column.nullable));
-        column.digest_forms =
-            known.or_insert_with(|| digest::forms(server, native_scheme.as_deref(), &column)).clone();
+        column.digest_forms = digest::forms(server, native_scheme.as_deref(), &column).into();
+        Ok::<_, Error>(column)
+    };
+    // Many columns differ only in their names, and working out the rest is slow.
+    let (mut positions, mut known) = (Positions::new(), HashMap::new());
+    for row in rows {
+        let (own, shared) = row.split_at_checked(3).ok_or_else(garbled)?;
+        let mut own = Fields::of(own);
+        let (oid, number, name) = (own.value()?, own.value()?, own.value()?);
+        let like: &Column = match known.entry(shared) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => entry.insert(nameless(Fields::of(shared))?),
+        };
         let columns = &mut tables.get_mut(&oid).ok_or_else(garbled)?.columns;
         positions.insert((oid, number), columns.len());
-        columns.push(column);
+        columns.push(Column { name, ..like.clone() });
     }
     Ok(positions)
 }

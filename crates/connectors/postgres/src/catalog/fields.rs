@@ -4,12 +4,12 @@ use std::str::FromStr;
 
 use rowproof_model::Result;
 
-use crate::client::{Record, garbled};
+use crate::client::garbled;
 
 pub struct Fields<'a>(std::slice::Iter<'a, Option<String>>);
 
 impl<'a> Fields<'a> {
-    pub fn of(record: &'a Record) -> Self {
+    pub fn of(record: &'a [Option<String>]) -> Self {
         Fields(record.iter())
     }
 

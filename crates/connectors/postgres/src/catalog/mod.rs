@@ -54,17 +54,22 @@ pub fn describe(client: &mut Client, names: &[TableName]) -> Result<Vec<Result<T
     let mut tables = relations::read(client, names)?;
     add_details(client, &mut tables)?;
     find_policies_behind_views(client, &mut tables)?;
-    let by_name: HashMap<&TableName, &Table> = tables.values().map(|table| (&table.name, table)).collect();
+    let mut by_name: HashMap<TableName, Table> =
+        tables.into_values().map(|it| (it.name.clone(), it)).collect();
+    let last_asked: HashMap<&TableName, usize> = names.iter().zip(0..).collect();
     let missing = |name: &TableName| {
         Error::new(format!("there is no table {}.{}", name.schema, name.name))
             .with_help("check the name and its case, and the database in the URL")
     };
     let large_objects = large_objects::name();
-    let describe = |name: &TableName| match by_name.get(name) {
-        Some(&table) if *name == large_objects => large_objects::describe(client, table.clone()),
-        found => Ok(found.map(|&table| table.clone()).ok_or_else(|| missing(name))),
+    let describe = |(at, name): (usize, &TableName)| {
+        let is_last = last_asked.get(name) == Some(&at);
+        match if is_last { by_name.remove(name) } else { by_name.get(name).cloned() } {
+            Some(table) if *name == large_objects => large_objects::describe(client, table),
+            found => Ok(found.ok_or_else(|| missing(name))),
+        }
     };
-    names.iter().map(describe).collect()
+    names.iter().enumerate().map(describe).collect()
 }
 
 fn add_details(client: &mut Client, tables: &mut Tables) -> Result<()> {

@@ -58,6 +58,18 @@ const HAS_PAGES: &str = "c.relkind IN ('r', 'm') AND has_table_privilege(c.oid, 
 const SHOWS_XMIN: &str = "c.relkind IN ('r', 'p', 'm') AND has_table_privilege(c.oid, 'SELECT')
     AND c.relam IN (0, (SELECT oid FROM pg_am WHERE amname = 'heap'))";
 
+/// Of `pg_class c`: a table with nothing between its name and its rows, all of which this user may read.
+const IS_PLAIN: &str =
+    "c.relkind = 'r' AND c.relpersistence = 'p' AND NOT c.relhassubclass AND NOT c.relrowsecurity
+    AND has_table_privilege(c.oid, 'SELECT') AND has_schema_privilege(c.relnamespace, 'USAGE')";
+
+/// Of `pg_class c`. It changes whenever the table or one of its columns is altered, and when its rows get a new file.
+pub const STAMP: &str = "concat_ws('/', c.xmin, c.relfilenode,
+    (SELECT sum(a.xmin::text::int8) FROM pg_attribute a WHERE a.attrelid = c.oid AND a.attnum > 0))";
+
+/// In `Table::native`, before the [`STAMP`] of a plain table. That is read before the columns are, so it is never newer.
+const STAMPED: &str = "plain:";
+
 /// Has a row unless the host withholds the function.
 const MAY_ASK_CLUSTER: &str =
     "SELECT 1 WHERE has_function_privilege(to_regproc('pg_catalog.pg_control_system'), 'EXECUTE')";
@@ -70,6 +82,11 @@ pub fn kind(letter: char) -> TableKind {
     }
 }
 
+/// `None` unless the table is plain.
+pub fn stamp_of(table: &Table) -> Option<&str> {
+    table.native.split(' ').find_map(|word| word.strip_prefix(STAMPED))
+}
+
 /// Those of `names` that exist, as yet without columns.
 pub fn read(client: &mut Client, names: &[TableName]) -> Result<Tables> {
     let wanted = name_arrays(names.iter().filter(|it| !it.schema.contains('\0') && !it.name.contains('\0')));
@@ -80,7 +97,8 @@ pub fn read(client: &mut Client, names: &[TableName]) -> Result<Tables> {
             CASE WHEN {HAS_PAGES} THEN pg_relation_filenode(c.oid) END,
             row_security_active(c.oid),
             concat_ws(' ', CASE WHEN c.relkind <> 'p' AND c.relhassubclass THEN '{HAS_DESCENDANTS}' END,
-                CASE WHEN {SHOWS_XMIN} THEN '{HAS_VERSIONS}' END)
+                CASE WHEN {SHOWS_XMIN} THEN '{HAS_VERSIONS}' END,
+                CASE WHEN {IS_PLAIN} THEN '{STAMPED}' || {STAMP} END)
         FROM unnest({wanted}) wanted (schema, name)
         JOIN pg_namespace n ON n.nspname = wanted.schema
         JOIN pg_class c ON c.relnamespace = n.oid AND c.relname = wanted.name AND {IS_READABLE}

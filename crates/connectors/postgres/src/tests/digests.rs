@@ -59,7 +59,7 @@ fn in_every_form_of_every_type_each_value_hashes_differently_and_alike_in_anothe
     for (at, sample) in samples().iter().enumerate() {
         let tables = tables.each_ref().map(|tables| tables[at].as_ref().unwrap());
         assert!(tables[0].columns[0].digest_forms.len() >= 2, "{}", sample.declared);
-        for form in &tables[0].columns[0].digest_forms {
+        for form in &*tables[0].columns[0].digest_forms {
             let hashing = in_form(form, random.u64(..), &[0]);
             let [here, there] =
                 [0, 1].map(|side| by_last_column(&mut *connections[side], tables[side], &hashing));

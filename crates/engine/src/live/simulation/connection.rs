@@ -47,7 +47,7 @@ impl Database for Simulated {
 impl Connection for Simulated {
     capabilities! {
         offers Queries, Replication, Positions, ChangeLogs;
-        lacks Outlines, Advisable, WriteMarks, Structures;
+        lacks Outlines, Advisable, WriteMarks, Structures, Pipelines;
     }
 
     fn as_repairable(&mut self) -> Result<&mut dyn Repairable> {

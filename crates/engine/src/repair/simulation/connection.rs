@@ -91,7 +91,7 @@ impl Database for Simulated {
 impl Connection for Simulated {
     capabilities! {
         offers Repairable, Replication, Positions;
-        lacks Outlines, Advisable, Queries, WriteMarks, Structures, ChangeLogs;
+        lacks Outlines, Advisable, Queries, WriteMarks, Structures, ChangeLogs, Pipelines;
     }
 
     fn server(&mut self) -> Result<Server> {

@@ -97,7 +97,9 @@ fn tables(headings: &[Heading], rows: &[Vec<Pair>]) -> Sides<Stored> {
             let (source, target) = kinds.split_once('>').unwrap_or((kinds, kinds));
             let mut column =
                 Column { kind: kind([source, target][side]), ..Storing::Text.column(name.to_owned(), true) };
-            column.digest_forms.retain(|_| source == target);
+            if source != target {
+                column.digest_forms = [].into();
+            }
             column
         };
         let columns: Vec<_> = headings.iter().map(column).collect();

@@ -93,7 +93,7 @@ impl Database for Simulated {
 impl Connection for Simulated {
     capabilities! {
         offers Replication, Positions, ChangeLogs;
-        lacks Outlines, Advisable, Queries, WriteMarks, Structures;
+        lacks Outlines, Advisable, Queries, WriteMarks, Structures, Pipelines;
     }
 
     fn as_repairable(&mut self) -> Result<&mut dyn Repairable> {
