@@ -30,6 +30,7 @@ const CHOSEN: &[(&str, &[&str])] = &[
             "repair::json::",
             "repair::online::a_replica_by_file_and_position",
             "repair_rules::",
+            "small_tables::",
         ],
     ),
 ];

@@ -45,9 +45,7 @@ fn pipeline<'r, 'a>(client: &Client, reads: &'r [Read<'a>]) -> Result<(Pipeline,
         }
         pipeline.describe(&probe(&dialect, read, &inputs(read)?))?;
         pipeline.execute(&format!("COPY {} TO STDOUT (FORMAT binary)", copied(&dialect, read)?))?;
-        names.push(
-            dialect.is_plain(read).then(|| string(&qualified(&read.table.name))).unwrap_or("NULL".into()),
-        );
+        names.push(if dialect.is_plain(read) { string(&qualified(&read.table.name)) } else { "NULL".into() });
         if pipeline.size() > BYTES_AT_ONCE {
             break;
         }

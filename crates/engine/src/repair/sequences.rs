@@ -67,7 +67,7 @@ impl Session<'_> {
             self.readers.iter().zip(tables).filter(|(_, table)| table.verdict != Verdict::Failed)
         {
             if !self.repair.sequences {
-                table.notes.extend(sequences::notes(reader));
+                table.notes.extend(sequences::notes(reader, None));
                 continue;
             }
             for sequence in &reader.plan.sequences {

@@ -47,6 +47,7 @@ mod self_test;
 mod serve;
 mod shards;
 mod slow_queries;
+mod small_tables;
 mod stored;
 mod structure;
 mod transformations;

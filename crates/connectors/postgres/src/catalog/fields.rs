@@ -9,8 +9,8 @@ use crate::client::garbled;
 pub struct Fields<'a>(std::slice::Iter<'a, Option<String>>);
 
 impl<'a> Fields<'a> {
-    pub fn of(record: &'a [Option<String>]) -> Self {
-        Fields(record.iter())
+    pub fn of(record: &'a (impl AsRef<[Option<String>]> + ?Sized)) -> Self {
+        Fields(record.as_ref().iter())
     }
 
     pub fn optional<T: FromStr>(&mut self) -> Result<Option<T>> {

@@ -183,3 +183,35 @@ fn nothing_is_left_behind_in_a_transaction_pooler() {
         assert_eq!(state(), before);
     }
 }
+
+#[test]
+fn a_table_that_is_read_with_others_is_confirmed_only_if_nothing_about_it_has_changed() {
+    let changes = [
+        ("UPDATE @ SET v = 2", true),
+        ("ANALYZE @", true),
+        ("ALTER TABLE @ ADD more int", false),
+        ("ALTER TABLE @ ALTER v SET NOT NULL", false),
+        ("ALTER TABLE @ RENAME v TO w; ALTER TABLE @ RENAME id TO v; ALTER TABLE @ RENAME w TO id", false),
+        ("TRUNCATE @; INSERT INTO @ VALUES (1, 1)", false),
+        ("ALTER TABLE @ RENAME TO gone; CREATE TABLE @ AS TABLE gone", false),
+        ("CREATE TABLE child () INHERITS (@)", false),
+        ("ALTER TABLE @ ENABLE ROW LEVEL SECURITY", false),
+    ];
+    let names = Vec::from_iter((0..changes.len()).map(|at| format!("t{at}")));
+    let create = |name| format!("CREATE TABLE {name} AS SELECT 1 AS id, 1 AS v;");
+    let scratch = scratch(&names.iter().map(create).collect::<String>());
+    let connection = &mut *connect(&scratch.url());
+    let tables = Vec::from_iter(names.iter().map(|name| describe(connection, name)));
+    scratch.execute(
+        &changes.iter().zip(&names).map(|((sql, _), name)| sql.replace('@', name) + ";").collect::<String>(),
+    );
+
+    let reads = Vec::from_iter(tables.iter().map(|table| Read::new(table, Output::unordered(&[0, 1]))));
+    let fetched = connection.as_pipelines().unwrap().read_together(&reads, 1 << 20).unwrap();
+    let found = Vec::from_iter(fetched.iter().map(|fetched| (fetched.rows.len(), fetched.is_as_described)));
+    assert_eq!(found, changes.map(|(_, is_same)| (1, is_same)));
+
+    scratch.execute("ALTER TABLE t1 ALTER v TYPE real");
+    let refusal = connection.as_pipelines().unwrap().read_together(&reads, 1 << 20).err().unwrap();
+    assert!(refusal.to_string().contains("the type of column `v` changed"), "{refusal}");
+}
