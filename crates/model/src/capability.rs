@@ -115,6 +115,10 @@ pub struct Advice {
     /// Whether the other side is a database, which reads a filter by rules of its own.
     #[serde(default)]
     pub faces_database: bool,
+    /// The `Table::VERSION_ID`s that this side's tables had in the plan that is being continued. A table that finds its
+    /// own among them goes back to that version.
+    #[serde(default)]
+    pub planned_versions: Vec<String>,
 }
 
 /// A moment in a table's life, by which to tell later that it has not been written since.

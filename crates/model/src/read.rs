@@ -18,12 +18,15 @@ pub struct Read<'a> {
     /// After this long, an engine that can do so gives up with `ErrorKind::Cancelled`. A lower limit of the
     /// server's own still applies.
     pub time_limit: Option<Duration>,
+    /// Whether a table that keeps versions is read at its newest, and not at the one that was described. Only with
+    /// `Range::All`.
+    pub newest: bool,
 }
 
 impl<'a> Read<'a> {
     /// A read of the whole table, without a time limit.
     pub fn new(table: &'a Table, output: Output<'a>) -> Self {
-        Read { table, output, filter: None, range: &Range::All, only: None, time_limit: None }
+        Read { table, output, filter: None, range: &Range::All, only: None, time_limit: None, newest: false }
     }
 }
 

@@ -72,6 +72,8 @@ pub struct Table {
 impl Table {
     /// Starts an id of `incarnation` that names a file on one machine, and differs in a copy of that file.
     pub const LOCAL_ID: &str = "file ";
+    /// Starts an id of `incarnation` that names the version which is read, of a table that keeps several.
+    pub const VERSION_ID: &str = "version ";
 }
 
 /// Which of the tables that inherit from a table, at any depth, are read and written with it.

@@ -138,6 +138,7 @@ pub(super) struct OwnedRead {
     pub range: Range,
     pub only: Option<OwnedOnly>,
     pub time_limit: Option<Duration>,
+    pub newest: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -191,7 +192,7 @@ impl OwnedRead {
             Only::Keyed { .. } => None,
         });
         let (table, filter, range) = (read.table.clone(), read.filter.map(str::to_owned), read.range.clone());
-        OwnedRead { table, output, filter, range, only, time_limit: read.time_limit }
+        OwnedRead { table, output, filter, range, only, time_limit: read.time_limit, newest: read.newest }
     }
 
     /// Without any `OwnedOnly::Spelled`.
@@ -209,7 +210,15 @@ impl OwnedRead {
             OwnedOnly::Spelled { .. } => None,
         });
         let OwnedRead { table, filter, range, time_limit, .. } = self;
-        Read { table, output, filter: filter.as_deref(), range, only, time_limit: *time_limit }
+        Read {
+            table,
+            output,
+            filter: filter.as_deref(),
+            range,
+            only,
+            time_limit: *time_limit,
+            newest: self.newest,
+        }
     }
 
     /// As `borrowed`, with all of it.

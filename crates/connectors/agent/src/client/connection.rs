@@ -67,7 +67,9 @@ impl Connection for AgentConnection {
         ) = (read.only, read.output)
         {
             let columns = &columns[..keying.leading.min(columns.len())];
-            let keys = self.remote.spellings.of(&self.session, (read.table, columns), keying, keys)?;
+            let mark = if read.newest { self.write_mark(read.table)? } else { None };
+            let all = Read { newest: read.newest, ..Read::new(read.table, Output::unordered(columns)) };
+            let keys = self.remote.spellings.of(&self.session, (&all, columns), mark, keying, keys)?;
             sent.only = Some(OwnedOnly::Spelled { leading: columns.len(), keys });
         }
         Ok(Box::new(self.session.scan(&Call::Scan(sent.into()), rows::width_of(read.output))?))

@@ -6,7 +6,7 @@ use std::collections::hash_map::Entry;
 use std::sync::Mutex;
 
 use rowproof_hashing::KeyIndex;
-use rowproof_model::{Keying, Output, Read, Result, RowBuf, Table, TableName};
+use rowproof_model::{Keying, Read, Result, RowBuf, TableName, WriteMark};
 
 use super::session::Session;
 use crate::lock;
@@ -19,27 +19,30 @@ const MOST_INDEXES: usize = 16;
 type Search = (TableName, Vec<usize>, String);
 
 #[derive(Default)]
-pub(super) struct Spellings(Mutex<HashMap<Search, KeyIndex>>);
+pub(super) struct Spellings(Mutex<HashMap<Search, (Option<WriteMark>, KeyIndex)>>);
 
 impl Spellings {
-    /// At least every value of `columns` in the table to which `keying` gives one of `keys`.
+    /// At least every row of `read`, which is of `columns`, to which `keying` gives one of `keys`. The table is read
+    /// again if it has another `mark`.
     pub(super) fn of(
         &self,
         session: &Session,
-        (table, columns): (&Table, &[usize]),
+        (read, columns): (&Read<'_>, &[usize]),
+        mark: Option<WriteMark>,
         keying: Keying<'_>,
         keys: &[&[u8]],
     ) -> Result<Vec<RowBuf>> {
         let (mut indexes, search) =
-            (lock(&self.0), (table.name.clone(), columns.to_vec(), keying.name.into()));
+            (lock(&self.0), (read.table.name.clone(), columns.to_vec(), keying.name.into()));
         if indexes.len() >= MOST_INDEXES && !indexes.contains_key(&search) {
             indexes.clear();
         }
-        let index = match indexes.entry(search) {
+        indexes.retain(|known, (then, _)| *known != search || *then == mark);
+        let (_, index) = match indexes.entry(search) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => {
-                let call = Call::Scan(OwnedRead::of(&Read::new(table, Output::unordered(columns))).into());
-                new.insert(KeyIndex::build(session.scan(&call, columns.len())?, keying)?)
+                let call = Call::Scan(OwnedRead::of(read).into());
+                new.insert((mark, KeyIndex::build(session.scan(&call, columns.len())?, keying)?))
             }
         };
         index.find(keys, true)
