@@ -117,7 +117,7 @@ impl<'a> Contest<'a> {
             let (contest, subject) =
                 baseline.as_ref().filter(|_| contender == Contender::Baseline).unwrap_or(&own);
             contender.turn(subject, tools).map(|turn| match self.workload.task {
-                Task::Compare | Task::Show | Task::Shards => {
+                Task::Compare | Task::Summarize | Task::Show | Task::Shards => {
                     contest.compare(subject, contender, &turn, &tools.work)
                 }
                 Task::Repair | Task::Refresh => contest.write(subject, &turn, &tools.work),
@@ -128,8 +128,10 @@ impl<'a> Contest<'a> {
     /// Returns the cost, and the method if the contender names one.
     fn compare(&self, subject: &Subject, who: Contender, turn: &Turn, work: &Path) -> Result<(Cost, String)> {
         let before = self.target.queries()?;
-        let (cost, method) =
-            subject.take_turn(turn, work, |output| who.check(output, &subject.answer, subject.dataset))?;
+        let (cost, method) = subject.take_turn(turn, work, |output| match (who, subject.workload.task) {
+            (Contender::Rowproof, Task::Summarize) => rowproof::check_summary(output, &subject.answer),
+            _ => who.check(output, &subject.answer, subject.dataset),
+        })?;
         let target_queries = self.target.queries()?.saturating_sub(before) as f64;
         Ok((Cost { target_queries, ..cost }, method))
     }

@@ -30,6 +30,8 @@ pub struct Workload {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Task {
     Compare,
+    /// A comparison with the default report, whose counts are all that can be checked.
+    Summarize,
     /// A comparison, and then `show` of what it stored.
     Show,
     /// A plan, its 16 shards one after another, and their merge.
@@ -52,7 +54,7 @@ impl Workload {
     pub fn runs_on(&self, pair: Pair) -> bool {
         match self.task {
             _ if matches!(self.access, Access::Files(_)) => false,
-            Task::Compare | Task::Show | Task::Shards => true,
+            Task::Compare | Task::Summarize | Task::Show | Task::Shards => true,
             Task::Repair => pair.source == pair.target,
             Task::Refresh => CopyPipe.supports(pair),
         }
@@ -117,10 +119,19 @@ pub const WORKLOADS: &[Workload] = &[
     },
     Workload {
         name: "every-row",
-        about: "every row differs, all reported",
+        about: "every row differs, all reported as JSONL",
         drift: Drift::Every,
         against: &[ReadOut],
-        goals: &[SMALL_MEMORY],
+        goals: &[Goal::TimeAgainst(ReadOut, ByPair::all(3.0)), SMALL_MEMORY],
+        ..MAIN
+    },
+    Workload {
+        name: "every-row-text",
+        about: "every row differs, with the default report and its explanations",
+        task: Task::Summarize,
+        drift: Drift::Every,
+        against: &[ReadOut],
+        goals: &[Goal::TimeAgainst(ReadOut, ByPair::all(2.0)), SMALL_MEMORY],
         ..MAIN
     },
     Workload { name: "uuid-key", about: "random UUID keys", shape: Shape::UuidKey, ..UNORDERED },

@@ -42,7 +42,9 @@ pub fn build() -> Result<PathBuf> {
 
 pub fn turn(subject: &Subject, arguments: &[&str], tools: &Tools) -> Turn {
     let (task, exit_code) = match subject.workload.task {
-        Task::Compare | Task::Show | Task::Shards => ("compare", i32::from(!subject.answer.is_identical())),
+        Task::Compare | Task::Summarize | Task::Show | Task::Shards => {
+            ("compare", i32::from(!subject.answer.is_identical()))
+        }
         Task::Repair => ("repair", 0),
         Task::Refresh => ("refresh", 0),
     };
@@ -65,17 +67,18 @@ pub fn turn(subject: &Subject, arguments: &[&str], tools: &Tools) -> Turn {
         command.args(["--source-via", AGENT, "--target-via", AGENT]);
         command.env("AGENT", &tools.rowproof).env("WIRE", tools.work.join(WIRE));
     }
-    finish(command, exit_code, tools)
+    let format = if subject.workload.task == Task::Summarize { "text" } else { "jsonl" };
+    finish(command, format, exit_code, tools)
 }
 
 pub fn turn_on_files(files: &Files, tools: &Tools) -> Turn {
     let mut command = Command::new(&tools.rowproof);
     command.arg("compare").args([&files.source, &files.target]).args(files.workload.arguments);
-    finish(command, i32::from(!files.answer.is_identical()), tools)
+    finish(command, "jsonl", i32::from(!files.answer.is_identical()), tools)
 }
 
-fn finish(mut command: Command, exit_code: i32, tools: &Tools) -> Turn {
-    command.args(["--format", "jsonl"]).args(&tools.arguments).env("ROWPROOF_HOME", tools.work.join("home"));
+fn finish(mut command: Command, format: &str, exit_code: i32, tools: &Tools) -> Turn {
+    command.args(["--format", format]).args(&tools.arguments).env("ROWPROOF_HOME", tools.work.join("home"));
     turn_of(command, exit_code)
 }
 
@@ -103,4 +106,19 @@ pub fn check(output: &Path, answer: &Answer) -> Result<String> {
     }
     answer.check_exactly(found)?;
     Ok(Vec::from_iter(methods).join(" and "))
+}
+
+/// Checks a text report of one table: its counts, and that one explanation accounts for every changed row.
+pub fn check_summary(output: &Path, answer: &Answer) -> Result<String> {
+    let report = std::fs::read_to_string(output)?.replace(',', "");
+    let line = report.lines().nth(1).ok_or("the report has no table")?;
+    let counts = line.split_whitespace().filter_map(|word| word.parse().ok());
+    let [_, _, missing, extra, changed] = *Vec::<usize>::from_iter(counts) else {
+        return Err(format!("the report has no counts in `{line}`").into());
+    };
+    if !report.contains(&format!(" {changed} rows ")) {
+        return Err("no explanation counts all the changed rows".into());
+    }
+    let found = [(Kind::Missing, missing), (Kind::Extra, extra), (Kind::Changed, changed)];
+    answer.check_counts(&found.map(|(kind, count)| vec![kind; count]).concat()).map(|()| String::new())
 }
