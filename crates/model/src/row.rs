@@ -83,6 +83,7 @@ impl<'a> Row<'a> {
         self.cells().map(Cell::value)
     }
 
+    #[inline]
     pub fn get(self, index: usize) -> Option<Value<'a>> {
         self.cells().nth(index).map(Cell::value)
     }
@@ -95,6 +96,7 @@ impl<'a> Row<'a> {
     }
 
     /// Each value, as a row of its own.
+    #[inline]
     pub fn split_each(mut self) -> impl Iterator<Item = Row<'a>> {
         std::iter::from_fn(move || {
             let value;
@@ -116,6 +118,12 @@ impl<'a> Row<'a> {
 }
 
 impl<'a> Cell<'a> {
+    /// Whether it is NULL, an exact number, a date, text or bytes. Two such cells are the same value only if they are equal.
+    #[inline]
+    pub fn is_canonical(self) -> bool {
+        matches!(self.tag, NULL | NUMBER | BIG_NUMBER | DATE | TEXT | BYTES)
+    }
+
     #[inline]
     pub fn value(self) -> Value<'a> {
         self.decode().unwrap_or(Value::Bytes(self.payload))
@@ -185,6 +193,7 @@ impl RowBuf {
         Row(&self.0)
     }
 
+    #[inline]
     pub fn clear(&mut self) {
         self.0.clear();
     }

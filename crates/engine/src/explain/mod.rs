@@ -5,6 +5,7 @@
 //! explanation counted. Nothing here fails a run.
 
 mod changed;
+mod sized;
 mod unpaired;
 
 use std::sync::Arc;

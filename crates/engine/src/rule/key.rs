@@ -131,6 +131,30 @@ pub(crate) fn write_plain_key(value: Value<'_>, out: &mut Vec<u8>) {
     }
 }
 
+/// Appends one value that stands for all those with the same `write_plain_key`. Canonical cells stay as they are.
+pub(crate) fn push_plain(value: Value<'_>, out: &mut RowBuf) {
+    match value {
+        Value::Bool(value) => out.push(Value::integer(value.into())),
+        Value::Float32(_) | Value::Float64(_) => {
+            let digits = Numeric::of(value).map(|float| float.digits(false)).unwrap_or_default();
+            // Otherwise it is infinite, or not a number.
+            if !out.push_number(digits.as_bytes()) {
+                out.push(Value::Json(digits.as_bytes()));
+            }
+        }
+        Value::Timestamp(moment) | Value::Instant(moment) => {
+            out.push(if moment.nanos == 0 { Value::Date(moment.date) } else { Value::Timestamp(moment) })
+        }
+        Value::Json(text) => {
+            out.push(json::canonical(text).as_deref().map_or(Value::Text(text), Value::Json))
+        }
+        Value::Array(array) => out.push_array(array.lower_bound, |out| {
+            array.elements.values().for_each(|element| push_plain(element, out))
+        }),
+        other => out.push(other),
+    }
+}
+
 #[inline]
 fn write_number(number: Number<'_>, out: &mut Vec<u8>) {
     let Some((units, scale @ 0..=18)) = number.as_scaled() else {

@@ -35,7 +35,7 @@ use convert::Conversion;
 pub use epoch::EpochUnit;
 pub(crate) use fit::is_same_as_stored;
 pub(crate) use judge::{Judgement, Leniency};
-pub(crate) use key::write_plain_key;
+pub(crate) use key::{push_plain, write_plain_key};
 pub(crate) use probe::is_searchable;
 pub(crate) use rows::RowRules;
 pub(crate) use time_form::TimeForm;

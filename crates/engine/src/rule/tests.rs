@@ -475,6 +475,21 @@ fn plain_key_bytes_are_those_of_a_rule_with_no_option() {
 }
 
 #[test]
+fn values_have_the_same_plain_value_if_and_only_if_they_have_the_same_plain_key() {
+    let plain = |(text, _, value): (&'static str, Column, RowBuf)| {
+        let (mut plain, is_canonical) =
+            (RowBuf::new(), value.as_row().cells().all(|cell| cell.is_canonical()));
+        super::push_plain(value.as_row().get(0).unwrap(), &mut plain);
+        assert!(!is_canonical || plain == value, "{text}");
+        (text, key(&Rule::default(), Side::Source, &value), plain)
+    };
+    let all = Vec::from_iter(all_values().into_iter().map(plain));
+    for (one, other) in all.iter().flat_map(|one| all.iter().map(move |other| (one, other))) {
+        assert_eq!(one.1 == other.1, one.2 == other.2, "{} and {}", one.0, other.0);
+    }
+}
+
+#[test]
 fn for_any_two_values_of_any_types_the_rule_is_symmetric_and_keys_agree_with_it() {
     let (values, mut wrong) = (all_values(), Vec::new());
     for options in ["", "exact", "allow-rounding", "epoch=ms", "trim empty-is-null zero-date-is-null"] {

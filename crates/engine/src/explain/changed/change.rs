@@ -6,6 +6,7 @@ use rowproof_model::{Reason, Side};
 use serde::{Deserialize, Serialize};
 
 use super::encodings::Encoding;
+use crate::explain::sized::{take, take_size, write_size};
 
 /// Stored explanations hold the names of the variants and their fields.
 ///
@@ -113,7 +114,7 @@ impl Change {
 }
 
 /// A change that holds for one pair of values.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug)]
 pub(super) struct Clue {
     pub change: Change,
     /// A random value in the target's place would fit the change about once in `2^bits`.
@@ -134,7 +135,7 @@ impl Clue {
 }
 
 /// All that one pair of values shows.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default)]
 pub(super) struct Clues {
     pub all: Vec<Clue>,
     /// How near the values are, if they are numbers or times, or if one starts the other. See `Clue::near_bits`.
@@ -142,6 +143,47 @@ pub(super) struct Clues {
 }
 
 impl Clues {
+    pub(super) fn clear(&mut self) {
+        self.all.clear();
+        self.closeness = None;
+    }
+
+    /// Nearly every value has a `Constant`, whose hash is quicker to copy than to encode.
+    pub(super) fn write(&self, out: &mut Vec<u8>) {
+        out.extend_from_slice(&[
+            self.closeness.is_some().into(),
+            self.closeness.unwrap_or(0).cast_unsigned(),
+        ]);
+        write_size(self.all.len(), out);
+        for &Clue { change, bits, near_bits, is_sole } in &self.all {
+            let is_constant = matches!(change, Change::Constant(_));
+            out.extend_from_slice(&[bits, near_bits, u8::from(is_constant) << 1 | u8::from(is_sole)]);
+            match change {
+                Change::Constant(hash) => out.extend_from_slice(&hash.to_le_bytes()),
+                // Memory takes every write.
+                other => drop(postcard::to_io(&other, &mut *out)),
+            }
+        }
+    }
+
+    /// Becomes the clues that `bytes` begins with, and takes those.
+    pub(super) fn read(&mut self, bytes: &mut &[u8]) -> Option<()> {
+        let [is_close, closeness] = take(bytes)?;
+        self.closeness = (is_close != 0).then_some(closeness.cast_signed());
+        self.all.clear();
+        for _ in 0..take_size(bytes)? {
+            let [bits, near_bits, flags] = take(bytes)?;
+            let change;
+            if flags & 2 == 0 {
+                (change, *bytes) = postcard::take_from_bytes(bytes).ok()?;
+            } else {
+                change = Change::Constant(u64::from_le_bytes(take(bytes)?));
+            }
+            self.all.push(Clue { change, bits, near_bits, is_sole: flags & 1 != 0 });
+        }
+        Some(())
+    }
+
     /// Adds a change that could not be chance.
     pub(super) fn plain(&mut self, change: Change) {
         self.weigh(change, true, 0, 0);

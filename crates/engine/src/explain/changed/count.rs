@@ -38,6 +38,11 @@ impl Counts {
         Counts { accepted, counts: BTreeMap::new() }
     }
 
+    /// No counts, under the same claims.
+    pub(super) fn blank(&self) -> Self {
+        Counts::new(self.accepted.clone())
+    }
+
     pub(super) fn add(&mut self, record: &Record<'_>, columns: &Columns, subject: &Subject) {
         for (cell, place) in self.accepted.places(record) {
             let first = || {

@@ -63,16 +63,17 @@ impl ChangedRows {
 
     pub(super) fn add<'a>(&self, differences: impl Iterator<Item = &'a Difference>) {
         let (mut records, mut has_changed) = (Records::default(), vec![false; self.columns.len()]);
+        let mut record = Record::default();
         for difference in differences {
-            let record = Record::of(difference, &self.columns);
+            record.describe(difference, &self.columns);
             record.cells.iter().for_each(|cell| has_changed[cell.column] = true);
             records.push(&record);
         }
         if records.is_empty() {
             return;
         }
-        let state = &mut *self.state.lock();
-        match state {
+        let mut state = self.state.lock();
+        match &mut *state {
             State::Spooling(spool, changed) => {
                 changed
                     .iter_mut()
@@ -85,8 +86,13 @@ impl ChangedRows {
                 }
             }
             State::Counting(counts) => {
-                let records = records.iter().flat_map(Record::from_bytes);
-                records.for_each(|record| counts.add(&record, &self.columns, &self.subject));
+                // Other threads need not wait while these are checked.
+                let mut own = counts.blank();
+                drop(state);
+                records.each(|record| own.add(record, &self.columns, &self.subject));
+                if let State::Counting(counts) = &mut *self.state.lock() {
+                    counts.absorb(own);
+                }
             }
             State::Closed => {}
         }
@@ -110,10 +116,10 @@ impl ChangedRows {
 
     fn count(&self, spool: &Spool, accepted: io::Result<Accepted>) -> Option<Counts> {
         let counted = accepted.and_then(|accepted| {
-            let add = |counts: &mut Counts, _, bytes: &[u8]| {
-                Record::from_bytes(bytes).map(|record| counts.add(&record, &self.columns, &self.subject))
+            let add = |counts: &mut Counts, _, record: &Record<'_>| {
+                counts.add(record, &self.columns, &self.subject)
             };
-            spool.sum(|| Counts::new(accepted.clone()), add, Counts::absorb)
+            spool.sum(|_| true, || Counts::new(accepted.clone()), add, Counts::absorb)
         });
         let name = self.subject.name();
         counted

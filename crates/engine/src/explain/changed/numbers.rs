@@ -248,8 +248,8 @@ fn scaling(pair: &Pair, values: Sides<Value<'_>>) -> Option<Change> {
         }
         Some((digits as i64, exponent as i8))
     };
-    let divisor = factor(sizes.target, sizes.source)
-        .filter(|&(_, exponent)| exponent >= 0 && sizes.target < sizes.source);
+    let divisor = (sizes.target < sizes.source).then(|| factor(sizes.target, sizes.source)).flatten();
+    let divisor = divisor.filter(|&(_, exponent)| exponent >= 0);
     let (digits, exponent) = divisor.or_else(|| factor(sizes.source, sizes.target))?;
     let digits = digits * (pair.units.source.signum() * pair.units.target.signum()) as i64;
     ((digits, exponent) != (1, 0)).then_some(Change::Scaled { divided: divisor.is_some(), digits, exponent })

@@ -61,7 +61,8 @@ impl Picker {
     }
 
     pub(in crate::explain) fn counting(&self, difference: &Difference) -> Vec<usize> {
-        let record = Record::of(difference, &self.columns);
+        let mut record = Record::default();
+        record.describe(difference, &self.columns);
         let places = self.accepted.places(&record);
         places.filter_map(|(cell, place)| self.positions.get(&(cell.column, place)).copied()).collect()
     }

@@ -1,42 +1,39 @@
 //! What is kept of one changed row: its key, and the clues in each changed value. Long values do not make it longer.
 
 use std::borrow::Cow;
-use std::io;
 
 use rowproof_model::{Difference, Row, Side, Sides, Value};
-use serde::{Deserialize, Serialize};
 
 use super::change::{Change, Clues, width};
 use super::column::{ColumnFacts, Columns, Rules};
 use super::{numbers, sample, stand_ins, text, times, zones};
+use crate::explain::sized::{take, take_size, take_sized, write_size, write_sized};
 
 /// A value is looked for in so many of the changed columns on either side of its own, and in at most so many is it noted.
 const NEIGHBOURS: usize = 32;
 const MOST_ORIGINS: usize = 4;
 
-#[derive(Serialize, Deserialize)]
+/// One record is filled again and again, since a table may have millions.
+#[derive(Default)]
 pub(super) struct Record<'a> {
     /// As `Difference::order`.
-    #[serde(with = "serde_bytes")]
     pub order: &'a [u8],
-    #[serde(with = "serde_bytes")]
     pub key: &'a [u8],
     /// How far the target's clock column is behind, if it differs: in nanoseconds, or in versions.
     pub lag: Option<i128>,
     /// Whether another column has changed with the clock, in a way that an update could have changed it.
     pub is_edited: bool,
-    #[serde(borrow)]
     pub cells: Vec<Cell<'a>>,
+    /// Room for `describe`: each changed column, and its values.
+    pairs: Vec<(usize, Sides<Row<'a>>)>,
 }
 
 /// One changed column of a row.
-#[derive(Serialize, Deserialize)]
+#[derive(Default)]
 pub(super) struct Cell<'a> {
     pub column: usize,
     /// Each is a row of one value.
-    #[serde(borrow, with = "serde_bytes")]
     pub source: Cow<'a, [u8]>,
-    #[serde(borrow, with = "serde_bytes")]
     pub target: Cow<'a, [u8]>,
     /// If not, they are excerpts.
     pub is_whole: bool,
@@ -44,11 +41,11 @@ pub(super) struct Cell<'a> {
 }
 
 impl<'a> Record<'a> {
-    pub(super) fn of(difference: &'a Difference, columns: &Columns) -> Self {
+    pub(super) fn describe(&mut self, difference: &'a Difference, columns: &Columns) {
         let rows =
             difference.rows.as_ref().map(|row| row.as_ref().map(|row| row.as_row()).unwrap_or_default());
         let (mut rest, mut passed) = (rows, 0);
-        let mut pairs: Vec<(usize, Sides<Row<'a>>)> = Vec::with_capacity(difference.columns.len());
+        self.pairs.clear();
         for &at in &difference.columns {
             // The columns ascend, so the rows are walked once.
             let Some(skipped) = at.checked_sub(passed) else { break };
@@ -57,42 +54,68 @@ impl<'a> Record<'a> {
                 break;
             }
             (rest, passed) = (parts.map(|(_, rest)| rest), at + 1);
-            pairs.push((at, parts.map(|(value, _)| value)));
+            self.pairs.push((at, parts.map(|(value, _)| value)));
         }
-        let key = rows.source.split_at(difference.subject.key_len).0.as_bytes();
-        let cells = Vec::with_capacity(pairs.len());
-        let mut record = Record { order: &difference.order, key, lag: None, is_edited: false, cells };
-        for (place, &(column, pair)) in pairs.iter().enumerate() {
+        (self.order, self.key) =
+            (&difference.order, rows.source.split_at(difference.subject.key_len).0.as_bytes());
+        self.lag = None;
+        self.cells.resize_with(self.pairs.len(), Cell::default);
+        let mut filled = 0;
+        for (place, &(column, pair)) in self.pairs.iter().enumerate() {
             let Some(facts) = columns.facts(column) else { continue };
-            let values = pair.map(only_value);
-            let mut clues = observe(values, facts, columns.rules(column));
-            stand_ins::observe(values, pair.target, &mut clues);
-            find_origins(place, &pairs, &mut clues);
+            let (cell, values) = (&mut self.cells[filled], pair.map(only_value));
+            cell.clues.clear();
+            observe(values, facts, columns.rules(column), &mut cell.clues);
+            stand_ins::observe(values, pair.target, &mut cell.clues);
+            find_origins(place, &self.pairs, &mut cell.clues);
             if facts.is_clock {
-                record.lag = times::lag(values).or_else(|| numbers::lag(values));
+                self.lag = times::lag(values).or_else(|| numbers::lag(values));
             }
             let excerpts = sample::excerpts(pair);
-            let is_whole = excerpts.is_none();
-            let Sides { source, target } = match excerpts {
+            (cell.column, cell.is_whole) = (column, excerpts.is_none());
+            Sides { source: cell.source, target: cell.target } = match excerpts {
                 Some(excerpts) => excerpts.map(|excerpt| Cow::Owned(excerpt.as_row().as_bytes().to_vec())),
                 None => pair.map(|value| Cow::Borrowed(value.as_bytes())),
             };
-            record.cells.push(Cell { column, source, target, is_whole, clues });
+            filled += 1;
         }
-        if let Some(lag) = record.lag {
-            let is_clock = |cell: &Cell<'_>| columns.facts(cell.column).is_some_and(|facts| facts.is_clock);
-            record.is_edited = record.cells.iter().any(|cell| !is_clock(cell) && cell.may_be_edit(lag));
-        }
-        record
+        self.cells.truncate(filled);
+        let is_clock = |cell: &Cell<'_>| columns.facts(cell.column).is_some_and(|facts| facts.is_clock);
+        self.is_edited = self
+            .lag
+            .is_some_and(|lag| self.cells.iter().any(|cell| !is_clock(cell) && cell.may_be_edit(lag)));
     }
 
-    /// If it cannot be packed, `from_bytes` fails.
     pub(super) fn write(&self, out: &mut Vec<u8>) {
-        let _ = postcard::to_io(self, out);
+        write_sized(self.order, out);
+        write_sized(self.key, out);
+        out.push(u8::from(self.lag.is_some()) << 1 | u8::from(self.is_edited));
+        self.lag.iter().for_each(|lag| out.extend_from_slice(&lag.to_le_bytes()));
+        write_size(self.cells.len(), out);
+        for cell in &self.cells {
+            write_size(cell.column << 1 | usize::from(cell.is_whole), out);
+            write_sized(&cell.source, out);
+            write_sized(&cell.target, out);
+            cell.clues.write(out);
+        }
     }
 
-    pub(super) fn from_bytes(bytes: &'a [u8]) -> io::Result<Self> {
-        postcard::from_bytes(bytes).map_err(io::Error::other)
+    /// Becomes the record that `write` gave these bytes. `None` if they are damaged.
+    pub(super) fn read(&mut self, mut bytes: &'a [u8]) -> Option<()> {
+        let bytes = &mut bytes;
+        (self.order, self.key) = (take_sized(bytes)?, take_sized(bytes)?);
+        let [flags] = take(bytes)?;
+        self.is_edited = flags & 1 != 0;
+        self.lag = if flags & 2 == 0 { None } else { Some(i128::from_le_bytes(take(bytes)?)) };
+        let count = take_size(bytes).filter(|&count| count <= bytes.len())?;
+        self.cells.resize_with(count, Cell::default);
+        for cell in &mut self.cells {
+            let column = take_size(bytes)?;
+            (cell.column, cell.is_whole) = (column >> 1, column & 1 != 0);
+            (cell.source, cell.target) = (take_sized(bytes)?.into(), take_sized(bytes)?.into());
+            cell.clues.read(bytes)?;
+        }
+        Some(())
     }
 }
 
@@ -119,27 +142,23 @@ pub(super) fn only_value(row: Row<'_>) -> Value<'_> {
     row.get(0).unwrap_or(Value::Null)
 }
 
-fn observe(values: Sides<Value<'_>>, facts: &ColumnFacts, rules: Option<&Rules>) -> Clues {
-    let mut clues = Clues::default();
+fn observe(values: Sides<Value<'_>>, facts: &ColumnFacts, rules: Option<&Rules>, clues: &mut Clues) {
     let trimmed =
         Sides::from_fn(|side| rules.map_or(values[side], |rules| rules.given.trim(side, values[side])));
     match (trimmed.source, trimmed.target) {
-        (Value::Null, _) | (_, Value::Null) => return clues,
-        (Value::Bytes(source), Value::Bytes(target)) => {
-            text::observe_bytes(Sides { source, target }, &mut clues)
-        }
+        (Value::Null, _) | (_, Value::Null) => return,
+        (Value::Bytes(source), Value::Bytes(target)) => text::observe_bytes(Sides { source, target }, clues),
         (Value::Text(source) | Value::Json(source), Value::Text(target) | Value::Json(target)) => {
             let is_text = trimmed.all(|value| matches!(value, Value::Text(_)));
-            text::observe(Sides { source, target }, is_text, facts, &mut clues);
-            numbers::observe(trimmed, facts, &mut clues);
+            text::observe(Sides { source, target }, is_text, facts, clues);
+            numbers::observe(trimmed, facts, clues);
         }
         _ if rules.is_some_and(|rules| rules.rounding.accepts_shown(values)) => clues.plain(Change::Narrowed),
-        _ => numbers::observe(values, facts, &mut clues),
+        _ => numbers::observe(values, facts, clues),
     }
     if !clues.has(Change::Narrowed) {
-        times::observe(values, facts.declared(Side::Target), &mut clues);
+        times::observe(values, facts.declared(Side::Target), clues);
     }
-    clues
 }
 
 /// Notes the other changed columns whose source's value the target holds at `place`.

@@ -101,19 +101,15 @@ impl Search<'_> {
         add: impl Fn(&mut S, &Record<'_>, &Cell<'_>, bool) + Sync,
     ) -> io::Result<S> {
         let Search { spool, accepted, taken } = self;
-        let add_record = |sum: &mut S, number: usize, bytes: &[u8]| {
-            let (word, bit) = (&taken[number / 64], 1 << (number % 64));
-            if word.load(Ordering::Relaxed) & bit == 0 {
-                let record = Record::from_bytes(bytes)?;
-                let is_stale = accepted.is_stale(&record);
-                let left = record.cells.iter().filter(|cell| accepted.own_place(cell).is_none());
-                if left.map(|cell| add(sum, &record, cell, is_stale)).count() == 0 {
-                    word.fetch_or(bit, Ordering::Relaxed);
-                }
+        let is_left = |number: usize| taken[number / 64].load(Ordering::Relaxed) & 1 << (number % 64) == 0;
+        let add_record = |sum: &mut S, number: usize, record: &Record<'_>| {
+            let is_stale = accepted.is_stale(record);
+            let left = record.cells.iter().filter(|cell| accepted.own_place(cell).is_none());
+            if left.map(|cell| add(sum, record, cell, is_stale)).count() == 0 {
+                taken[number / 64].fetch_or(1 << (number % 64), Ordering::Relaxed);
             }
-            Ok(())
         };
-        spool.sum(start, add_record, absorb)
+        spool.sum(is_left, start, add_record, absorb)
     }
 
     /// Accepts that rows are stale if the clock's remaining differences lean that way. Random times are as often newer

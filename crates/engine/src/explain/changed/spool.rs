@@ -42,8 +42,13 @@ impl Records {
         self.len == 0
     }
 
-    pub(super) fn iter(&self) -> impl Iterator<Item = &[u8]> {
-        records_in(&self.bytes)
+    pub(super) fn each(&self, mut take: impl FnMut(&Record<'_>)) {
+        let mut record = Record::default();
+        for bytes in records_in(&self.bytes) {
+            if record.read(bytes).is_some() {
+                take(&record);
+            }
+        }
     }
 }
 
@@ -113,18 +118,24 @@ impl Spool {
         Ok(end)
     }
 
-    /// Adds up the records on several threads. Each gets a sum from `start`, and passes a stretch of the records to `add`,
-    /// each after its number. Then the first stretch's sum `absorb`s the others, in order.
+    /// Adds up the records whose numbers `is_wanted`, on several threads. Each gets a sum from `start`, and passes a
+    /// stretch of the records to `add`, each after its number. Then the first stretch's sum `absorb`s the others, in order.
     pub(super) fn sum<S: Send>(
         &self,
+        is_wanted: impl Fn(usize) -> bool + Sync,
         start: impl Fn() -> S + Sync,
-        add: impl Fn(&mut S, usize, &[u8]) -> io::Result<()> + Sync,
+        add: impl Fn(&mut S, usize, &Record<'_>) + Sync,
         absorb: impl Fn(&mut S, S),
     ) -> io::Result<S> {
         let (count, next) = (self.chunks.len(), AtomicUsize::new(0));
         let threads = self.threads.min(count / FEWEST_CHUNKS_FOR_A_THREAD).max(1);
         let add_all = |sum: &mut S, first: usize, bytes: &[u8]| {
-            (first..).zip(records_in(bytes)).try_for_each(|(number, record)| add(sum, number, record))
+            let mut record = Record::default();
+            for (number, bytes) in (first..).zip(records_in(bytes)).filter(|&(number, _)| is_wanted(number)) {
+                record.read(bytes).ok_or(io::ErrorKind::InvalidData)?;
+                add(sum, number, &record);
+            }
+            io::Result::Ok(())
         };
         let read = |stretch: usize| -> io::Result<S> {
             let (mut sum, mut bytes) = (start(), Vec::new());

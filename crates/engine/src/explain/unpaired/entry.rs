@@ -1,9 +1,10 @@
 //! One side of a difference, cut down to what the search for patterns needs, and packed into bytes.
 
-use rowproof_model::{DateTime, Difference, Kind, Row, RowBuf, Side, Sides, Value};
+use rowproof_model::{Cell, DateTime, Difference, Kind, Row, RowBuf, Side, Value};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::rule::{parse_moment, write_plain_key};
+use crate::explain::sized::{take_sized, write_sized};
+use crate::rule::{parse_moment, push_plain, write_plain_key};
 
 /// Longer text or bytes are no tenant, region or status.
 const LONGEST_VALUE: usize = 100;
@@ -23,11 +24,12 @@ pub(super) struct Entry<'a> {
     pub is_changed: bool,
     pub key_repeats: bool,
     pub is_rekeyed: bool,
-    /// The key's bytes and then the content's hash. Only equal rows have the same place.
+    /// The key's bytes and then the content's hash. Only equal rows have the same place, if they have a key.
     pub place: &'a [u8],
     /// The key as its side holds it, if `row` shows it converted. Otherwise empty.
     held_key: Row<'a>,
-    /// As `cut_down` leaves it. A changed row has only its key.
+    /// As `cut_down` leaves it. A changed row has only its key, and none if that has several columns: it serves only to
+    /// tell whether all keys were shifted by one number.
     pub row: Row<'a>,
 }
 
@@ -79,26 +81,9 @@ impl<'a> Entry<'a> {
     }
 }
 
-fn write_sized(bytes: &[u8], out: &mut Vec<u8>) {
-    match u8::try_from(bytes.len()) {
-        Ok(size) if size < u8::MAX => out.push(size),
-        _ => out.extend([u8::MAX].into_iter().chain((bytes.len() as u64).to_le_bytes())),
-    }
-    out.extend_from_slice(bytes);
-}
-
-fn take_sized<'a>(bytes: &mut &'a [u8]) -> Option<&'a [u8]> {
-    let size = match *bytes.split_off_first()? {
-        u8::MAX => usize::try_from(u64::from_le_bytes(bytes.split_off(..8)?.try_into().ok()?)).ok()?,
-        size => size.into(),
-    };
-    bytes.split_off(..size)
-}
-
 /// Makes the entries of one difference after another, in the same memory.
 #[derive(Default)]
 pub(super) struct EntryMaker {
-    plain: Sides<Vec<u8>>,
     place: Vec<u8>,
     row: RowBuf,
 }
@@ -109,52 +94,32 @@ impl EntryMaker {
         let (key_len, is_changed) = (difference.subject.key_len, difference.kind == Kind::Changed);
         let rows = difference.rows.as_ref().map(|row| row.as_ref().map(RowBuf::as_row));
         let parts = rows.map(|row| row.unwrap_or_default().split_at(key_len));
-        let contents = self.contents(parts.map(|(_, values)| values));
+        let contents = parts.map(|(_, values)| Content::of(values, &mut self.row));
         // They differ only by a rule, such as a time zone, and would pass for each other's partners.
         if rows.all(Option::is_some) && contents.source == contents.target {
             return;
         }
+        let has_key = !is_changed || key_len == 1;
         for side in Side::BOTH {
             let Some(row) = rows[side] else { continue };
-            difference.order.clone_into(&mut self.place);
+            self.place.clear();
+            self.place.extend_from_slice(if has_key { &difference.order } else { &[] });
             self.place.extend_from_slice(&contents[side].0.to_be_bytes());
+            let held_key = difference.held_keys[side].as_ref().filter(|_| !is_changed);
             take(Entry {
                 side,
                 is_changed,
                 key_repeats: difference.key_repeats,
                 is_rekeyed: false,
                 place: &self.place,
-                held_key: difference.held_keys[side].as_ref().map(RowBuf::as_row).unwrap_or_default(),
-                row: if is_changed { parts[side].0 } else { cut_down_in(row, key_len, &mut self.row) },
+                held_key: held_key.map(RowBuf::as_row).unwrap_or_default(),
+                row: match (is_changed, has_key) {
+                    (false, _) => cut_down_in(row, key_len, &mut self.row),
+                    (true, true) => parts[side].0,
+                    (true, false) => Row::default(),
+                },
             });
         }
-    }
-
-    /// The two sides of a changed row have most values in common, and those are encoded only once.
-    fn contents(&mut self, mut values: Sides<Row<'_>>) -> Sides<Content> {
-        let Sides { source, target } = &mut self.plain;
-        source.clear();
-        target.clear();
-        // The source's bytes from here on are the target's too.
-        let mut shared = 0;
-        while let Some((one, other)) = values.source.split_first().zip(values.target.split_first()) {
-            values = Sides { source: one.1, target: other.1 };
-            let start = source.len();
-            write_plain_key(one.0.value(), source);
-            if one.0 != other.0 {
-                target.extend_from_slice(&source[shared..start]);
-                write_plain_key(other.0.value(), target);
-                shared = source.len();
-                if values.source == values.target {
-                    write_plain(values.source, source);
-                    values = Sides::default();
-                }
-            }
-        }
-        target.extend_from_slice(&source[shared..]);
-        write_plain(values.source, source);
-        write_plain(values.target, target);
-        self.plain.as_ref().map(|plain| Content::of_plain(plain))
     }
 }
 
@@ -190,18 +155,38 @@ impl From<Entry<'_>> for EntryBuf {
 pub(super) struct Content(pub u64);
 
 impl Content {
-    fn of(values: Row<'_>) -> Content {
-        let mut bytes = Vec::with_capacity(2 * values.as_bytes().len());
-        write_plain(values, &mut bytes);
-        Content::of_plain(&bytes)
-    }
-
-    fn of_plain(bytes: &[u8]) -> Content {
-        Content(xxh3_64(bytes) << 1 | u64::from(bytes.len() >= RICH_BYTES))
+    /// `spare` is room to work in. Most rows need none, and are hashed as they are.
+    fn of<'a>(mut values: Row<'a>, spare: &'a mut RowBuf) -> Content {
+        if !values.cells().all(Cell::is_canonical) {
+            spare.clear();
+            values.values().for_each(|value| push_plain(value, spare));
+            values = spare.as_row();
+        }
+        let mut bytes = 0;
+        let is_rich = values.values().any(|value| {
+            bytes += significant_bytes(value);
+            bytes >= RICH_BYTES
+        });
+        Content(xxh3_64(values.as_bytes()) << 1 | u64::from(is_rich))
     }
 
     pub(super) fn is_rich(self) -> bool {
         self.0 & 1 == 1
+    }
+}
+
+/// About how many bytes the value would take in a key, where a small number is short.
+fn significant_bytes(value: Value<'_>) -> usize {
+    match value {
+        Value::Null => 1,
+        Value::Number(number) if let Some((units, scale)) = number.as_scaled() => {
+            3 + (u64::BITS - units.unsigned_abs().leading_zeros()).div_ceil(8) as usize
+                + usize::from(scale / 2)
+        }
+        Value::Text(bytes) | Value::Bytes(bytes) | Value::Json(bytes) => 3 + bytes.len(),
+        Value::Time(_) => 9,
+        Value::Date(_) | Value::Timestamp(_) => 13,
+        _ => 17,
     }
 }
 
@@ -212,7 +197,7 @@ pub(super) fn write_plain(values: Row<'_>, out: &mut Vec<u8>) {
 
 /// `order` is the key's bytes, and `row` is as reports show it.
 pub(super) fn place(order: &[u8], row: Row<'_>, key_len: usize) -> Vec<u8> {
-    [order, &Content::of(row.split_at(key_len).1).0.to_be_bytes()].concat()
+    [order, &Content::of(row.split_at(key_len).1, &mut RowBuf::new()).0.to_be_bytes()].concat()
 }
 
 pub(super) fn order_in(place: &[u8]) -> &[u8] {
@@ -252,23 +237,4 @@ pub(super) fn time_of(value: Value<'_>) -> Option<DateTime> {
         other => other,
     };
     value.as_date_time().filter(|time| time.date.days().is_some())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn two_rows_together_get_the_contents_that_each_has_alone() {
-        let values =
-            [Value::Null, Value::integer(1), Value::Float64(1.0), Value::text("a"), Value::text("ab")];
-        let (mut random, mut maker) = (fastrand::Rng::with_seed(1), EntryMaker::default());
-        for _ in 0..5000 {
-            let rows = Sides::from_fn(|_| {
-                RowBuf::from_iter((0..random.usize(..5)).map(|_| values[random.usize(..values.len())]))
-            });
-            let rows = rows.as_ref().map(RowBuf::as_row);
-            assert!(maker.contents(rows) == rows.map(Content::of), "{rows:?}");
-        }
-    }
 }

@@ -56,8 +56,10 @@ pub(crate) type Whole<'a> = (Sides<u64>, Matching<'a>);
 /// What is kept of some differences. Each thread makes its own, before it takes its turn to add them.
 #[derive(Default)]
 pub(super) struct Entries {
-    /// Each entry follows a byte that is 1 for a further copy of a row.
-    bytes: Vec<u8>,
+    /// Of missing and extra rows. Each entry follows a byte that is 1 for a further copy of a row.
+    unpaired: Vec<u8>,
+    /// Of changed rows, and how many.
+    changed: (Vec<u8>, u64),
     changed_rows: u64,
 }
 
@@ -67,8 +69,13 @@ impl Entries {
         for difference in differences {
             entries.changed_rows += u64::from(difference.kind == Kind::Changed);
             maker.each(difference, |entry| {
-                entries.bytes.push(difference.is_copy.into());
-                entry.write(&mut entries.bytes);
+                if entry.is_changed {
+                    entry.write(&mut entries.changed.0);
+                    entries.changed.1 += 1;
+                } else {
+                    entries.unpaired.push(difference.is_copy.into());
+                    entry.write(&mut entries.unpaired);
+                }
             });
         }
         entries
@@ -112,15 +119,14 @@ impl UnpairedRows {
 
     pub(super) fn add(&mut self, entries: &Entries) {
         self.changed_rows += entries.changed_rows;
-        let mut rest = entries.bytes.as_slice();
+        keep(&mut self.changed, |spool| spool.extend(&entries.changed.0, entries.changed.1));
+        let mut rest = entries.unpaired.as_slice();
         while let Some((&is_copy, entry)) = rest.split_off_first().zip(Entry::take(&mut rest)) {
-            if entry.is_changed {
-                keep(&mut self.changed, entry);
-            } else if is_copy == 1 {
+            if is_copy == 1 {
                 self.copies[entry.side].add(entry);
             } else {
                 self.others[entry.side].add(entry);
-                keep(&mut self.kept[entry.side], entry);
+                keep(&mut self.kept[entry.side], |spool| spool.push(entry));
             }
         }
     }
@@ -216,9 +222,9 @@ impl UnpairedRows {
     }
 }
 
-fn keep(kept: &mut Result<Spool>, entry: Entry<'_>) {
+fn keep(kept: &mut Result<Spool>, add: impl FnOnce(&mut Spool) -> Result<()>) {
     let Ok(spool) = kept else { return };
-    match spool.push(entry) {
+    match add(spool) {
         Ok(()) if spool.bytes <= MOST_BYTES => {}
         Ok(()) => *kept = Err(Error::new("the rows are too many")),
         Err(error) => *kept = Err(error),

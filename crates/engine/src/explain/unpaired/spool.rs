@@ -41,7 +41,17 @@ impl Spool {
     pub(super) fn push(&mut self, entry: Entry<'_>) -> Result<()> {
         let before = self.tail.len();
         entry.write(&mut self.tail);
-        (self.len, self.bytes) = (self.len + 1, self.bytes + (self.tail.len() - before) as u64);
+        self.added(1, self.tail.len() - before)
+    }
+
+    /// Takes `count` entries that have been written one after another.
+    pub(super) fn extend(&mut self, entries: &[u8], count: u64) -> Result<()> {
+        self.tail.extend_from_slice(entries);
+        self.added(count, entries.len())
+    }
+
+    fn added(&mut self, count: u64, bytes: usize) -> Result<()> {
+        (self.len, self.bytes) = (self.len + count, self.bytes + bytes as u64);
         if self.tail.len() < CHUNK_BYTES {
             return Ok(());
         }
