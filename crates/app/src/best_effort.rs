@@ -2,7 +2,9 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use rowproof_model::{Checkpoints, Error, Journal, JournalEntry, JournalLoad, JournalTable, Result, pass_on};
+use rowproof_model::{
+    Checkpoints, Difference, Error, Journal, JournalEntry, JournalLoad, JournalTable, Result, pass_on,
+};
 use rowproof_store::RunCheckpoints;
 
 /// Says what the run goes on without, and why.
@@ -37,6 +39,9 @@ impl Checkpoints for BestEffort {
         fn plan(self: &Self) -> Result<Option<Vec<u8>>>;
         fn ranges(self: &Self, table: usize) -> Result<Vec<Vec<u8>>>;
         fn findings(self: &Self, range: i64, part: u32) -> Result<Option<Vec<u8>>>;
+        fn reported(
+            self: &Self, table: usize, first: &[u8], last: &[u8], take: &mut dyn FnMut(&Difference) -> Result<()>
+        ) -> Result<()>;
     }
 
     fn save_plan(&self, plan: &[u8]) -> Result<()> {

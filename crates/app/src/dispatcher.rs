@@ -8,10 +8,10 @@ use std::time::Duration;
 use rowproof_connectors::agent::via;
 use rowproof_engine::{Context, Request, shown_sql};
 use rowproof_model::{
-    Audit, Choices, Difference, Error, Failure, Mode, RepairResult, Reporter, Result, RunResult, RunStart,
-    Sides, Subject, TableResult, Verdict,
+    Audit, Choices, Difference, Encoder, Error, Failure, Mode, RepairResult, Reporter, Result, RunResult,
+    RunStart, Sides, Subject, TableResult, Verdict,
 };
-use rowproof_store::{Command, Progress, Recorder, Redactor, Retention, RunHeader, Store};
+use rowproof_store::{Command, Progress, Recorder, Redactor, Retention, RunHeader, Store, StoredRun};
 
 use crate::audit::Auditor;
 use crate::{Action, Exporter, Job, Resolved, address, best_effort};
@@ -99,17 +99,29 @@ impl<'a> Dispatcher<'a> {
         })
     }
 
-    /// Enters the run in the store, or takes up the `resumed` one, unless that has been done.
-    pub fn enter(&mut self, start: &RunStart, resumed: Option<&rowproof_store::StoredRun>) -> Result<()> {
+    /// Enters the run in the store, unless that has been done.
+    pub fn enter(&mut self, start: &RunStart) -> Result<()> {
         self.auditor.run_started(start.started);
         let Some(store) = self.store.take() else { return Ok(()) };
-        self.recorder = match resumed {
-            Some(run) => Some(Recorder::resume(store, run, self.most)?),
-            None => excused(
-                self.needs_store,
-                Recorder::begin(store, start, &self.header, &self.request.without_secrets(), self.most),
-            )?,
+        let recorder =
+            Recorder::begin(store, start, &self.header, &self.request.without_secrets(), self.most);
+        self.record_with(excused(self.needs_store, recorder)?);
+        Ok(())
+    }
+
+    /// Takes up a stored run. Only `salvage` can still read the differences that it had stored.
+    pub fn enter_again(&mut self, run: &StoredRun, salvage: impl FnOnce() -> Result<()>) -> Result<()> {
+        self.auditor.run_started(run.start.started);
+        let recorder = match self.store.take() {
+            Some(store) => Some(Recorder::resume(store, run, self.most, salvage)?),
+            None => salvage().map(|()| None)?,
         };
+        self.record_with(recorder);
+        Ok(())
+    }
+
+    fn record_with(&mut self, recorder: Option<Recorder>) {
+        self.recorder = recorder;
         if let Some(recorder) = &mut self.recorder {
             // A run may be killed before it has a plan.
             recorder.planned(&Choices { audit: self.auditor.so_far(), ..Choices::default() });
@@ -119,7 +131,6 @@ impl<'a> Dispatcher<'a> {
                 Progress { rows, expected_rows, activity: progress.activity() }
             });
         }
-        Ok(())
     }
 
     /// For a run on connections that were made long before it.
@@ -254,9 +265,28 @@ fn fail_on(stored: &Result<()>, verdict: &mut Verdict, errors: &mut Vec<Error>) 
     }
 }
 
+/// One thread's share of the work on differences. The store's encoder and the reports' see only redacted ones.
+struct Encoders {
+    redactor: Option<Arc<Redactor>>,
+    redacted: Option<Vec<Difference>>,
+    store: Box<dyn Encoder>,
+    out: Box<dyn Encoder>,
+}
+
+impl Encoder for Encoders {
+    fn encode(&mut self, differences: &[Difference]) {
+        let redact =
+            |redactor: &Arc<Redactor>| differences.iter().map(|it| redactor.difference(it)).collect();
+        self.redacted = self.redactor.as_ref().map(redact);
+        let differences = self.redacted.as_deref().unwrap_or(differences);
+        self.store.encode(differences);
+        self.out.encode(differences);
+    }
+}
+
 impl Reporter for Dispatcher<'_> {
     fn start(&mut self, start: &RunStart) -> Result<()> {
-        self.enter(start, None)?;
+        self.enter(start)?;
         self.exports.iter_mut().try_for_each(|export| export.start(start))?;
         self.out.start(start)
     }
@@ -276,6 +306,21 @@ impl Reporter for Dispatcher<'_> {
         let difference = hidden.map_or(Cow::Borrowed(difference), Cow::Owned);
         self.record(|recorder| recorder.difference(&difference))?;
         self.out.difference(&difference)
+    }
+
+    fn encoder(&mut self) -> Box<dyn Encoder> {
+        let store = self.recorder.as_mut().map_or(Box::new(()) as _, Recorder::encoder);
+        Box::new(Encoders { redactor: self.redactor.clone(), redacted: None, store, out: self.out.encoder() })
+    }
+
+    fn differences(&mut self, differences: &[Difference], encoder: &mut dyn Encoder) -> Result<()> {
+        for export in &mut self.exports {
+            differences.iter().try_for_each(|difference| export.difference(difference))?;
+        }
+        let Encoders { redacted, store, out, .. } = encoder.downcast()?;
+        let differences = redacted.as_deref().unwrap_or(differences);
+        self.record(|recorder| recorder.differences(differences, &mut **store))?;
+        self.out.differences(differences, &mut **out)
     }
 
     fn table(&mut self, table: &TableResult) -> Result<()> {

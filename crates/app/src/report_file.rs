@@ -8,8 +8,8 @@ use rowproof_engine::{Clock, SystemClock};
 use rowproof_formats::text;
 use rowproof_model::audit::Part;
 use rowproof_model::{
-    Audit, Difference, Error, Failure, Mode, RepairResult, Reporter, Result, RunResult, RunStart, Sides,
-    TableResult, Verdict, Via,
+    Audit, Difference, Encoder, Error, Failure, Mode, RepairResult, Reporter, Result, RunResult, RunStart,
+    Sides, TableResult, Verdict, Via,
 };
 use rowproof_store::Command;
 use tempfile::NamedTempFile;
@@ -141,6 +141,14 @@ impl Reporter for ReportFile {
 
     fn difference(&mut self, difference: &Difference) -> Result<()> {
         self.pass_on(|report| report.difference(difference))
+    }
+
+    fn encoder(&mut self) -> Box<dyn Encoder> {
+        self.report.encoder()
+    }
+
+    fn differences(&mut self, differences: &[Difference], encoder: &mut dyn Encoder) -> Result<()> {
+        self.pass_on(|report| report.differences(differences, encoder))
     }
 
     fn table(&mut self, table: &TableResult) -> Result<()> {

@@ -87,7 +87,7 @@ pub fn compare(
     let open = |id: &str| RunCheckpoints::open(&rowproof_store::home()?, id, most).map(BestEffort::new);
     let Some(run) = &resolved.resumed else {
         let start = rowproof_engine::start(context, request);
-        dispatcher.enter(&start, None)?;
+        dispatcher.enter(&start)?;
         let warn = |error: &Error| best_effort::warn("this run keeps no checkpoints", error);
         let opened = dispatcher.is_recording().then(|| open(&start.id).inspect_err(warn).ok()).flatten();
         let checkpoints = opened.as_ref().map(|opened| opened as &dyn Checkpoints);
@@ -96,7 +96,7 @@ pub fn compare(
     };
     let checkpoints = open(&run.start.id)?;
     let resumption = Resumption::check(context, request, &checkpoints, run.start.clone())?;
-    dispatcher.enter(&run.start, Some(run))?;
+    dispatcher.enter_again(run, || resumption.copy_differences())?;
     Ok((resumption.run(dispatcher), true))
 }
 

@@ -1,7 +1,8 @@
 //! Several reporters that hear one run.
 
 use rowproof_model::{
-    Choices, Difference, Failure, RepairResult, Reporter, Result, RunResult, RunStart, TableResult, Verdict,
+    Choices, Difference, Encoder, Failure, RepairResult, Reporter, Result, RunResult, RunStart, TableResult,
+    Verdict,
 };
 
 use crate::report_file::ReportFile;
@@ -20,6 +21,15 @@ impl Tee<'_> {
     }
 }
 
+/// One for each reporter.
+struct Encoders(Vec<Box<dyn Encoder>>);
+
+impl Encoder for Encoders {
+    fn encode(&mut self, differences: &[Difference]) {
+        self.0.iter_mut().for_each(|encoder| encoder.encode(differences));
+    }
+}
+
 impl Reporter for Tee<'_> {
     fn start(&mut self, start: &RunStart) -> Result<()> {
         self.each(|reporter| reporter.start(start))
@@ -31,6 +41,19 @@ impl Reporter for Tee<'_> {
 
     fn difference(&mut self, difference: &Difference) -> Result<()> {
         self.each(|reporter| reporter.difference(difference))
+    }
+
+    fn encoder(&mut self) -> Box<dyn Encoder> {
+        Box::new(Encoders(self.0.iter_mut().map(|reporter| reporter.encoder()).collect()))
+    }
+
+    fn differences(&mut self, differences: &[Difference], encoder: &mut dyn Encoder) -> Result<()> {
+        let pairs = self.0.iter_mut().zip(&mut encoder.downcast::<Encoders>()?.0);
+        let mut outcome = Ok(());
+        for (reporter, encoder) in pairs {
+            outcome = outcome.and(reporter.differences(differences, &mut **encoder));
+        }
+        outcome
     }
 
     fn table(&mut self, table: &TableResult) -> Result<()> {

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use rowproof_model::{
-    Difference, Error, Reporter, Result, RowBuf, RunResult, RunStart, Side, Sides, Subject, TableResult,
-    Verdict, counted,
+    Difference, Encoder, Error, Reporter, Result, RowBuf, RunResult, RunStart, Side, Sides, Subject,
+    TableResult, Verdict, counted,
 };
 
 use crate::lookup::RowLookup;
@@ -154,6 +154,14 @@ impl Reporter for Qualified<'_> {
 
     fn difference(&mut self, difference: &Difference) -> Result<()> {
         self.reporter.difference(difference)
+    }
+
+    fn encoder(&mut self) -> Box<dyn Encoder> {
+        self.reporter.encoder()
+    }
+
+    fn differences(&mut self, differences: &[Difference], encoder: &mut dyn Encoder) -> Result<()> {
+        self.reporter.differences(differences, encoder)
     }
 
     fn table(&mut self, table: &TableResult) -> Result<()> {

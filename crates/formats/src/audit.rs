@@ -1,7 +1,7 @@
 //! A run's audit record in words, for every report and for the server's page.
 
 use rowproof_model::audit::{Part, Settings};
-use rowproof_model::{Audit, DateTime, NANOS_PER_SECOND, Server, Side, Value};
+use rowproof_model::{Audit, DateTime, Server, Side, Value};
 
 pub(crate) const UNKNOWN: &str = "unknown";
 
@@ -107,7 +107,7 @@ pub fn quoted(word: &str) -> String {
 
 /// `2026-03-01 02:00:00`.
 pub(crate) fn to_the_second(time: DateTime) -> String {
-    DateTime { nanos: time.nanos / NANOS_PER_SECOND * NANOS_PER_SECOND, ..time }.to_string().replace('T', " ")
+    time.cut_to_second().to_string().replace('T', " ")
 }
 
 /// `2026-03-01 02:00:00 to 02:10:41 UTC`.

@@ -11,8 +11,8 @@ use std::io::{BufWriter, Write};
 use std::time::{Duration, Instant};
 
 use rowproof_model::{
-    Difference, Error, Explanation, Failure, Heading, Kind, PlanSummary, RepairResult, Reporter, Result, Row,
-    RunResult, RunStart, Sides, Subject, TableResult, Value, Verdict,
+    Difference, Encoder, Error, Explanation, Failure, Heading, Kind, PlanSummary, RepairResult, Reporter,
+    Result, Row, RunResult, RunStart, Sides, Subject, TableResult, Value, Verdict,
 };
 use serde::{Serialize, Serializer};
 
@@ -298,7 +298,17 @@ impl<W: Write + Send> Reporter for Jsonl<W> {
     }
 
     fn difference(&mut self, difference: &Difference) -> Result<()> {
-        self.out.write_all(self.differences.of(difference)).map_err(output_error)?;
+        self.differences.encode(std::slice::from_ref(difference));
+        self.out.write_all(&self.differences.bytes).map_err(output_error)?;
+        self.end_record()
+    }
+
+    fn encoder(&mut self) -> Box<dyn Encoder> {
+        Box::new(DifferenceRecords::separated_by("\n"))
+    }
+
+    fn differences(&mut self, _differences: &[Difference], encoder: &mut dyn Encoder) -> Result<()> {
+        self.out.write_all(&encoder.downcast::<DifferenceRecords>()?.bytes).map_err(output_error)?;
         self.end_record()
     }
 

@@ -69,6 +69,7 @@ impl Batch {
         Some(Row::from_bytes(&self.cells.0[start..end]))
     }
 
+    #[inline]
     pub fn rows(&self) -> impl Iterator<Item = Row<'_>> {
         (0..self.len()).map_while(|index| self.get(index))
     }

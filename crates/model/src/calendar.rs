@@ -1,6 +1,7 @@
 //! Dates and times, including those that no calendar has: zero dates, 30 February and the infinities.
 
 use std::fmt;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -75,6 +76,19 @@ impl DateTime {
             days => Date::from_days(self.date.days()? + days),
         };
         Some(DateTime { date, nanos: nanos.rem_euclid(NANOS_PER_DAY) })
+    }
+
+    /// The time that has passed since `earlier`. Zero if that is later, as when a clock was set back.
+    pub fn since(self, earlier: DateTime) -> Duration {
+        let days = self.date.days().zip(earlier.date.days()).map_or(0, |(later, earlier)| later - earlier);
+        let nanos =
+            days.saturating_mul(NANOS_PER_DAY).saturating_add(self.nanos.saturating_sub(earlier.nanos));
+        Duration::from_nanos(nanos.try_into().unwrap_or(0))
+    }
+
+    /// Without its fraction of a second.
+    pub fn cut_to_second(self) -> DateTime {
+        DateTime { nanos: self.nanos - self.nanos % NANOS_PER_SECOND, ..self }
     }
 }
 
@@ -176,6 +190,17 @@ mod tests {
         for date in [Date::ZERO, Date::INFINITY, Date::NEGATIVE_INFINITY, leap, Date { month: 13, ..leap }] {
             assert_eq!(date.days(), None, "{date}");
         }
+    }
+
+    #[test]
+    fn the_time_between_two_moments_crosses_midnight_and_is_never_negative() {
+        let earlier = DateTime { date: Date { year: 2024, month: 2, day: 29 }, nanos: NANOS_PER_DAY - 1 };
+        let later = earlier.plus(1_500_000_000).unwrap();
+        assert_eq!(
+            (later.since(earlier), earlier.since(later)),
+            (Duration::from_millis(1500), Duration::ZERO)
+        );
+        assert_eq!(later.cut_to_second().to_string(), "2024-03-01T00:00:01");
     }
 
     #[test]

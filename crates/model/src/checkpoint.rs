@@ -1,6 +1,6 @@
 //! Where a comparison saves its progress, so that another process can resume it.
 
-use crate::Result;
+use crate::{Difference, Result};
 
 /// One run's checkpoints. All bytes are the engine's own, and may hold row values. A table goes by its
 /// `Subject::number`, and a range by an id that the engine picks.
@@ -20,6 +20,16 @@ pub trait Checkpoints: Sync {
     fn ranges(&self, table: usize) -> Result<Vec<Vec<u8>>>;
 
     fn findings(&self, range: i64, part: u32) -> Result<Option<Vec<u8>>>;
+
+    /// Passes on, in key order, those of the table's reported differences whose `Difference::order` is from `first` to
+    /// `last`. Any of them may be absent, since the reporter may not have stored it.
+    fn reported(
+        &self,
+        table: usize,
+        first: &[u8],
+        last: &[u8],
+        take: &mut dyn FnMut(&Difference) -> Result<()>,
+    ) -> Result<()>;
 
     /// Drops the table's committed ranges.
     fn forget(&self, table: usize) -> Result<()>;

@@ -128,6 +128,7 @@ impl Subject {
         std::iter::once(&self.selector).chain(&self.descendants).cloned()
     }
 
+    #[inline]
     pub fn key(&self) -> &[Heading] {
         self.columns.get(..self.key_len).unwrap_or_default()
     }
@@ -164,10 +165,12 @@ pub struct Difference {
 
 impl Difference {
     /// The source's row, or the target's if the source has none.
+    #[inline]
     pub fn row(&self) -> Row<'_> {
         self.rows.source.as_ref().or(self.rows.target.as_ref()).map(RowBuf::as_row).unwrap_or_default()
     }
 
+    #[inline]
     pub fn key(&self) -> impl Iterator<Item = (&Heading, Value<'_>)> {
         self.subject.key().iter().zip(self.row().values())
     }

@@ -74,7 +74,7 @@ pub use repair::{
 };
 pub use replication::{Coverage, Fence, Positions, Replication, STOPPED, Upstream};
 pub use report::{Method, Mode, RunResult, RunStart, TableResult};
-pub use reporter::Reporter;
+pub use reporter::{Encoder, Reporter};
 pub use row::{Cell, Row, RowBuf};
 pub use scan::{Fill, RowSource, Scan, Sieve, each_batch, try_each_batch};
 pub use sides::{Side, Sides};

@@ -68,6 +68,7 @@ impl<'a> Number<'a> {
         }
     }
 
+    #[inline]
     pub fn as_i128(self) -> Option<i128> {
         match self.0 {
             Repr::Small { .. } => self.as_i64().map(i128::from),

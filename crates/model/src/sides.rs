@@ -35,6 +35,7 @@ pub struct Sides<T> {
 }
 
 impl<T> Sides<T> {
+    #[inline]
     pub fn from_fn(mut make: impl FnMut(Side) -> T) -> Self {
         Sides { source: make(Side::Source), target: make(Side::Target) }
     }
@@ -43,22 +44,27 @@ impl<T> Sides<T> {
         Ok(Sides { source: make(Side::Source)?, target: make(Side::Target)? })
     }
 
+    #[inline]
     pub fn map<U>(self, mut change: impl FnMut(T) -> U) -> Sides<U> {
         Sides { source: change(self.source), target: change(self.target) }
     }
 
+    #[inline]
     pub fn as_ref(&self) -> Sides<&T> {
         Sides { source: &self.source, target: &self.target }
     }
 
+    #[inline]
     pub fn as_mut(&mut self) -> Sides<&mut T> {
         Sides { source: &mut self.source, target: &mut self.target }
     }
 
+    #[inline]
     pub fn any(&self, mut test: impl FnMut(&T) -> bool) -> bool {
         test(&self.source) || test(&self.target)
     }
 
+    #[inline]
     pub fn all(&self, mut test: impl FnMut(&T) -> bool) -> bool {
         test(&self.source) && test(&self.target)
     }
@@ -77,6 +83,7 @@ impl<T, E> Sides<Result<T, E>> {
 impl<T> Index<Side> for Sides<T> {
     type Output = T;
 
+    #[inline]
     fn index(&self, side: Side) -> &T {
         match side {
             Side::Source => &self.source,
@@ -86,6 +93,7 @@ impl<T> Index<Side> for Sides<T> {
 }
 
 impl<T> IndexMut<Side> for Sides<T> {
+    #[inline]
     fn index_mut(&mut self, side: Side) -> &mut T {
         match side {
             Side::Source => &mut self.source,

@@ -49,6 +49,7 @@ impl<'a> Value<'a> {
         Value::Text(text.as_bytes())
     }
 
+    #[inline]
     pub fn as_i128(self) -> Option<i128> {
         match self {
             Value::Number(number) => number.as_i128(),
@@ -66,6 +67,7 @@ impl<'a> Value<'a> {
         }
     }
 
+    #[inline]
     pub fn is_null(self) -> bool {
         matches!(self, Value::Null)
     }

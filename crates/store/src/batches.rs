@@ -3,12 +3,15 @@
 //! A row of `differences` costs several microseconds, most of them in its indexes. A scan finds each range's differences
 //! in key order, so where they are many they are stored hundreds to a row instead. A batch takes only a range of keys in
 //! which nothing is stored yet, so a page of differences needs few batches. Whatever is left gets a row each.
+//!
+//! The thread that finds many differences makes their batch itself. The recorder gathers the others as they come.
 
 use std::collections::{BTreeSet, VecDeque};
 use std::fmt::Display;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use rowproof_model::{DateTime, Difference, Evidence, Kind, Persistence, RowBuf, Sides, Subject};
+use rowproof_model::{DateTime, Difference, Encoder, Evidence, Kind, Persistence, RowBuf, Sides, Subject};
 use rusqlite::{Connection, OptionalExtension, Transaction};
 use serde::{Deserialize, Serialize};
 use serde_bytes::Bytes;
@@ -132,7 +135,7 @@ fn insert_some(transaction: &Transaction<'_>, run: i64, some: &[Difference]) -> 
         let taken = greatest_taken(transaction, (run, table, &last.order))?;
         let first_free = some.partition_point(|one| taken.as_ref().is_some_and(|taken| one.order <= *taken));
         if some.len() - first_free >= FEWEST {
-            insert_batch(transaction, run, &some[first_free..])?;
+            Batch::of(&some[first_free..], &mut Vec::new())?.write(transaction, run)?;
             alone = first_free;
         }
     }
@@ -152,33 +155,99 @@ fn greatest_taken(connection: &Connection, up_to: (i64, usize, &[u8])) -> StoreR
     Ok(connection.prepare_cached(sql)?.query_row(up_to, |row| row.get(0))?)
 }
 
-fn insert_batch(transaction: &Transaction<'_>, run: i64, batch: &[Difference]) -> StoreResult<()> {
-    let Some((first, last)) = batch.first().zip(batch.last()) else { return Ok(()) };
-    let (mut body, mut kinds, mut columns) =
-        (Vec::with_capacity(2 * BYTES), BTreeSet::new(), BTreeSet::new());
-    for difference in batch {
-        pack(difference, &mut body)?;
-        kinds.insert(difference.kind);
-        columns.extend(difference.columns.iter().copied());
+/// A row of `batches`.
+pub(crate) struct Batch {
+    subject: Arc<Subject>,
+    first_key: Vec<u8>,
+    last_key: Vec<u8>,
+    kinds: String,
+    columns: String,
+    /// The least and the greatest.
+    labels: (String, String),
+    size: usize,
+    body: Vec<u8>,
+}
+
+impl Batch {
+    /// `differences` are of one table, and ascend. `packed` is room to work in.
+    fn of(differences: &[Difference], packed: &mut Vec<u8>) -> StoreResult<Batch> {
+        let (first, last) =
+            differences.first().zip(differences.last()).ok_or_else(|| unstorable("a batch is empty"))?;
+        let (mut kinds, mut columns) = (BTreeSet::new(), BTreeSet::new());
+        packed.clear();
+        packed.shrink_to(4 * BYTES);
+        for difference in differences {
+            pack(difference, packed)?;
+            kinds.insert(difference.kind);
+            columns.extend(difference.columns.iter().copied());
+        }
+        let mut body = compress(packed);
+        body.shrink_to_fit();
+        Ok(Batch {
+            subject: Arc::clone(&first.subject),
+            first_key: first.order.clone(),
+            last_key: last.order.clone(),
+            kinds: listed(kinds),
+            columns: listed::<usize>(columns),
+            labels: label::bounds(differences),
+            size: packed.len(),
+            body,
+        })
     }
-    let (least, greatest) = label::bounds(batch);
-    let sql = "INSERT INTO batches
-               (run, table_number, first_key, last_key, kinds, columns, least_label, greatest_label, size, body)
-               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
-    let (table, kinds, columns) = (first.subject.number, listed(kinds), listed::<usize>(columns));
-    transaction.prepare_cached(sql)?.execute((
-        run,
-        table,
-        &first.order,
-        &last.order,
-        kinds,
-        columns,
-        least,
-        greatest,
-        body.len(),
-        compress(&body),
-    ))?;
-    Ok(())
+
+    pub(crate) fn bytes(&self) -> usize {
+        self.body.len()
+    }
+
+    /// Whether `difference` lies in its range of keys.
+    pub(crate) fn spans(&self, Difference { subject, order, .. }: &Difference) -> bool {
+        subject.number == self.subject.number && (&self.first_key..=&self.last_key).contains(&order)
+    }
+
+    /// Stores it as it is, unless some of its range is taken.
+    pub(crate) fn insert(&self, transaction: &Transaction<'_>, run: i64) -> StoreResult<()> {
+        let taken = greatest_taken(transaction, (run, self.subject.number, &self.last_key))?;
+        if taken.is_none_or(|taken| taken < self.first_key) {
+            return self.write(transaction, run);
+        }
+        insert_some(transaction, run, &unpack(&decompress(&self.body, self.size)?, &self.subject)?)
+    }
+
+    fn write(&self, transaction: &Transaction<'_>, run: i64) -> StoreResult<()> {
+        let Batch { subject, first_key, last_key, kinds, columns, labels: (least, greatest), size, body } =
+            self;
+        let sql = "INSERT INTO batches
+                   (run, table_number, first_key, last_key, kinds, columns, least_label, greatest_label, size, body)
+                   VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+        let row = (run, subject.number, first_key, last_key, kinds, columns, least, greatest, size, body);
+        transaction.prepare_cached(sql)?.execute(row)?;
+        Ok(())
+    }
+}
+
+/// Makes one thread's batches for the recorder.
+pub(crate) struct BatchEncoder {
+    /// Set by the recorder while it has no room.
+    is_full: Arc<AtomicBool>,
+    packed: Vec<u8>,
+    /// Of the last differences, if they make one.
+    pub batch: Option<Batch>,
+}
+
+impl BatchEncoder {
+    pub(crate) fn new(is_full: Arc<AtomicBool>) -> Self {
+        BatchEncoder { is_full, packed: Vec::new(), batch: None }
+    }
+}
+
+impl Encoder for BatchEncoder {
+    fn encode(&mut self, differences: &[Difference]) {
+        let makes_one = differences.len() >= FEWEST
+            && !self.is_full.load(Ordering::Relaxed)
+            && differences.is_sorted_by_key(|difference| &difference.order);
+        // Without a batch the recorder packs them itself, and reports any error.
+        self.batch = makes_one.then(|| Batch::of(differences, &mut self.packed).ok()).flatten();
+    }
 }
 
 fn listed<T: Display>(items: BTreeSet<T>) -> String {

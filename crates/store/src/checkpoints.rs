@@ -2,16 +2,20 @@
 
 use std::collections::HashSet;
 use std::path::Path;
+use std::sync::Arc;
 
 use parking_lot::Mutex;
-use rowproof_model::{Checkpoints, Error, ErrorKind, Result, Verdict};
+use rowproof_model::{Checkpoints, Difference, Error, ErrorKind, Result, Subject, Verdict};
 use rusqlite::{OptionalExtension, Params};
 
 use crate::database::{compress, decompress};
-use crate::{Command, RunHeader, State, Store, StoredRun};
+use crate::{Command, Cursor, RunHeader, State, Store, StoredRun};
 
 /// Once a run's saved findings reach this size, further ranges with findings are not saved, and would be read again.
 const MAX_BYTES: u64 = 256 << 20;
+
+/// Stored differences are read so many at a time.
+const PAGE: u32 = 1024;
 
 /// One run's checkpoints. It has its own connection, which the scanning threads share.
 pub struct RunCheckpoints {
@@ -121,6 +125,25 @@ impl Checkpoints for RunCheckpoints {
         })
     }
 
+    fn reported(
+        &self,
+        table: usize,
+        first: &[u8],
+        last: &[u8],
+        take: &mut dyn FnMut(&Difference) -> Result<()>,
+    ) -> Result<()> {
+        // A connection of its own, since `take` may stage what it is given.
+        let store = Store::open(&self.shared.lock().store.home)?;
+        let subject = Arc::new(Subject { number: table, ..Subject::default() });
+        let (mut cursor, mut goes_on) = (Cursor { key: first.to_vec(), ..Cursor::default() }, true);
+        while goes_on {
+            let mut take = |one: &Difference| if one.order.as_slice() <= last { take(one) } else { Ok(()) };
+            let count = store.page_of((self.run, &subject), &mut cursor, PAGE, &mut take)?;
+            goes_on = count == PAGE && cursor.key.as_slice() <= last;
+        }
+        Ok(())
+    }
+
     fn forget(&self, table: usize) -> Result<()> {
         self.execute("DELETE FROM checkpoint_ranges WHERE run = ? AND table_number = ?", (self.run, table))
     }
@@ -198,7 +221,7 @@ mod tests {
         assert!(refusal.to_string().contains("still running") && refusal.kind() == ErrorKind::NotResumable);
         drop(recorder);
         run().check_resumable().unwrap();
-        let _recorder = Recorder::resume(store(), &run(), 0).unwrap();
+        let _recorder = Recorder::resume(store(), &run(), 0, || Ok(())).unwrap();
         assert_eq!(checkpoints.ranges(0).unwrap(), [[1], [3]]);
         assert_eq!(
             [1, 2].map(|range| checkpoints.findings(range, 0).unwrap()),

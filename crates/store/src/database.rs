@@ -1,5 +1,6 @@
 //! Opening `runs.db`, and turning its failures into errors for the user.
 
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -16,7 +17,7 @@ const APPLICATION_ID: i64 = 0x726f_7770;
 const SCHEMA: &[&str] =
     &[include_str!("schema.sql"), include_str!("checkpoints.sql"), include_str!("latest.sql")];
 /// It only adds to version 1's schema, so it takes no longer on a large store.
-const UPGRADE: &str = include_str!("version-2.sql");
+const UPGRADE: &str = concat!(include_str!("batches.sql"), include_str!("version-2.sql"));
 
 /// Large, because much of the cost of storing a difference is in the calls that write pages.
 const PAGE_BYTES: u32 = 16_384;
@@ -60,6 +61,18 @@ impl From<rusqlite::Error> for StoreError {
 }
 
 impl StoreError {
+    fn is_refusal_to_write(&self) -> bool {
+        match self {
+            StoreError::Sqlite(error) => {
+                matches!(error.sqlite_error_code(), Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen))
+            }
+            StoreError::File(error) => {
+                matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem)
+            }
+            StoreError::Damaged(_) | StoreError::Other(_) => false,
+        }
+    }
+
     pub(crate) fn into_error(self, home: &Path) -> Error {
         let path = path(home).display().to_string();
         let unusable = |cause: &dyn std::fmt::Display| {
@@ -87,10 +100,20 @@ impl Store {
         Ok(Store { connection, home: home.to_owned() })
     }
 
-    /// For commands that only read, and should create nothing.
+    /// For commands that only read, and should create nothing. They can also read a store that may not be written.
     pub fn existing(home: &Path) -> Result<Option<Store>> {
         let exists = path(home).try_exists().map_err(|error| StoreError::File(error).into_error(home))?;
-        exists.then(|| Store::open(home)).transpose()
+        let open = || {
+            let connection = match connect(home) {
+                Err(error) if error.is_refusal_to_write() => connect_to_read(home),
+                outcome => outcome,
+            };
+            Ok(Store {
+                connection: connection.map_err(|error| error.into_error(home))?,
+                home: home.to_owned(),
+            })
+        };
+        exists.then(open).transpose()
     }
 
     pub(crate) fn read<T>(&self, work: impl FnOnce(&Connection) -> StoreResult<T>) -> Result<T> {
@@ -143,24 +166,64 @@ fn connect(home: &Path) -> StoreResult<Connection> {
         OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX,
     )?;
     connection.busy_timeout(BUSY_TIMEOUT)?;
-    let number = |sql: &str| connection.query_row(sql, [], |row| row.get::<_, i64>(0));
-    match (number("PRAGMA application_id")?, number("PRAGMA user_version")?) {
-        (APPLICATION_ID, VERSION) => {}
-        (APPLICATION_ID, 1) => connection
-            .execute_batch(&format!("BEGIN IMMEDIATE; {UPGRADE} PRAGMA user_version = {VERSION}; COMMIT"))?,
-        (APPLICATION_ID, version) if version > VERSION => {
-            let message =
-                format!("the run store {} has version {version}, from a newer rowproof", path.display());
-            return Err(Error::new(message).with_help(format!("upgrade rowproof, {ELSEWHERE}")).into());
+    match version(&connection, &path)? {
+        0 => create(&connection)?,
+        1 => {
+            // Not every file system has locks, so another process may have upgraded it meanwhile.
+            let transaction = Transaction::new_unchecked(&connection, TransactionBehavior::Immediate)?;
+            if version(&transaction, &path)? == 1 {
+                transaction.execute_batch(&format!("{UPGRADE} PRAGMA user_version = {VERSION}"))?;
+            }
+            transaction.commit()?;
         }
-        (0, 0) if number("SELECT count(*) FROM sqlite_schema")? == 0 => create(&connection)?,
-        _ => return Err(StoreError::Damaged("it is some other SQLite database".to_owned())),
+        _ => {}
     }
     // A crash of the machine can lose the last commits, but never part of one.
     connection.execute_batch(
         "PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = 16000000",
     )?;
     Ok(connection)
+}
+
+/// Writes nothing, and so does not upgrade the store.
+pub(crate) fn connect_to_read(home: &Path) -> StoreResult<Connection> {
+    let path = std::path::absolute(path(home))?;
+    let escaped: String =
+        path.as_os_str().as_encoded_bytes().iter().map(|byte| format!("%{byte:02x}")).collect();
+    let open = |query: &str| {
+        let flags =
+            OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        let connection = Connection::open_with_flags(format!("file:{escaped}{query}"), flags)?;
+        connection.busy_timeout(BUSY_TIMEOUT)?;
+        StoreResult::Ok((version(&connection, &path)?, connection))
+    };
+    let (version, connection) = match open("") {
+        // A reader must create the WAL if there is none. But then no process has the store open, and the file holds it all.
+        Err(error) if error.is_refusal_to_write() && !home.join("runs.db-wal").try_exists()? => {
+            open("?immutable=1")?
+        }
+        outcome => outcome?,
+    };
+    if version == 1 {
+        let no_batches = include_str!("batches.sql").replace("CREATE TABLE", "CREATE TEMP TABLE");
+        connection.execute_batch(&format!("PRAGMA temp_store = MEMORY; {no_batches}"))?;
+    }
+    Ok(connection)
+}
+
+/// 0 for an empty file. Fails unless this release can read the store.
+fn version(connection: &Connection, path: &Path) -> StoreResult<i64> {
+    let number = |sql: &str| connection.query_row(sql, [], |row| row.get::<_, i64>(0));
+    match (number("PRAGMA application_id")?, number("PRAGMA user_version")?) {
+        (APPLICATION_ID, version @ 1..=VERSION) => Ok(version),
+        (APPLICATION_ID, version) if version > VERSION => {
+            let message =
+                format!("the run store {} has version {version}, from a newer rowproof", path.display());
+            Err(Error::new(message).with_help(format!("upgrade rowproof, {ELSEWHERE}")).into())
+        }
+        (0, 0) if number("SELECT count(*) FROM sqlite_schema")? == 0 => Ok(0),
+        _ => Err(StoreError::Damaged("it is some other SQLite database".to_owned())),
+    }
 }
 
 fn create(connection: &Connection) -> rusqlite::Result<()> {

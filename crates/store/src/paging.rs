@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rowproof_model::{Difference, Kind, Result};
+use rowproof_model::{Difference, Kind, Result, Subject};
 use rusqlite::{Connection, OptionalExtension, Row, ToSql};
 
 use crate::batches::Batched;
@@ -42,11 +42,21 @@ impl Store {
         most: u32,
         take: &mut dyn FnMut(&Difference) -> Result<()>,
     ) -> Result<u32> {
+        self.page_of((run.number, &table.subject), cursor, most, take)
+    }
+
+    /// Like `page`, for a run's number.
+    pub(crate) fn page_of(
+        &self,
+        (run, subject): (i64, &Arc<Subject>),
+        cursor: &mut Cursor,
+        most: u32,
+        take: &mut dyn FnMut(&Difference) -> Result<()>,
+    ) -> Result<u32> {
         self.read(|connection| {
             let (from, mut count) = (cursor.clone(), 0);
-            let search =
-                Search { connection, run: run.number, table: table.subject.number, from: &from, most };
-            let mut batched = Batched::new(connection, run.number, &table.subject, &from);
+            let search = Search { connection, run, table: subject.number, from: &from, most };
+            let mut batched = Batched::new(connection, run, subject, &from);
             // Passes on the batched differences that precede a row, and then the row. Without one, passes on the rest.
             let mut pass_on = |row: Option<&Row<'_>>| {
                 let key: Option<Vec<u8>> = row.map(|row| row.get(0)).transpose()?;
@@ -58,7 +68,7 @@ impl Store {
                 }
                 let Some((row, order)) = row.zip(key).filter(|_| count < most) else { return Ok(()) };
                 (cursor.key, cursor.number, count) = (order.clone(), row.get(1)?, count + 1);
-                let subject = Arc::clone(&table.subject);
+                let subject = Arc::clone(subject);
                 StoreResult::Ok(take(&Difference { subject, order, ..unpack(&row.get::<_, Vec<u8>>(2)?)? })?)
             };
             search.each(&mut |row| pass_on(Some(row)))?;

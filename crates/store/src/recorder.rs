@@ -2,16 +2,18 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use rowproof_model::{
-    Choices, Difference, Error, ErrorKind, Failure, Kind, Mode, Persistence, RepairResult, Reporter, Result,
-    RunResult, RunStart, Subject, TableResult, Verdict,
+    Choices, Difference, Encoder, Error, ErrorKind, Failure, Kind, Mode, Persistence, RepairResult, Reporter,
+    Result, RunResult, RunStart, Subject, TableResult, Verdict,
 };
 use rusqlite::Transaction;
 use serde::Serialize;
 use xxhash_rust::xxh3::Xxh3Default;
 
+use crate::batches::{Batch, BatchEncoder};
 use crate::database::{StoreError, StoreResult, pack, to_json};
 use crate::heartbeat::Heartbeat;
 use crate::private::RunLock;
@@ -33,10 +35,14 @@ pub struct Recorder {
     failure_room: u64,
     /// How many more bytes of row values may be stored, in both together.
     pub(crate) value_room: u64,
+    /// Whether none of the last differences fitted. It spares the encoders their work.
+    is_full: Arc<AtomicBool>,
     /// By `Subject::number`.
     tables: BTreeMap<usize, StoredTable>,
     /// The tables that have changed since the last commit.
     unsaved: BTreeSet<usize>,
+    batches: Vec<Batch>,
+    /// Those that came in no batch.
     differences: Vec<Difference>,
     pending: Vec<PendingRow>,
     pending_bytes: usize,
@@ -89,18 +95,23 @@ impl Recorder {
     }
 
     /// Marks a stored run as running again, unless another process has it. It deletes the unfinished ranges, and all
-    /// reported results, which the checkpoints will repeat.
-    pub fn resume(store: Store, run: &StoredRun, most: u64) -> Result<Self> {
+    /// reported results, which the checkpoints will repeat. Just before that, `salvage` may still read them.
+    pub fn resume(
+        store: Store,
+        run: &StoredRun,
+        most: u64,
+        salvage: impl FnOnce() -> Result<()>,
+    ) -> Result<Self> {
         let lock = store.lock(&run.start.id)?;
+        // Another process may have finished it since it was looked up.
+        let sql = "SELECT coalesce(verdict, 'failed') <> 'failed' FROM runs WHERE number = ?";
+        if store.read(|connection| Ok(connection.query_row(sql, [run.number], |row| row.get(0))?))? {
+            return Err(Error::new("cannot resume the run: it has finished meanwhile")
+                .with_kind(ErrorKind::NotResumable)
+                .with_help("`rowproof show` gives its result"));
+        }
+        salvage()?;
         store.write(|transaction| {
-            // Another process may have finished it since it was looked up.
-            let sql = "SELECT coalesce(verdict, 'failed') <> 'failed' FROM runs WHERE number = ?";
-            if transaction.query_row(sql, [run.number], |row| row.get(0))? {
-                return Err(Error::new("cannot resume the run: it has finished meanwhile")
-                    .with_kind(ErrorKind::NotResumable)
-                    .with_help("`rowproof show` gives its result")
-                    .into());
-            }
             for sql in [
                 "DELETE FROM batches WHERE run = ?",
                 "DELETE FROM differences WHERE run = ?",
@@ -126,8 +137,10 @@ impl Recorder {
             room,
             failure_room: room,
             value_room: Retention::from_environment()?.bytes_for_a_run(),
+            is_full: Arc::default(),
             tables,
             unsaved,
+            batches: Vec::new(),
             differences: Vec::new(),
             pending,
             pending_bytes,
@@ -143,15 +156,17 @@ impl Recorder {
         also: impl FnOnce(&Transaction<'_>, i64) -> StoreResult<()>,
     ) -> Result<()> {
         self.store.write(|transaction| {
+            self.batches.iter().try_for_each(|batch| batch.insert(transaction, self.run))?;
             batches::insert(transaction, self.run, &mut self.differences)?;
             self.pending.iter().try_for_each(|pending| pending.insert(transaction, self.run))?;
             self.unsaved.iter().try_for_each(|number| self.tables[number].write(transaction, self.run))?;
-            if !self.differences.is_empty() || !self.pending.is_empty() {
+            if self.pending_bytes > 0 {
                 update_total(transaction, self.run)?;
             }
             also(transaction, self.run)
         })?;
         self.unsaved.clear();
+        self.batches.clear();
         self.differences.clear();
         self.pending.clear();
         (self.pending_bytes, self.committed) = (0, Instant::now());
@@ -187,7 +202,12 @@ impl Recorder {
     fn keep(&mut self, pending: PendingRow) -> Result<()> {
         self.pending_bytes += pending.bytes();
         self.pending.push(pending);
-        if self.pending_bytes >= BUFFER_BYTES { self.commit(|_, _| Ok(())) } else { self.flush() }
+        self.commit_if_due()
+    }
+
+    fn commit_if_due(&mut self) -> Result<()> {
+        let is_late = self.committed.elapsed() >= PAUSE && !self.unsaved.is_empty();
+        if is_late || self.pending_bytes >= BUFFER_BYTES { self.commit(|_, _| Ok(())) } else { Ok(()) }
     }
 
     fn close_table(&mut self, subject: &Arc<Subject>, result: &impl Serialize) -> Result<()> {
@@ -236,20 +256,45 @@ impl Reporter for Recorder {
         self.room -= 1;
         self.pending_bytes += size_of::<Difference>() + value_bytes(difference);
         self.differences.push(difference.clone());
-        if self.pending_bytes >= BUFFER_BYTES { self.commit(|_, _| Ok(())) } else { self.flush() }
+        self.commit_if_due()
+    }
+
+    fn encoder(&mut self) -> Box<dyn Encoder> {
+        Box::new(BatchEncoder::new(Arc::clone(&self.is_full)))
+    }
+
+    fn differences(&mut self, differences: &[Difference], encoder: &mut dyn Encoder) -> Result<()> {
+        let Some(Difference { subject, .. }) = differences.first() else { return Ok(()) };
+        let count = differences.len() as u64;
+        let is_full =
+            self.room == 0 || differences.iter().all(|one| value_bytes(one) as u64 > self.value_room);
+        self.is_full.store(is_full, Ordering::Relaxed);
+        if is_full {
+            self.entry(subject).reported += count;
+            return Ok(());
+        }
+        // Batches are stored first, and must not overtake an earlier difference that has one of their keys.
+        let is_in_turn = |batch: &Batch| !self.differences.iter().any(|earlier| batch.spans(earlier));
+        match encoder.downcast::<BatchEncoder>()?.batch.take().filter(is_in_turn) {
+            Some(batch) if count <= self.room && self.reserve(differences.iter().map(value_bytes).sum()) => {
+                let entry = self.entry(subject);
+                (entry.reported, entry.stored) = (entry.reported + count, entry.stored + count);
+                (self.room, self.pending_bytes) = (self.room - count, self.pending_bytes + batch.bytes());
+                self.batches.push(batch);
+                self.commit_if_due()
+            }
+            _ => differences.iter().try_for_each(|difference| self.difference(difference)),
+        }
     }
 
     fn table(&mut self, table: &TableResult) -> Result<()> {
         self.close_compared(table)?;
-        self.flush()
+        self.commit_if_due()
     }
 
+    /// Stores the buffered differences at once, since a checkpoint may be about to rely on them.
     fn flush(&mut self) -> Result<()> {
-        if self.committed.elapsed() >= PAUSE && !self.unsaved.is_empty() {
-            self.commit(|_, _| Ok(()))
-        } else {
-            Ok(())
-        }
+        if self.pending_bytes > 0 { self.commit(|_, _| Ok(())) } else { self.commit_if_due() }
     }
 
     fn finish(&mut self, run: &RunResult) -> Result<()> {

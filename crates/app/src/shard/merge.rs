@@ -65,7 +65,10 @@ fn report(shards: Vec<Shard>, options: &Options, listener: &mut dyn Listener) ->
     let most = (!options.no_store && !is_stored).then_some(options.max_stored.unwrap_or(USUAL_MOST_STORED));
     let audit = Audit { options: first.audit.options.clone(), parts: labels().map(part).collect() };
     let mut dispatcher = Dispatcher::of_merge(first.header.clone(), request, audit, most, out)?;
-    dispatcher.enter(&start, stored.as_ref())?;
+    match &stored {
+        Some(run) => dispatcher.enter_again(run, || Ok(()))?,
+        None => dispatcher.enter(&start)?,
+    }
     dispatcher.start(&start)?;
     accounts.first().into_iter().for_each(|account| dispatcher.planned(&account.choices));
     for (shard, (file, _)) in parts.iter().enumerate() {
@@ -75,10 +78,10 @@ fn report(shards: Vec<Shard>, options: &Options, listener: &mut dyn Listener) ->
         })?;
     }
     sum.tables().iter().try_for_each(|table| dispatcher.table(table))?;
-    let [from, to] = [start.started, ended].map(|time| time.to_string().chars().take(19).collect::<String>());
+    let [from, to] = [start.started, ended].map(DateTime::cut_to_second);
     let note =
         format!("merged from {}, read between {from}Z and {to}Z", counted(parts.len() as u64, "shard"));
-    let mut run = sum.into_result(start.id, between(start.started, ended), note);
+    let mut run = sum.into_result(start.id, ended.since(start.started), note);
     dispatcher.complete(&mut run);
     dispatcher.finish(&run).map(|()| run)
 }
@@ -94,9 +97,4 @@ fn id<'a>(first: &Label, all: impl Iterator<Item = &'a Label>) -> String {
     let time = first.start.id.rsplit_once('-').map_or("", |(time, _)| time);
     let time = time.chars().filter(|c| c.is_ascii_digit() || *c == '-');
     time.chain(['-']).chain(hash.chars().take(6)).collect()
-}
-
-fn between(from: DateTime, to: DateTime) -> Duration {
-    let [from, to] = [from, to].map(|time| format!("{time}Z").parse::<jiff::Timestamp>().unwrap_or_default());
-    to.duration_since(from).try_into().unwrap_or_default()
 }

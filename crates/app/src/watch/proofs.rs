@@ -48,7 +48,7 @@ impl Prover<'_> {
         let resolved = self.as_comparison(request.structure);
         let mut dispatcher = Dispatcher::new(&resolved, self.context, None, &[], Box::new(Tee(Vec::new())))?;
         let start = rowproof_engine::start(self.context, &resolved.request);
-        dispatcher.enter(&start, None)?;
+        dispatcher.enter(&start)?;
         request.answer(Ok(start.id.clone()))?;
         dispatcher.ask_servers_again();
         let stop = Stop::default();

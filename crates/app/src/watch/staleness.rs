@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use rowproof_formats::watch::between;
 use rowproof_model::{Basis, DateTime, TableStatus, WatchStatus};
 
 /// How old a proof may be, beyond the time that full comparisons need.
@@ -42,15 +41,13 @@ impl Staleness {
         let whole = status.tables.iter().filter(|table| is_read_whole(table));
         let rows =
             whole.flat_map(|it| [it.rows.source, it.rows.target]).flatten().fold(0, u64::saturating_add);
-        let is_held_up = self.held_since.is_some_and(|since| between(since, now) > MAX_AGE);
+        let is_held_up = self.held_since.is_some_and(|since| now.since(since) > MAX_AGE);
         // A low rate is kept by long pauses between batches of rows.
-        let hangs = between(standstill.1, now) > with_time_for(ROWS_A_SECOND, MAX_STANDSTILL);
+        let hangs = now.since(standstill.1) > with_time_for(ROWS_A_SECOND, MAX_STANDSTILL);
         for table in status.tables.iter_mut().filter(|table| table.only_on.is_none()) {
             table.is_stale = match &table.proven {
-                Some(proven) if is_read_whole(table) => {
-                    between(proven.at, now) > with_time_for(rows, MAX_AGE)
-                }
-                Some(proven) => between(proven.at, now) > MAX_AGE,
+                Some(proven) if is_read_whole(table) => now.since(proven.at) > with_time_for(rows, MAX_AGE),
+                Some(proven) => now.since(proven.at) > MAX_AGE,
                 // How long a first comparison should take is not known, only that it should go forward.
                 None => is_held_up || (hangs && is_first(table)),
             };

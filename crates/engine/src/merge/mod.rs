@@ -33,14 +33,18 @@ pub(crate) trait FindingSink {
     /// An error ends the merge.
     fn found(&mut self, found: FindingRef<'_>) -> Result<()>;
 
-    /// Passes on any findings that are held back. A merge calls it often, and when it ends for any reason.
+    /// A merge calls it after every few thousand keys, so that no finding need be held back for long.
+    fn tick(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Passes on any findings that are held back. A merge calls it when it ends, for any reason.
     fn flush(&mut self) -> Result<()> {
         Ok(())
     }
 }
 
-/// A finding is held back while at most so many more keys are compared.
-const KEYS_BETWEEN_FLUSHES: usize = 4096;
+const KEYS_BETWEEN_TICKS: usize = 4096;
 
 /// For each column and reason, the number of rows in which unequal values were allowed to count as equal.
 pub(crate) type Leniencies = BTreeMap<(usize, Leniency), u64>;
@@ -88,17 +92,20 @@ impl<'a, F: FindingSink> Merger<'a, F> {
                 }
             }
         }
-        loop {
-            let (has_more, flushed) = (self.some_steps(&mut cursors), self.findings.flush());
-            if !has_more.and_then(|has_more| flushed.map(|()| has_more))? {
-                return Ok(cursors.map(|cursor| cursor.passed));
-            }
+        let (merged, flushed) = (self.all_steps(&mut cursors), self.findings.flush());
+        merged.and(flushed).map(|()| cursors.map(|cursor| cursor.passed))
+    }
+
+    fn all_steps(&mut self, cursors: &mut Sides<Cursor<'_>>) -> Result<()> {
+        while self.some_steps(cursors)? {
+            self.findings.tick()?;
         }
+        Ok(())
     }
 
     /// Returns whether there may be more rows.
     fn some_steps(&mut self, cursors: &mut Sides<Cursor<'_>>) -> Result<bool> {
-        for _ in 0..KEYS_BETWEEN_FLUSHES {
+        for _ in 0..KEYS_BETWEEN_TICKS {
             if !self.step(cursors)? {
                 return Ok(false);
             }
@@ -192,6 +199,10 @@ impl<'a, F: FindingSink> Merger<'a, F> {
 impl<F: FindingSink> FindingSink for &mut F {
     fn found(&mut self, found: FindingRef<'_>) -> Result<()> {
         (**self).found(found)
+    }
+
+    fn tick(&mut self) -> Result<()> {
+        (**self).tick()
     }
 
     fn flush(&mut self) -> Result<()> {

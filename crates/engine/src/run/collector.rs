@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
 use rowproof_model::{
-    DateTime, Difference, Error, Evidence, Mismatch, Mode, Persistence, Proof, Reporter, Result, RunResult,
-    Side, Sides, TableResult, Verdict, counted,
+    DateTime, Error, Evidence, Mismatch, Mode, Persistence, Proof, Reporter, Result, RunResult, Side, Sides,
+    TableResult, Verdict, counted,
 };
 use serde::{Deserialize, Serialize};
 
@@ -17,7 +17,7 @@ use crate::explain::{ColumnFacts, Explainer, Matching};
 use crate::live::{JudgedFinding, RecheckListener, RecheckResult, Suspect};
 use crate::lookup::RowLookup;
 use crate::merge::FindingRef;
-use crate::plan::{ReplicationInfo, TablePlan};
+use crate::plan::ReplicationInfo;
 use crate::queue::Queue;
 use crate::rule::{Cause, unseen_rounding};
 use crate::scan::{Reader, halt_changed};
@@ -35,31 +35,6 @@ pub(crate) struct WrongKey {
 
 /// Takes the keys that differ, from any thread. An error halts the key's table.
 pub(crate) type KeySink<'a> = dyn Fn(WrongKey) -> Result<()> + Sync + 'a;
-
-/// A finding as reports show it.
-pub(crate) fn difference_of(
-    plan: &TablePlan,
-    found: FindingRef<'_>,
-    persistence: Persistence,
-    evidence: Option<Evidence>,
-    checked: DateTime,
-) -> Difference {
-    let mut rules = plan.row_rules();
-    Difference {
-        subject: Arc::clone(&plan.subject),
-        kind: found.kind,
-        order: found.key.to_vec(),
-        rows: Sides::from_fn(|side| found.rows[side].map(|row| rules.shown(side, row))),
-        columns: found.columns.to_vec(),
-        held_keys: Sides::from_fn(|side| rules.held_key(side, found.rows[side]?)),
-        key_repeats: found.key_repeats,
-        is_copy: found.is_copy,
-        block: None,
-        persistence,
-        evidence,
-        checked,
-    }
-}
 
 /// The results of running a plan.
 #[derive(Default)]
@@ -188,7 +163,7 @@ impl<'a> Collector<'a> {
         self.differences(table, &mut held)
     }
 
-    fn reports_rows(&self) -> bool {
+    pub(super) fn reports_rows(&self) -> bool {
         self.strategy.mode != Mode::Checksum && !self.keeps_keys
     }
 
@@ -211,9 +186,9 @@ impl<'a> Collector<'a> {
             return Err(Error::interrupted());
         }
         held.causes.iter().for_each(|&cause| *tally.causes.entry(cause).or_default() += 1);
-        let differences = held.differences();
+        let differences = held.differences_mut();
         let block = differences.first().and_then(|first| tally.blocks.of(&first.order));
-        for difference in &mut *differences {
+        for difference in differences {
             difference.block = block;
             *if difference.persistence == Persistence::Unsettled {
                 &mut tally.unsettled
@@ -225,10 +200,22 @@ impl<'a> Collector<'a> {
         tally.capped = last;
         drop(tally);
         if self.reports_rows() {
-            self.explainer(table).add_all(differences);
-            self.report(|reporter| differences.iter().try_for_each(|it| reporter.difference(it)))?;
+            self.explainer(table).add_all(held.differences());
+            self.report_all(held)?;
         }
         if last { Err(Error::interrupted()) } else { Ok(()) }
+    }
+
+    /// Encodes the differences on this thread, so that its turn at the reporter is short.
+    fn report_all(&self, held: &mut Held<'_>) -> Result<()> {
+        if let [only] = held.differences() {
+            return self.report(|reporter| reporter.difference(only));
+        }
+        let mut encoder = held.encoder.take().unwrap_or_else(|| self.reporter.lock().0.encoder());
+        encoder.encode(held.differences());
+        let outcome = self.report(|reporter| reporter.differences(held.differences(), &mut *encoder));
+        held.encoder = Some(encoder);
+        outcome
     }
 
     fn explainer(&self, table: usize) -> Arc<Explainer> {
@@ -397,7 +384,7 @@ impl<'a> Collector<'a> {
         let mut tables = std::mem::take(&mut *self.results.lock());
         tables.sort_by_key(|table| table.subject.number);
         let reused = self.reused.lock().map(|(ranges, times)| {
-            let [from, to] = times.map(|time| time.to_string().chars().take(19).collect::<String>());
+            let [from, to] = times.map(DateTime::cut_to_second);
             format!("resumed with {} that had been read between {from}Z and {to}Z", counted(ranges, "range"))
         });
         Compared {

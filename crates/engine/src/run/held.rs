@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use rowproof_model::{DateTime, Difference, Evidence, Persistence, Side, Sides};
+use rowproof_model::{DateTime, Difference, Encoder, Evidence, Persistence, Side, Sides};
 
 use crate::merge::FindingRef;
 use crate::plan::TablePlan;
@@ -26,12 +26,27 @@ pub(super) struct Held<'a> {
     bytes: usize,
     /// Those of all the differences that are held.
     pub causes: Vec<(usize, Cause)>,
+    /// The reporter's, once there has been a batch for it.
+    pub encoder: Option<Box<dyn Encoder>>,
+}
+
+/// A finding as reports show it.
+pub(crate) fn difference_of(
+    plan: &TablePlan,
+    found: FindingRef<'_>,
+    persistence: Persistence,
+    evidence: Option<Evidence>,
+    checked: DateTime,
+) -> Difference {
+    let mut held = Held::new(plan, true);
+    held.push(found, persistence, evidence, checked);
+    held.differences.swap_remove(0)
 }
 
 impl<'a> Held<'a> {
     pub(super) fn new(plan: &'a TablePlan, is_reported: bool) -> Self {
-        let (differences, len, bytes, causes) = Default::default();
-        Held { plan, rules: plan.row_rules(), is_reported, differences, len, bytes, causes }
+        let (differences, len, bytes, causes, encoder) = Default::default();
+        Held { plan, rules: plan.row_rules(), is_reported, differences, len, bytes, causes, encoder }
     }
 
     pub(super) fn push(
@@ -76,11 +91,22 @@ impl<'a> Held<'a> {
         (self.len, self.bytes) = (self.len + 1, self.bytes + size(next));
     }
 
+    /// Takes a difference that was reported before the run was resumed. Its causes are not among `causes`.
+    pub(super) fn push_again(&mut self, difference: Difference) {
+        self.differences.truncate(self.len);
+        (self.len, self.bytes) = (self.len + 1, self.bytes + size(&difference));
+        self.differences.push(Difference { subject: Arc::clone(&self.plan.subject), ..difference });
+    }
+
     pub(super) fn is_full(&self, batch_rows: usize) -> bool {
         self.len >= MOST_DIFFERENCES.min(batch_rows) || self.bytes >= MOST_BYTES
     }
 
-    pub(super) fn differences(&mut self) -> &mut [Difference] {
+    pub(super) fn differences(&self) -> &[Difference] {
+        &self.differences[..self.len]
+    }
+
+    pub(super) fn differences_mut(&mut self) -> &mut [Difference] {
         &mut self.differences[..self.len]
     }
 

@@ -10,6 +10,7 @@ mod held;
 mod keys;
 mod moved;
 mod recount;
+mod reported;
 mod resume;
 mod router;
 mod schedule;
@@ -24,8 +25,9 @@ use rowproof_model::{Checkpoints, DateTime, Difference, Error, Reporter, RunResu
 
 use crate::plan::Plan;
 use crate::{Context, Request, Strategy};
-pub(crate) use collector::{Compared, WrongKey, difference_of};
+pub(crate) use collector::{Compared, WrongKey};
 pub(crate) use fingerprint::{Fingerprint, table_print};
+pub(crate) use held::difference_of;
 pub use resume::Resumption;
 pub(crate) use schedule::Keys;
 pub(crate) use seal::seal;
@@ -127,11 +129,9 @@ pub fn start(context: &Context, request: &Request) -> RunStart {
 
 /// Sorts by time, and is unique without a registry: `20260301-020000-3fa9c1`.
 fn run_id(started: DateTime) -> String {
-    let second =
-        DateTime { nanos: started.nanos - started.nanos % rowproof_model::NANOS_PER_SECOND, ..started };
     format!(
         "{}-{:06x}",
-        second.to_string().replace(['-', ':'], "").replace('T', "-"),
+        started.cut_to_second().to_string().replace(['-', ':'], "").replace('T', "-"),
         fastrand::u32(..1 << 24)
     )
 }

@@ -43,6 +43,28 @@ impl<'a> Resumption<'a> {
         }
     }
 
+    /// Gives each range a copy of its differences, and drops the ranges whose differences are not all stored. It must
+    /// come before `run`, and before the stored differences are deleted to make way for those that `run` reports.
+    pub fn copy_differences(&self) -> Result<()> {
+        let checkpoints = self.checkpoints;
+        for &Continued { saved_number: table, .. } in &self.continued {
+            let ranges = self.saved_ranges(table)?;
+            if ranges.iter().any(|(range, _)| range.lacks_copy()) {
+                let copy = |(range, _): (SavedRange, bool)| range.with_copy(checkpoints, table).transpose();
+                let kept = ranges.into_iter().filter_map(copy).collect::<Result<Vec<_>>>()?;
+                forget(checkpoints, table)?;
+                kept.iter().try_for_each(|range| range.commit(checkpoints, table))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Each with whether it is of the current version.
+    fn saved_ranges(&self, table: usize) -> Result<Vec<(SavedRange, bool)>> {
+        let so_far = [self.start.started, self.context.clock.now()];
+        self.checkpoints.ranges(table)?.iter().map(|sealed| SavedRange::migrate(sealed, so_far)).collect()
+    }
+
     /// Reads only what the checkpoints do not cover, and reports all that an unbroken run would have.
     pub fn run(mut self, reporter: &mut dyn Reporter) -> RunResult {
         let (context, request, checkpoints) = (self.context, self.request, self.checkpoints);
@@ -58,13 +80,8 @@ impl<'a> Resumption<'a> {
             return Ok(());
         }
         let (checkpoints, mut moved) = (self.checkpoints, Vec::new());
-        let so_far = [self.start.started, self.context.clock.now()];
         for Continued { saved_number, number, why_stale } in &self.continued {
-            let stored = checkpoints.ranges(*saved_number)?;
-            let ranges = stored
-                .iter()
-                .map(|sealed| SavedRange::migrate(sealed, so_far))
-                .collect::<Result<Vec<_>>>()?;
+            let ranges = self.saved_ranges(*saved_number)?;
             let is_current = ranges.iter().all(|(_, is_current)| *is_current);
             if ranges.is_empty() || (is_current && why_stale.is_none() && number == saved_number) {
                 continue;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use rowproof_model::{DateTime, Mode, Persistence, Result, Sides};
+use rowproof_model::{DateTime, Difference, Mode, Persistence, Result, Sides};
 
 use super::checkpoint::CheckpointWriter;
 use super::collector::WrongKey;
@@ -11,6 +11,9 @@ use super::schedule::Scheduler;
 use crate::lookup::RowLookup;
 use crate::merge::{FindingRef, FindingSink};
 use crate::rule::Cause;
+
+/// Differences that fill no batch are held back for so many of the merge's ticks.
+const MOST_TICKS: u32 = 4;
 
 pub(super) struct FindingRouter<'a> {
     scheduler: Scheduler<'a>,
@@ -28,6 +31,10 @@ pub(super) struct FindingRouter<'a> {
     held: Held<'a>,
     /// Whether differences may wait in `held` until `flush`.
     holds_back: bool,
+    /// Since the last `flush`.
+    ticks: u32,
+    /// The time of the first finding since the last tick or `flush`. It spares the others a look at the clock.
+    now: Option<DateTime>,
 }
 
 impl<'a> FindingRouter<'a> {
@@ -42,6 +49,8 @@ impl<'a> FindingRouter<'a> {
             kept_causes: BTreeSet::new(),
             held: scheduler.collector.holder(table),
             holds_back: false,
+            ticks: 0,
+            now: None,
         }
     }
 
@@ -85,19 +94,35 @@ impl<'a> FindingRouter<'a> {
                     })?;
                 }
                 self.held.push(found, Persistence::Unknown, None, checked);
-                let waits =
-                    self.holds_back && !self.held.is_full(self.scheduler.plan_run.strategy.batch_rows);
-                if waits { Ok(()) } else { self.flush() }
+                self.flush_if_due()
             }
         }
+    }
+
+    /// Reports a difference again that was reported before the run was resumed.
+    pub(super) fn repeat(&mut self, difference: Difference) -> Result<()> {
+        self.held.push_again(difference);
+        self.flush_if_due()
+    }
+
+    fn flush_if_due(&mut self) -> Result<()> {
+        let waits = self.holds_back && !self.held.is_full(self.scheduler.plan_run.strategy.batch_rows);
+        if waits { Ok(()) } else { self.flush() }
+    }
+
+    /// Whether each finding is reported as it is, and so stored. Checkpoints then need no copy of it.
+    fn reports_findings(&self) -> bool {
+        self.scheduler.rechecker.is_none() && self.scheduler.collector.reports_rows()
     }
 }
 
 impl FindingSink for FindingRouter<'_> {
     fn found(&mut self, found: FindingRef<'_>) -> Result<()> {
         let plan_run = self.scheduler.plan_run;
-        let checked = plan_run.context.clock.now();
-        if let Some(checkpoints) = &mut self.checkpoints {
+        let checked = *self.now.get_or_insert_with(|| plan_run.context.clock.now());
+        if !self.reports_findings()
+            && let Some(checkpoints) = &mut self.checkpoints
+        {
             let only_counted = plan_run.strategy.mode == Mode::Checksum && plan_run.strategy.live.is_none();
             let known = self.kept_causes.len();
             if only_counted {
@@ -112,7 +137,18 @@ impl FindingSink for FindingRouter<'_> {
         self.pass_on(found, checked)
     }
 
+    fn tick(&mut self) -> Result<()> {
+        (self.ticks, self.now) = (self.ticks + 1, None);
+        if self.ticks < MOST_TICKS { Ok(()) } else { self.flush() }
+    }
+
     fn flush(&mut self) -> Result<()> {
+        (self.ticks, self.now) = (0, None);
+        if self.reports_findings()
+            && let Some(checkpoints) = &mut self.checkpoints
+        {
+            checkpoints.reported.add(self.held.differences(), &self.held.causes);
+        }
         let outcome = self.scheduler.collector.differences(self.table, &mut self.held);
         self.held.clear();
         outcome

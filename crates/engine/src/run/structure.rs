@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rowproof_model::{Checkpoints, Difference, Error, Mode, Reporter, Result, TableResult, Verdict};
+use rowproof_model::{Checkpoints, Difference, Encoder, Error, Mode, Reporter, Result, TableResult, Verdict};
 
 use super::{Compared, PlanRun};
 use crate::Request;
@@ -131,6 +131,14 @@ impl Reporter for WithStructure<'_> {
 
     fn difference(&mut self, difference: &Difference) -> Result<()> {
         self.reporter.difference(difference)
+    }
+
+    fn encoder(&mut self) -> Box<dyn Encoder> {
+        self.reporter.encoder()
+    }
+
+    fn differences(&mut self, differences: &[Difference], encoder: &mut dyn Encoder) -> Result<()> {
+        self.reporter.differences(differences, encoder)
     }
 
     fn table(&mut self, table: &TableResult) -> Result<()> {

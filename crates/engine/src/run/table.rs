@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use parking_lot::{Mutex, MutexGuard};
 use rowproof_model::{Checkpoints, Mode, Result, Sides, counted};
 
-use super::checkpoint::{CheckpointWriter, SavedRange};
+use super::checkpoint::{CheckpointWriter, Saved, SavedRange};
 use super::coverage::{self, FinishedRange, KeyPosition};
 use super::recount;
 use super::router::FindingRouter;
@@ -119,8 +119,12 @@ impl<'a> TableRun<'a> {
         for range in &saved {
             self.reader.check_running()?;
             self.tally().blocks.begin(plan, &range.finished.chunk());
-            range.replay(checkpoints, |found, checked| router.pass_on(found, checked))?;
+            range.replay(checkpoints, |saved| match saved {
+                Saved::Finding(found, checked) => router.pass_on(found, checked),
+                Saved::Difference(difference) => router.repeat(difference),
+            })?;
             router.flush()?;
+            self.tally().add_causes(&range.reported.causes);
             self.tally().add(&range.finished);
             self.scheduler.collector.reused(range.read);
             self.reader.context.progress.add(range.finished.rows.source + range.finished.rows.target);
@@ -226,11 +230,12 @@ impl<'a> TableRun<'a> {
         self.chunks.lock().push(chunk.clone());
         let end = KeyPosition::of(self.reader.plan, &chunk.to, KeyPosition::End);
         let overshot = worker.last_key().is_some_and(|key| KeyPosition::Key(key.to_vec()) >= end);
-        worker
-            .findings
-            .checkpoints
-            .as_mut()
-            .map_or(Ok(()), |checkpoints| checkpoints.finished(finished, overshot))
+        let Some(checkpoints) = &mut worker.findings.checkpoints else { return Ok(()) };
+        // The range is of use only once its differences are stored.
+        if !checkpoints.reported.is_empty() {
+            self.scheduler.collector.report(|reporter| reporter.flush())?;
+        }
+        checkpoints.finished(finished, overshot)
     }
 
     fn locate(&self, span: Span<'_>, worker: &mut Worker<'a>) -> Result<Option<Sides<u64>>> {
@@ -244,6 +249,8 @@ impl<'a> TableRun<'a> {
         let locator =
             Locator { reader: self.reader, digest, memory, is_decided: verdict_only.then_some(&is_decided) };
         let rows = locator.locate(span, worker)?;
+        // Other threads need not wait until this range has been streamed to learn of it.
+        self.crowded.fetch_or(rows.is_none(), Ordering::Relaxed);
         let mut tally = self.tally();
         tally.digested |= rows.is_some();
         tally.streamed |= rows.is_none();

@@ -73,11 +73,15 @@ impl Tally {
         leniencies.iter().for_each(|(&why, &rows)| raise(self.leniencies.entry(why).or_default(), rows));
     }
 
+    pub(super) fn add_causes(&mut self, causes: &Causes) {
+        causes.iter().for_each(|(&cause, &rows)| raise(self.causes.entry(cause).or_default(), rows));
+    }
+
     /// Adds the tally of another part of the table.
     pub(crate) fn absorb(&mut self, other: &Tally) {
         self.count(other.rows, &other.leniencies);
         Kind::ALL.iter().for_each(|&kind| raise(&mut self.found[kind], other.found[kind]));
-        other.causes.iter().for_each(|(&cause, &rows)| raise(self.causes.entry(cause).or_default(), rows));
+        self.add_causes(&other.causes);
         raise(&mut self.in_flight, other.in_flight);
         raise(&mut self.unsettled, other.unsettled);
         (self.digested, self.streamed) = (self.digested || other.digested, self.streamed || other.streamed);

@@ -6,18 +6,19 @@ use std::time::Duration;
 use fastrand::Rng;
 use parking_lot::Mutex;
 use rowproof_model::{
-    Checkpoints, Difference, Error, ErrorKind, Method, Mode, Result, RunResult, Side, Sides, Verdict,
+    Checkpoints, Difference, Error, ErrorKind, Method, Mode, Reporter, Result, RunResult, Side, Sides,
+    Verdict,
 };
 
+use super::World;
 use super::differential::{any_habits, any_strategy, assert_right, seeds, with_any_catalog};
 use super::memory::Habits;
 use super::scenario::Scenario;
-use super::{Collected, World};
 use crate::{Clock, Live, Request, Resumption, Strategy};
 
 /// Checkpoints whose process dies after some writes.
 #[derive(Default)]
-pub struct Mortal(Mutex<Kept>);
+pub(super) struct Mortal(Mutex<Kept>);
 
 #[derive(Default, serde::Deserialize)]
 struct Kept {
@@ -25,6 +26,16 @@ struct Kept {
     plan: Option<Vec<u8>>,
     ranges: Vec<Vec<u8>>,
     parts: HashMap<(i64, u32), Vec<u8>>,
+    /// What the last sitting reported.
+    #[serde(skip)]
+    reported: Vec<Difference>,
+}
+
+impl Reporter for &Mortal {
+    fn difference(&mut self, difference: &Difference) -> Result<()> {
+        self.0.lock().reported.push(difference.clone());
+        Ok(())
+    }
 }
 
 impl Mortal {
@@ -37,9 +48,14 @@ impl Mortal {
 
     pub fn go_on(&self, world: &World, request: &Request, writes: usize) -> Result<Outcome, Vec<Error>> {
         self.0.lock().writes_left = writes;
-        let (context, mut collected) = (world.context(), Collected::default());
+        let context = world.context();
         let resumption = Resumption::check(&context, request, self, crate::start(&context, request))?;
-        Ok((resumption.run(&mut collected), collected.0))
+        if let Err(error) = resumption.copy_differences() {
+            return Ok((RunResult { errors: vec![error], ..RunResult::default() }, Vec::new()));
+        }
+        self.0.lock().reported.clear();
+        let run = resumption.run(&mut { self });
+        Ok((run, self.0.lock().reported.clone()))
     }
 }
 
@@ -68,6 +84,18 @@ impl Checkpoints for Mortal {
 
     fn findings(&self, range: i64, part: u32) -> Result<Option<Vec<u8>>> {
         Ok(self.0.lock().parts.get(&(range, part)).cloned())
+    }
+
+    fn reported(
+        &self,
+        _table: usize,
+        first: &[u8],
+        last: &[u8],
+        take: &mut dyn FnMut(&Difference) -> Result<()>,
+    ) -> Result<()> {
+        let mut all = self.0.lock().reported.clone();
+        all.sort_by(|one, other| one.order.cmp(&other.order));
+        all.iter().filter(|one| (first..=last).contains(&one.order.as_slice())).try_for_each(take)
     }
 
     fn forget(&self, _table: usize) -> Result<()> {
@@ -115,7 +143,7 @@ fn a_run_that_dies_at_any_write_and_is_resumed_ends_as_an_unbroken_one() {
                 break;
             }
             deaths += 1;
-            checkpoints.go_on(&world(), &request, random.usize(..4)).unwrap();
+            checkpoints.go_on(&world(), &request, random.usize(..12)).unwrap();
             let resumed = checkpoints.go_on(&world(), &request, usize::MAX).unwrap();
             assert_eq!(gist(resumed), unbroken, "seed {seed}, after {writes} writes");
         }
@@ -132,8 +160,8 @@ fn drifted() -> (Scenario, World, Request) {
     (scenario, world, Request { strategy, ..Request::default() })
 }
 
-/// The plan, then findings and a summary for each of four ranges.
-const FOUR_RANGES: usize = 9;
+/// The plan, and then a summary for each.
+const FOUR_RANGES: usize = 5;
 
 #[test]
 fn finished_ranges_are_not_read_again_unless_the_table_is_now_sorted_here() {
@@ -145,6 +173,22 @@ fn finished_ranges_are_not_read_again_unless_the_table_is_now_sorted_here() {
         let (_, differences) = checkpoints.go_on(&world, &request, usize::MAX).unwrap();
         assert_eq!(scenario.findings(&differences), scenario.naive_diff(Mode::Rows));
         assert_eq!(world.databases.source.state().counts.rows_sent, most_rows);
+    }
+}
+
+#[test]
+fn differences_are_kept_once_and_a_range_that_has_lost_any_is_read_again() {
+    type Loss = fn(&mut Vec<Difference>);
+    let losses: [Loss; 3] =
+        [|all| drop(all.remove(1)), |all| all.push(all[1].clone()), |all| all[1].checked.nanos += 1];
+    for lose in losses {
+        let ((scenario, world, request), checkpoints) = (drifted(), Mortal::default());
+        checkpoints.go_on(&world, &request, FOUR_RANGES).unwrap();
+        assert!(checkpoints.0.lock().parts.is_empty());
+        lose(&mut checkpoints.0.lock().reported);
+        let (run, differences) = checkpoints.go_on(&world, &request, usize::MAX).unwrap();
+        assert_eq!(scenario.findings(&differences), scenario.naive_diff(Mode::Rows));
+        assert!(run.notes.iter().any(|note| note.starts_with("resumed with 3 ranges")), "{:?}", run.notes);
     }
 }
 
@@ -180,6 +224,8 @@ fn a_changed_plan_and_damaged_checkpoints_are_refused() {
     for (complaint, change) in changes {
         let ((_, world, mut request), checkpoints) = (drifted(), Mortal::default());
         checkpoints.go_on(&world, &request, FOUR_RANGES).unwrap();
+        // A second sitting copies the four ranges' differences, drops the ranges, saves them again, and dies.
+        checkpoints.go_on(&world, &request, 4 + 1 + 4).unwrap();
         change(&world, &mut request, &mut checkpoints.0.lock());
         let outcome = checkpoints.go_on(&world, &request, usize::MAX);
         let errors = outcome.map_or_else(|errors| errors, |(run, _)| run.all_errors().cloned().collect());

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use rowproof_model::{DateTime, Side, Sides};
+use rowproof_model::{Side, Sides};
 
 use super::Watch;
 use super::board::{Board, TableId};
@@ -27,17 +27,12 @@ pub(super) struct Task {
     pub spared_by: Option<(Sides<bool>, Sides<Option<String>>)>,
 }
 
-fn between(earlier: DateTime, later: DateTime) -> Duration {
-    let seconds = |time: DateTime| time.date.days().unwrap_or(0) * 86_400 + time.nanos / 1_000_000_000;
-    Duration::from_secs(u64::try_from(seconds(later) - seconds(earlier)).unwrap_or(0))
-}
-
 impl Watch<'_> {
     /// Whether it is time to look for the writes that the table's logs may have missed.
     fn is_overdue(&self, board: &Board, table: &Table) -> bool {
         let may_miss = |side| board.follows(table, side) && board.logs[side].unlogged.is_some();
         let every = self.options.sweep_every.or(Side::BOTH.into_iter().any(may_miss).then_some(DAY));
-        let since = |compared: LastComparison| between(compared.began, self.context.clock.now());
+        let since = |compared: LastComparison| self.context.clock.now().since(compared.began);
         every.is_some_and(|every| table.compared.is_none_or(|compared| since(compared) >= every))
     }
 

@@ -3,33 +3,55 @@
 
 use std::sync::Arc;
 
-use rowproof_model::{Date, DateTime, Difference, Row, RowBuf, Subject, Value};
+use rowproof_model::{Date, DateTime, Difference, Encoder, Row, RowBuf, Subject, Value};
 
 use super::Shown;
 
-/// A longer record's memory is not kept for the next.
+/// The memory of longer records is not kept for the next.
 const MOST_REUSED_BYTES: usize = 1 << 20;
 
 #[derive(Default)]
 pub(super) struct DifferenceRecords {
+    /// What stands between two records.
+    separator: &'static str,
     /// The last difference's table, with its name and its columns' names as JSON strings.
     subject: Option<Arc<Subject>>,
     table: Vec<u8>,
     names: Vec<Vec<u8>>,
     /// The last difference's time, also as a JSON string.
     checked: (Option<DateTime>, Vec<u8>),
-    record: Vec<u8>,
+    /// Room for `write_row`.
+    starts: Vec<usize>,
+    /// The records that were last encoded.
+    pub bytes: Vec<u8>,
+}
+
+impl Encoder for DifferenceRecords {
+    fn encode(&mut self, differences: &[Difference]) {
+        self.bytes.clear();
+        self.bytes.shrink_to(MOST_REUSED_BYTES);
+        for (at, difference) in differences.iter().enumerate() {
+            if at > 0 {
+                self.bytes.extend_from_slice(self.separator.as_bytes());
+            }
+            self.append(difference);
+        }
+    }
 }
 
 impl DifferenceRecords {
-    pub(super) fn of(&mut self, difference: &Difference) -> &[u8] {
+    pub(super) fn separated_by(separator: &'static str) -> Self {
+        DifferenceRecords { separator, ..DifferenceRecords::default() }
+    }
+
+    fn append(&mut self, difference: &Difference) {
         self.prepare(difference);
-        let (out, names) = (&mut self.record, self.names.as_slice());
+        let (out, names, starts) = (&mut self.bytes, self.names.as_slice(), &mut self.starts);
         out.extend_from_slice(br#"{"type":"difference","table":"#);
         out.extend_from_slice(&self.table);
         write_word(br#","kind":""#, difference.kind.word(), out);
         out.extend_from_slice(br#","key":"#);
-        write_row(&names[..difference.subject.key().len()], Some(difference.row()), out);
+        write_row(&names[..difference.subject.key().len()], Some(difference.row()), starts, out);
         out.extend_from_slice(br#","columns":["#);
         for name in difference.columns.iter().filter_map(|&at| names.get(at)) {
             out.extend_from_slice(name);
@@ -38,11 +60,11 @@ impl DifferenceRecords {
         close(b']', out);
         out.extend_from_slice(br#","source":"#);
         let rows = difference.rows.as_ref().map(|row| row.as_ref().map(RowBuf::as_row));
-        let fields = write_row(names, rows.source, out);
+        write_row(names, rows.source, starts, out);
         out.extend_from_slice(br#","target":"#);
         match rows.source.zip(rows.target) {
-            Some((source, target)) => write_row_like(names, target, (source, &fields), out),
-            None => drop(write_row(names, rows.target, out)),
+            Some((source, target)) => write_row_like(names, target, (source, starts), out),
+            None => write_row(names, rows.target, starts, out),
         }
         write_word(br#","persistence":""#, difference.persistence.word(), out);
         if let Some(evidence) = difference.evidence {
@@ -51,7 +73,6 @@ impl DifferenceRecords {
         out.extend_from_slice(br#","checked":"#);
         out.extend_from_slice(&self.checked.1);
         out.push(b'}');
-        out
     }
 
     fn prepare(&mut self, Difference { subject, checked, .. }: &Difference) {
@@ -63,8 +84,6 @@ impl DifferenceRecords {
         if self.checked.0 != Some(*checked) {
             self.checked = (Some(*checked), quoted(Value::Instant(*checked)));
         }
-        self.record.clear();
-        self.record.shrink_to(MOST_REUSED_BYTES);
     }
 }
 
@@ -88,13 +107,10 @@ fn close(bracket: u8, out: &mut Vec<u8>) {
     out.push(bracket);
 }
 
-/// Returns where in `out` each field starts, and where the last one ends.
-fn write_row(names: &[Vec<u8>], row: Option<Row<'_>>, out: &mut Vec<u8>) -> Vec<usize> {
-    let Some(row) = row else {
-        out.extend_from_slice(b"null");
-        return Vec::new();
-    };
-    let mut starts = Vec::with_capacity(names.len() + 1);
+/// Sets `starts` to where in `out` each field starts, and where the last one ends.
+fn write_row(names: &[Vec<u8>], row: Option<Row<'_>>, starts: &mut Vec<usize>, out: &mut Vec<u8>) {
+    starts.clear();
+    let Some(row) = row else { return out.extend_from_slice(b"null") };
     out.push(b'{');
     starts.push(out.len());
     for (name, value) in names.iter().zip(row.values()) {
@@ -102,7 +118,6 @@ fn write_row(names: &[Vec<u8>], row: Option<Row<'_>>, out: &mut Vec<u8>) -> Vec<
         starts.push(out.len());
     }
     close(b'}', out);
-    starts
 }
 
 /// Like `write_row`, and copies the fields that are as in an `earlier` row, which `write_row` gave these `starts`.
@@ -250,7 +265,7 @@ mod tests {
             let names = Sides::from_fn(|_| Some(format!("t\\{count}")));
             Arc::new(Subject { names, columns: columns.collect(), key_len, ..Subject::default() })
         });
-        let mut records = DifferenceRecords::default();
+        let mut records = DifferenceRecords::separated_by("\n");
         for (at, round) in (0..values.len()).flat_map(|at| (0..64).map(move |round| (at, round))) {
             // The bits of `round` say which of the target's values differ.
             let row = |count: usize, changed: usize| {
@@ -275,7 +290,9 @@ mod tests {
                 evidence: Evidence::ALL.get(round % 3).copied(),
                 checked: DateTime { date: Date::from_days(20_000), nanos: round as i64 / 8 * 1_000_000 },
             };
-            assert_eq!(str::from_utf8(records.of(&difference)).unwrap(), by_serde(&difference));
+            let twice = [difference.clone(), difference];
+            records.encode(&twice);
+            assert_eq!(str::from_utf8(&records.bytes).unwrap(), twice.each_ref().map(by_serde).join("\n"));
         }
     }
 }

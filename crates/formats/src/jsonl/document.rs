@@ -2,10 +2,12 @@
 
 use std::io::Write;
 
-use rowproof_model::{Difference, Reporter, Result, RunResult, RunStart};
+use rowproof_model::{Difference, Encoder, Reporter, Result, RunResult, RunStart};
 
-use super::Jsonl;
+use super::{DifferenceRecords, Jsonl};
 use crate::output_error;
+
+const BETWEEN_ELEMENTS: &str = ",\n";
 
 pub struct Json<W: Write> {
     records: Jsonl<W>,
@@ -28,7 +30,7 @@ impl<W: Write> Json<W> {
     }
 
     fn next_element(&mut self) -> Result<&mut Jsonl<W>> {
-        let separator = std::mem::replace(&mut self.separator, ",\n");
+        let separator = std::mem::replace(&mut self.separator, BETWEEN_ELEMENTS);
         self.put(separator).map(|()| &mut self.records)
     }
 }
@@ -42,6 +44,14 @@ impl<W: Write + Send> Reporter for Json<W> {
 
     fn difference(&mut self, difference: &Difference) -> Result<()> {
         self.next_element()?.difference(difference)
+    }
+
+    fn encoder(&mut self) -> Box<dyn Encoder> {
+        Box::new(DifferenceRecords::separated_by(BETWEEN_ELEMENTS))
+    }
+
+    fn differences(&mut self, differences: &[Difference], encoder: &mut dyn Encoder) -> Result<()> {
+        self.next_element()?.differences(differences, encoder)
     }
 
     fn finish(&mut self, run: &RunResult) -> Result<()> {

@@ -11,7 +11,7 @@ use rowproof_model::{
 use serde::Serialize;
 
 use super::{Jsonl, Named, Shown, messages, names};
-use crate::watch::{PastWatch, WatchOutput, between, proven_as_of, verdict};
+use crate::watch::{PastWatch, WatchOutput, proven_as_of, verdict};
 
 /// How often a status is written while only its times, positions and backlog change.
 const STATUS_EVERY: Duration = Duration::from_secs(10);
@@ -238,7 +238,7 @@ impl<W: Write + Send> WatchReporter for WatchJsonl<W> {
     fn status(&mut self, status: &WatchStatus) -> Result<()> {
         let is_known = self.written.as_ref().is_some_and(|last| {
             last.at <= status.at
-                && between(last.at, status.at) < STATUS_EVERY
+                && status.at.since(last.at) < STATUS_EVERY
                 && substance(last) == substance(status)
         });
         if is_known {

@@ -2,11 +2,9 @@
 
 use std::io::Write;
 use std::sync::Arc;
-use std::time::Duration;
 
 use rowproof_model::{
-    DateTime, Difference, Error, NANOS_PER_DAY, Result, RunStart, Subject, TableStatus, Verdict,
-    WatchReporter, WatchStatus,
+    DateTime, Difference, Error, Result, RunStart, Subject, TableStatus, Verdict, WatchReporter, WatchStatus,
 };
 
 use crate::Format;
@@ -54,13 +52,6 @@ pub fn verdict(status: &WatchStatus) -> Verdict {
 pub fn proven_as_of(status: &WatchStatus) -> Option<DateTime> {
     let paired = status.tables.iter().filter(|table| table.only_on.is_none());
     paired.map(|table| table.proven.as_ref().map(|proven| proven.at)).min().flatten()
-}
-
-/// Zero if the clock was set back.
-pub fn between(earlier: DateTime, later: DateTime) -> Duration {
-    let days = later.date.days().zip(earlier.date.days()).map_or(0, |(later, earlier)| later - earlier);
-    let nanos = days.saturating_mul(NANOS_PER_DAY).saturating_add(later.nanos.saturating_sub(earlier.nanos));
-    Duration::from_nanos(nanos.try_into().unwrap_or(0))
 }
 
 #[cfg(test)]

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use fastrand::Rng;
-use rowproof_model::Evidence;
+use rowproof_model::{Checkpoints, Evidence};
 
 use super::scale::{begin_in_series, end, paged, tell, trend};
 use super::*;
@@ -21,6 +21,60 @@ fn store_in_parts(home: &Path, id: &str, commits: Vec<Vec<Difference>>) -> Vec<D
     let mut all = commits.concat();
     all.sort_by(|one, other| one.order.cmp(&other.order));
     all
+}
+
+/// Tells `recorder` of them as a scanning thread does.
+fn tell_encoded(recorder: &mut Recorder, differences: &[Difference]) {
+    let mut encoder = recorder.encoder();
+    encoder.encode(differences);
+    recorder.differences(differences, &mut *encoder).unwrap();
+}
+
+#[test]
+fn batches_that_threads_make_are_stored_in_turn_up_to_the_limit_and_found_for_a_checkpoint() {
+    for seed in 0..20 {
+        let (home, random) = (TempDir::new().unwrap(), &mut Rng::with_seed(seed));
+        let (mut recorder, parts, room) =
+            (begin(home.path(), "a"), stretches(random), random.usize(300..1_000));
+        recorder.room = room as u64;
+        for part in &parts {
+            tell_encoded(&mut recorder, part);
+            if random.u8(..4) == 0 {
+                recorder.flush().unwrap();
+            }
+        }
+        recorder.commit(|_, _| Ok(())).unwrap();
+        let (store, mut all) = (Store::open(home.path()).unwrap(), parts.concat());
+        let table = store.tables(&store.find(None).unwrap()).unwrap().remove(0);
+        assert_eq!((table.reported, table.stored), (all.len() as u64, all.len().min(room) as u64));
+        all.truncate(room);
+        all.sort_by(|one, other| one.order.cmp(&other.order));
+        assert!(paged(&store, Cursor::default()) == all, "seed {seed}");
+        let (first, last, mut times) = (&all[20].order, &all[all.len() - 20].order, Vec::new());
+        let mut take = |one: &Difference| {
+            times.push(one.checked);
+            Ok(())
+        };
+        crate::RunCheckpoints::open(home.path(), "a", 1)
+            .unwrap()
+            .reported(0, first, last, &mut take)
+            .unwrap();
+        let wanted = all.iter().filter(|one| (first..=last).contains(&&one.order));
+        assert!(wanted.map(|one| one.checked).eq(times), "seed {seed}");
+    }
+}
+
+#[test]
+fn a_batch_of_a_thread_is_one_row_and_none_is_made_once_the_store_is_full() {
+    let home = TempDir::new().unwrap();
+    let (mut recorder, all) = (begin(home.path(), "a"), Vec::from_iter((0..160).map(difference)));
+    recorder.room = 80;
+    all.chunks(40).take(3).for_each(|some| tell_encoded(&mut recorder, some));
+    recorder.flush().unwrap();
+    assert_eq!(stored(&recorder.store), (2, 0));
+    let mut encoder = recorder.encoder();
+    encoder.encode(&all[120..]);
+    assert!(encoder.downcast::<crate::batches::BatchEncoder>().unwrap().batch.is_none());
 }
 
 /// How many batches the store has, and how many differences outside them.

@@ -88,11 +88,37 @@ fn replay(home: &Path, id: &str) -> Heard {
     heard
 }
 
-#[test]
-fn version_1_stays_readable() {
-    let home = TempDir::new().unwrap();
+fn version_1() -> TempDir {
+    let home = TempDir::with_prefix("a b%41#").unwrap();
     let file = rusqlite::Connection::open(home.path().join("runs.db")).unwrap();
     file.execute_batch(include_str!("version-1.sql")).unwrap();
+    home
+}
+
+#[test]
+fn version_1_is_read_without_a_write_and_upgraded_once_by_many_at_once() {
+    let home = version_1();
+    let (home, file) = (home.path(), || std::fs::read(home.path().join("runs.db")).unwrap());
+    let differences = |store: Store| {
+        let (runs, mut heard) = (store.runs(None, None, 10).unwrap(), Heard::default());
+        store.trends(&runs).unwrap();
+        store.replay(&runs[1], &mut heard).unwrap();
+        heard.differences.len()
+    };
+    let (before, connection) = (file(), crate::database::connect_to_read(home).ok().unwrap());
+    assert_eq!(differences(Store { connection, home: home.to_owned() }), 3);
+    assert!(file() == before);
+    std::thread::scope(|scope| {
+        for _ in 0..4 {
+            scope.spawn(|| assert_eq!(differences(Store::existing(home).unwrap().unwrap()), 3));
+        }
+    });
+    assert!(file() != before);
+}
+
+#[test]
+fn version_1_stays_readable() {
+    let home = version_1();
     let store = Store::open(home.path()).unwrap();
     let [repair, compare] = &store.runs(None, None, 10).unwrap()[..] else { unreachable!() };
     let heard = replay(home.path(), &compare.start.id);
@@ -157,7 +183,8 @@ fn a_run_that_has_finished_meanwhile_is_not_taken_up() {
     record(home.path(), "a", &[1]);
     let store = Store::open(home.path()).unwrap();
     let run = store.find(None).unwrap();
-    assert!(Recorder::resume(store, &run, 9).err().unwrap().to_string().contains("has finished"));
+    let refusal = Recorder::resume(store, &run, 9, || unreachable!()).err().unwrap();
+    assert!(refusal.to_string().contains("has finished"));
     assert_eq!(replay(home.path(), "a").differences.len(), 1);
 }
 

@@ -123,7 +123,7 @@ fn an_overlap_is_kept_until_its_runs_are_resumed_or_pruned() {
     assert_eq!(trend(&store), (Diagnosis::Lost, 10));
 
     let run = store.find(None).unwrap();
-    let mut recorder = Recorder::resume(Store::open(home.path()).unwrap(), &run, 999).unwrap();
+    let mut recorder = Recorder::resume(Store::open(home.path()).unwrap(), &run, 999, || Ok(())).unwrap();
     let table = tell(&mut recorder, (95..400).map(difference));
     end(recorder, "b", Verdict::Different, table);
     assert_eq!(trend(&store), (Diagnosis::Lost, 5));

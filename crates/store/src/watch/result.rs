@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 use rowproof_model::{
-    Basis, DateTime, Error, ErrorKind, NANOS_PER_SECOND, Reporter, Result, RunResult, Side, TableResult,
-    TableStatus, Value, Verdict, WatchStatus, counted,
+    Basis, Error, ErrorKind, Reporter, Result, RunResult, Side, TableResult, TableStatus, Value, Verdict,
+    WatchStatus, counted,
 };
 
 use crate::database::to_json;
@@ -117,8 +117,7 @@ fn judge(run: &StoredRun, table: &StoredTable, status: &TableStatus) -> TableRes
 fn notes(status: &TableStatus) -> Vec<String> {
     let by = if status.basis == Basis::Logs { "the change logs" } else { "the sweep" };
     let proof = status.proven.as_ref().map_or("not proven yet".to_owned(), |proven| {
-        let second = DateTime { nanos: proven.at.nanos - proven.at.nanos % NANOS_PER_SECOND, ..proven.at };
-        format!("proven by {by} as of {}", Value::Instant(second))
+        format!("proven by {by} as of {}", Value::Instant(proven.at.cut_to_second()))
     });
     let backlog = (status.backlog > 0)
         .then(|| format!("waiting for a verdict: {}", counted(status.backlog, "changed key")));

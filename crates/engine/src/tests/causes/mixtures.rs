@@ -141,7 +141,7 @@ fn threads_methods_rechecks_resuming_and_shards_give_the_same_explanations() {
         }
         let (request, checkpoints) =
             (with(Strategy { partitions: Some(7), ..usual.clone() }), Mortal::default());
-        assert_eq!(checkpoints.go_on(&world(), &request, 7).unwrap().0.verdict, Verdict::Failed);
+        assert_eq!(checkpoints.go_on(&world(), &request, 4).unwrap().0.verdict, Verdict::Failed);
         assert_eq!(
             checked(checkpoints.go_on(&world(), &request, usize::MAX).unwrap()),
             wanted,

@@ -19,15 +19,15 @@ impl Prover<'_> {
             let Some(began) = table.and_then(|table| Some(table.compared?.began)) else { continue };
             earliest = Some(earliest.map_or(began, |earliest| earliest.min(began)));
             result.notes.push(format!(
-                "compared in full at {}, and followed in both change logs since",
-                to_the_second(began)
+                "compared in full at {}Z, and followed in both change logs since",
+                began.cut_to_second()
             ));
         }
         let unseen = |side: Side| {
             Some(format!(
-                "{} on the {side} since {}",
+                "{} on the {side} since {}Z",
                 board.logs[side].unlogged.as_ref()?,
-                to_the_second(earliest?)
+                earliest?.cut_to_second()
             ))
         };
         Side::BOTH.into_iter().filter_map(unseen).collect()
@@ -65,8 +65,4 @@ impl Prover<'_> {
         };
         Compared { proof: Some(proof), ..compared }
     }
-}
-
-fn to_the_second(time: DateTime) -> String {
-    format!("{}Z", time.to_string().chars().take(19).collect::<String>())
 }

@@ -5,8 +5,6 @@ use std::time::Duration;
 
 use rowproof_model::DateTime;
 
-use crate::watch::between;
-
 const WINDOW: Duration = Duration::from_secs(60);
 
 pub(super) struct Flood<K> {
@@ -43,7 +41,7 @@ impl<K: Ord> Flood<K> {
     /// The counts that it is time to give: after a window's first burst, and at the window's end.
     pub(super) fn due(&mut self, now: DateTime) -> BTreeMap<K, u64> {
         let is_rising = std::mem::take(&mut self.is_rising);
-        if self.began.is_some_and(|began| now < began || between(began, now) >= WINDOW) {
+        if self.began.is_some_and(|began| now < began || now.since(began) >= WINDOW) {
             return self.end();
         }
         if is_rising || self.was_counted || self.held.is_empty() {

@@ -17,7 +17,7 @@ use crate::audit::to_the_second;
 use crate::output_error;
 use crate::text::grid::{self, Cell};
 use crate::text::{DOUBTFUL, FAINT, GOOD, sample, styled, visible};
-use crate::watch::{WatchOutput, between, proven_as_of};
+use crate::watch::{WatchOutput, proven_as_of};
 
 /// A state that comes and goes is told no more often than this. A wait that is shorter is not told at all.
 const CALM: Duration = Duration::from_secs(10);
@@ -114,7 +114,7 @@ impl<W: Write> WatchText<W> {
     }
 
     fn has_passed(&self, time: Duration, since: DateTime) -> bool {
-        self.now < since || between(since, self.now) >= time
+        self.now < since || self.now.since(since) >= time
     }
 
     fn tell_news(&mut self, status: &WatchStatus) -> Result<()> {

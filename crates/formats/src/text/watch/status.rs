@@ -9,7 +9,7 @@ use super::{grouped, listed, resting};
 use crate::audit::to_the_second;
 use crate::text::grid::{self, Cell};
 use crate::text::{FAINT, error, styled, verdict_style, visible};
-use crate::watch::{between, proven_as_of, verdict};
+use crate::watch::{proven_as_of, verdict};
 
 /// The whole status. Ages are counted up to its own time, which it gives.
 pub fn watch_status(status: &WatchStatus) -> String {
@@ -144,7 +144,7 @@ fn sum(status: &WatchStatus, count: fn(&TableStatus) -> u64) -> u64 {
 /// `02:00:05 (3 s ago)`, with the date if it is not today's.
 fn as_of(at: DateTime, now: DateTime) -> String {
     let (time, today) = (to_the_second(at), format!("{} ", now.date));
-    format!("{} ({} ago)", time.strip_prefix(&today).unwrap_or(&time), age(between(at, now)))
+    format!("{} ({} ago)", time.strip_prefix(&today).unwrap_or(&time), age(now.since(at)))
 }
 
 /// `3 s`, `12 min`, `5 h`, `3 days`.

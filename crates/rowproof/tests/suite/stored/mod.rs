@@ -2,6 +2,7 @@
 
 mod from;
 mod history;
+mod many;
 pub mod secrets;
 mod show;
 

@@ -77,7 +77,9 @@ fn a_comparison_outlasts_a_store_that_fails_midway_and_can_be_resumed() {
         let fail =
             format!("CREATE TRIGGER no_room BEFORE INSERT ON {table} BEGIN SELECT raise(FAIL, 'full'); END");
         store.execute_batch(&fail).unwrap();
-        let outcome = pair.run("compare BOTH --format jsonl");
+        // Checkpoints hold rows of their own only for the suspects of a live run.
+        let live = if table == "checkpoint_findings" { " --retry-delay=10ms" } else { "" };
+        let outcome = pair.run(&format!("compare BOTH --format jsonl{live}"));
         outcome.assert_exit(1).assert_differences(&DRIFTED).assert_mentions(&["warning", "--no-store"]);
         store.execute_batch("DROP TRIGGER no_room").unwrap();
         if table == "differences" {
