@@ -124,7 +124,10 @@ impl Seaweed {
     pub fn put(&self, object: &str, bytes: impl AsRef<[u8]>) {
         let file = tempfile::NamedTempFile::new().expect("cannot create a temporary file");
         fs::write(&file, bytes).expect("cannot write a temporary file");
-        let body = format!("data-binary = \"@{}\"\nheader = Content-Type:", file.path().display());
+        let body = format!(
+            "data-binary = \"@{}\"\nheader = Content-Type:application/octet-stream",
+            file.path().display()
+        );
         or_fail(self.curl(&format!("request = PUT\n{body}\n{}", self.url(object))));
     }
 
