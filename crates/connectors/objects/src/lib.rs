@@ -10,11 +10,13 @@ mod reader;
 mod stamp;
 mod store;
 mod supervision;
+#[cfg(test)]
+mod tests;
 
 pub use bucket::is_url;
 #[cfg(feature = "cloud")]
-pub use cloud::{runtime, store_error, wait_for};
+pub use cloud::{aws_login, runtime, store_error, wait_for};
 pub use location::Location;
 pub use reader::Reader;
 pub use stamp::{Stamp, changed, unreadable};
-pub use supervision::{in_parallel, supervised};
+pub use supervision::{contained, in_parallel, supervised};

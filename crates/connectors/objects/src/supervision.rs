@@ -28,6 +28,12 @@ pub fn supervised<T>(cancelled: &Arc<CancelFlag>, work: impl FnOnce() -> Result<
     CURRENT.replace(outer).and_then(|ended| ended.failure).map_or(outcome, Err)
 }
 
+/// As `supervised`, under the same cancel as the work around it. A failed read is only this work's outcome, so that
+/// the caller can reword it.
+pub fn contained<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    supervised(&cancel_flag(), work)
+}
+
 /// That of the work which this thread is doing.
 pub(crate) fn cancel_flag() -> Arc<CancelFlag> {
     CURRENT.with_borrow(|current| current.as_ref().map(|it| Arc::clone(&it.cancelled))).unwrap_or_default()

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey};
+use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey, AwsCredentialProvider};
 use object_store::client::{HttpConnector, HttpRequest, HttpRequestBody};
 use object_store::{Certificate, ClientOptions};
 use rowproof_model::{Error, Result};
@@ -26,6 +26,7 @@ const UNSIGNED: &str = "aws_skip_signature";
 const LOGIN: [&str; 5] = [KEYS[0], KEYS[1], KEYS[2], WEB_IDENTITY, UNSIGNED];
 const ENDPOINTS: [&str; 2] = ["aws_endpoint_url_s3", "aws_endpoint"];
 const REGIONS: [&str; 2] = ["aws_region", "aws_default_region"];
+const USUAL_REGION: &str = "us-east-1";
 /// A profile with one of these gets its credentials from a service.
 const INDIRECT: [&str; 4] = ["role_arn", "sso_session", "sso_start_url", "login_session"];
 
@@ -38,53 +39,80 @@ enum Login {
     None,
 }
 
+/// All that is known of a bucket before it is contacted.
+struct Setup {
+    builder: AmazonS3Builder,
+    options: ClientOptions,
+    region: Option<String>,
+    wording: Wording,
+}
+
 pub(super) fn connect(bucket: &Bucket, environment: &Environment) -> Result<Client> {
-    let (mut settings, profile) = settings(bucket, environment)?;
-    let login = login(&mut settings, &profile, environment);
-    let first = |names: [&str; 2]| names.iter().find_map(|name| settings.get(name)).map(str::to_owned);
-    let (endpoint, region) = (first(ENDPOINTS), first(REGIONS).unwrap_or_else(|| "us-east-1".to_owned()));
-    if [KEY_ID, TOKEN].iter().filter_map(|name| settings.get(name)).chain([&*region]).any(is_no_word) {
-        return Err(Error::new(
-            "AWS's key id, session token or region has a space or an odd character in it",
-        )
-        .with_help("check how it was copied"));
-    }
-    let mut options = transport::options(endpoint.as_deref())?;
-    if let Some(path) = environment.get("AWS_CA_BUNDLE").or(profile.get("ca_bundle")) {
-        options = authorities(path)?.into_iter().fold(options, ClientOptions::with_root_certificate);
-    }
-    let attempts = environment.get("AWS_MAX_ATTEMPTS").or(profile.get("max_attempts"));
-    let attempts = attempts.and_then(|count| count.parse().ok()).unwrap_or(transport::ATTEMPTS);
-    let builder = AmazonS3Builder::new().with_client_options(options.clone()).with_http_connector(Transport);
-    let mut builder = settings.apply(builder, AmazonS3Builder::with_config);
-    builder = builder.with_bucket_name(&bucket.name).with_retry(transport::retries(attempts));
-    builder = match &endpoint {
-        Some(_) => builder.with_region(region),
+    let Setup { builder, options, region, wording } = Setup::of(bucket, environment)?;
+    let region = region.unwrap_or_else(|| USUAL_REGION.to_owned());
+    let builder = match &wording.endpoint {
+        Some(_) => builder,
         None if region.starts_with("cn-") => {
-            builder.with_endpoint(format!("https://s3.{region}.amazonaws.com.cn")).with_region(region)
+            builder.with_endpoint(format!("https://s3.{region}.amazonaws.com.cn"))
         }
         None => {
             let url = format!("https://s3.{region}.amazonaws.com/{}", bucket.name);
             builder.with_region(region_of(url, options)?.unwrap_or(region))
         }
     };
-    let endpoint = endpoint.map(|url| url.trim_end_matches('/').to_owned());
-    let identity = format!("{}/{}", endpoint.as_deref().unwrap_or("s3:/"), bucket.name);
-    let mut wording = Wording::new(bucket, environment);
-    let build = |builder: AmazonS3Builder| builder.build().map_err(|error| wording.explain(&error));
-    let (store, login) = match login {
-        Login::Given(origin) => (build(builder)?, Some(origin)),
-        Login::Printed(process) => (
-            build(builder.with_credentials(Arc::new(process)))?,
-            Some(format!("the profile `{}`", profile.name)),
-        ),
-        Login::Instance if transport::has_identity(build(builder.clone())?.credentials())? => {
-            (build(builder)?, Some("the instance's role".to_owned()))
-        }
-        Login::Instance | Login::None => (build(builder.with_skip_signature(true))?, None),
-    };
-    (wording.login, wording.endpoint) = (login, endpoint);
+    let store = builder.build().map_err(|error| wording.explain(&error))?;
+    let identity = format!("{}/{}", wording.endpoint.as_deref().unwrap_or("s3:/"), bucket.name);
     Ok(Client::new(store, identity, wording))
+}
+
+/// For signing requests to another of AWS's services: the credentials that S3 would get, and the region if one is set.
+/// `None` if there are no credentials. It contacts no bucket.
+pub fn aws_login() -> Result<Option<(AwsCredentialProvider, Option<String>)>> {
+    let Some((bucket, _)) = Bucket::parse("s3://any")? else { return Ok(None) };
+    let Setup { builder, region, wording, .. } = Setup::of(&bucket, &Environment::of_process())?;
+    let store = builder.build().map_err(|error| wording.explain(&error))?;
+    Ok(wording.login.map(|_| (Arc::clone(store.credentials()), region)))
+}
+
+impl Setup {
+    fn of(bucket: &Bucket, environment: &Environment) -> Result<Setup> {
+        let (mut settings, profile) = settings(bucket, environment)?;
+        let login = login(&mut settings, &profile, environment);
+        let first = |names: [&str; 2]| names.iter().find_map(|name| settings.get(name));
+        let (endpoint, region) = (first(ENDPOINTS), first(REGIONS));
+        if [settings.get(KEY_ID), settings.get(TOKEN), region].into_iter().flatten().any(is_no_word) {
+            return Err(Error::new(
+                "AWS's key id, session token or region has a space or an odd character in it",
+            )
+            .with_help("check how it was copied"));
+        }
+        let mut options = transport::options(endpoint)?;
+        if let Some(path) = environment.get("AWS_CA_BUNDLE").or(profile.get("ca_bundle")) {
+            options = authorities(path)?.into_iter().fold(options, ClientOptions::with_root_certificate);
+        }
+        let attempts = environment.get("AWS_MAX_ATTEMPTS").or(profile.get("max_attempts"));
+        let attempts = attempts.and_then(|count| count.parse().ok()).unwrap_or(transport::ATTEMPTS);
+        let builder = AmazonS3Builder::new().with_client_options(options.clone());
+        let builder = (settings.apply(builder, AmazonS3Builder::with_config))
+            .with_bucket_name(&bucket.name)
+            .with_region(region.unwrap_or(USUAL_REGION))
+            .with_retry(transport::retries(attempts))
+            .with_http_connector(Transport);
+        let mut wording = Wording::new(bucket, environment);
+        let build = || builder.clone().build().map_err(|error| wording.explain(&error));
+        let (builder, login) = match login {
+            Login::Given(origin) => (builder, Some(origin)),
+            Login::Printed(process) => {
+                (builder.with_credentials(Arc::new(process)), Some(format!("the profile `{}`", profile.name)))
+            }
+            Login::Instance if transport::has_identity(build()?.credentials())? => {
+                (builder, Some("the instance's role".to_owned()))
+            }
+            Login::Instance | Login::None => (builder.with_skip_signature(true), None),
+        };
+        (wording.login, wording.endpoint) = (login, endpoint.map(|url| url.trim_end_matches('/').to_owned()));
+        Ok(Setup { builder, options, region: region.map(str::to_owned), wording })
+    }
 }
 
 fn settings(bucket: &Bucket, environment: &Environment) -> Result<(Settings, Profile)> {

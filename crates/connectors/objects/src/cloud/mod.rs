@@ -9,6 +9,8 @@ mod google;
 mod process;
 mod profile;
 mod runtime;
+#[cfg(test)]
+mod tests;
 mod transport;
 
 use std::collections::HashMap;
@@ -22,6 +24,7 @@ use rowproof_model::{Error, Result};
 use crate::bucket::{Bucket, Cloud};
 use crate::location::{Location, Place};
 use crate::store::Store;
+pub use aws::aws_login;
 use client::Client;
 use environment::Environment;
 use errors::Wording;

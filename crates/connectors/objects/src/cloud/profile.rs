@@ -1,7 +1,6 @@
 //! A profile in AWS's `config` and `credentials` files.
 
 use std::collections::HashMap;
-use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use rowproof_model::{Error, Result};
@@ -11,7 +10,6 @@ use super::environment::Environment;
 /// An indented setting under `s3 =` is named `s3.NAME`.
 type Section = HashMap<String, String>;
 
-#[derive(Default)]
 pub(super) struct Profile {
     pub name: String,
     settings: Section,
@@ -40,14 +38,9 @@ impl Profile {
 }
 
 fn sections(path: Option<PathBuf>) -> Result<HashMap<String, Section>> {
-    let Some(path) = path else { return Ok(HashMap::new()) };
-    match std::fs::read(&path) {
-        Ok(bytes) => Ok(parse(&String::from_utf8_lossy(&bytes))),
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
-            Ok(HashMap::new())
-        }
-        Err(error) => Err(crate::unreadable(&path.into(), &error)),
-    }
+    let Some(path) = path.filter(|path| path.exists()) else { return Ok(HashMap::new()) };
+    let bytes = std::fs::read(&path).map_err(|error| crate::unreadable(&path.as_path().into(), &error))?;
+    Ok(parse(&String::from_utf8_lossy(&bytes)))
 }
 
 fn parse(text: &str) -> HashMap<String, Section> {
