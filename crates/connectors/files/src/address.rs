@@ -1,8 +1,8 @@
-//! The path or the URL of a file or a folder, or `FOLDER/*` for all of a folder as one table.
+//! The path or the URL of a file or a folder, or `FOLDER/*` for all of a folder as one table, or `-` for standard input.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use rowproof_arrow::is_nested;
 use rowproof_model::audit::position_of_files;
@@ -12,8 +12,10 @@ use rowproof_model::{
 use rowproof_objects::{Location, Stamp, is_url};
 
 use super::connection::{FileConnection, not_writable};
+use super::contents::Contents;
 use super::format::Format;
 use super::layout::{Layout, Listing};
+use super::pipe::{Pipe, is_pipe, is_standard_input};
 use super::table::FileTable;
 
 const AS_ONE_TABLE: &str = "/*";
@@ -25,6 +27,8 @@ const MOST_STAMPED: usize = 20_000;
 /// What all of a run's connections share, so that they see the same files.
 pub(super) struct Files {
     address: String,
+    /// Once it has been read, if the address is of a pipe.
+    pipe: Option<OnceLock<Result<Pipe>>>,
     layout: Mutex<Option<Result<Arc<Layout>>>>,
     tables: Mutex<HashMap<String, Arc<FileTable>>>,
 }
@@ -51,7 +55,7 @@ pub fn shown(address: &str) -> Result<String> {
 
 /// Whether a bare path is ours, and not SQLite's. An empty file is a SQLite database unless its name says not.
 pub fn claims(address: &str) -> bool {
-    if is_url(address) {
+    if is_url(address) || is_pipe(address) {
         return true;
     }
     let path = path_in(address);
@@ -60,13 +64,14 @@ pub fn claims(address: &str) -> bool {
         (Ok(found), None) => found.len() > 0,
         // It may be a mistyped URL that holds a password.
         (Err(_), _) if address.contains([':', '@']) => false,
-        (_, format) => matches!(format, Some(Format::Csv | Format::Parquet)),
+        (_, format) => format.is_some_and(Format::holds_table),
     }
 }
 
 pub fn open(address: &str) -> Arc<dyn Database> {
     Arc::new(FileDatabase(Arc::new(Files {
         address: address.to_owned(),
+        pipe: is_pipe(address).then(OnceLock::new),
         layout: Mutex::default(),
         tables: Mutex::default(),
     })))
@@ -74,7 +79,7 @@ pub fn open(address: &str) -> Arc<dyn Database> {
 
 /// Links are kept, since a table takes its name from the path.
 pub fn absolute(address: &str) -> String {
-    if is_url(address) {
+    if is_url(address) || is_standard_input(address) {
         return address.to_owned();
     }
     std::path::absolute(address).unwrap_or_else(|_| PathBuf::from(address)).display().to_string()
@@ -88,9 +93,17 @@ pub fn reads(address: &str, path: &Path) -> bool {
 }
 
 impl Files {
+    fn location(&self) -> Result<Location> {
+        let Some(pipe) = &self.pipe else { return location_in(&self.address) };
+        pipe.get_or_init(|| Pipe::read(&self.address))
+            .as_ref()
+            .map(|pipe| pipe.copy.clone())
+            .map_err(Error::clone)
+    }
+
     pub(super) fn layout(&self) -> Result<Arc<Layout>> {
         let mut known = self.layout.lock().unwrap_or_else(PoisonError::into_inner);
-        let list = || Layout::of(&location_in(&self.address)?, self.address.ends_with(AS_ONE_TABLE));
+        let list = || Layout::of(&self.location()?, self.address.ends_with(AS_ONE_TABLE));
         let layout = known.take().unwrap_or_else(|| list().map(Arc::new));
         // A cancel or an outage says nothing of the files.
         let lasts = |layout: &Result<_>| layout.as_ref().err().is_none_or(|it| it.kind() == ErrorKind::Other);
@@ -99,13 +112,13 @@ impl Files {
     }
 
     pub(super) fn identity(&self) -> Option<String> {
-        location_in(&self.address).ok()?.identity().ok()
+        self.location().ok()?.identity().ok()
     }
 
     /// Of all the tables' files, as they are now. A table that cannot be listed cannot be read either.
     pub(super) fn position(&self) -> Option<String> {
         let layout = self.layout().ok()?;
-        let whole = location_in(&self.address).ok()?.tree_of_at_most(MOST_STAMPED).ok()??;
+        let whole = self.location().ok()?.tree_of_at_most(MOST_STAMPED).ok()??;
         let mut stamps = Vec::new();
         for (_, path) in &layout.tables {
             if stamps.len() > MOST_STAMPED {
@@ -126,11 +139,19 @@ impl Files {
     /// Opens a table again if it has files of text or nested columns, and from then on reads it as `advice` says.
     pub(super) fn advise(&self, name: &TableName, advice: &Advice) -> Result<Arc<FileTable>> {
         let known = self.table(name)?;
-        let is_parquet = known.parts.iter().all(|part| Format::of(&part.path) == Some(Format::Parquet));
-        if is_parquet && !known.description.columns.iter().any(is_nested) {
+        let has_types = |path| matches!(Format::of(path), Some(Format::Parquet | Format::Arrow));
+        if known.parts.iter().all(|part| has_types(&part.path))
+            && !known.description.columns.iter().any(is_nested)
+        {
             return Ok(known);
         }
-        let opened = FileTable::open(name, &known.path, Some(advice), &self.layout()?.notes);
+        let opened = FileTable::open(
+            name,
+            &known.path,
+            Some(advice),
+            &self.layout()?.notes,
+            Arc::clone(&known.contents),
+        );
         known.verify()?;
         let table = Arc::new(opened?);
         let mut tables = self.tables.lock().unwrap_or_else(PoisonError::into_inner);
@@ -146,7 +167,8 @@ impl Files {
         let layout = self.layout()?;
         let (_, path) = (layout.tables.iter().find(|(listed, _)| *listed == name.name))
             .ok_or_else(|| Error::new(format!("{} has no table `{}`", self.address, name.name)))?;
-        let table = Arc::new(FileTable::open(name, path, None, &layout.notes)?);
+        let contents = Arc::new(Contents::of_sheet(layout.sheets.get(&name.name).cloned()));
+        let table = Arc::new(FileTable::open(name, path, None, &layout.notes, contents)?);
         tables.insert(name.name.clone(), Arc::clone(&table));
         Ok(table)
     }

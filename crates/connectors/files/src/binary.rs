@@ -8,11 +8,12 @@ use rowproof_objects::Location;
 pub(super) type Input = Box<dyn Read + Send>;
 
 /// Formats of tables, which `infer` does not know.
-const TABLES: [(&[u8], &str); 6] = [
+const TABLES: [(&[u8], &str); 7] = [
     (b"PAR1", "compressed Parquet"),
     (b"Obj\x01", "Avro"),
     (b"ORC", "ORC"),
-    (b"ARROW1", "Arrow"),
+    (b"ARROW1", "compressed Arrow"),
+    (b"\xff\xff\xff\xff", "an Arrow stream"),
     (b"PGDMP", "a pg_dump archive"),
     (b"PGCOPY\n", "PostgreSQL's binary COPY"),
 ];
@@ -44,7 +45,7 @@ pub(super) fn refuse_binary(start: &[u8], has_bits: bool) -> Result<()> {
     let name = table.map(|(_, name)| (*name).to_owned()).or_else(other);
     if let Some(name) = name.filter(|_| start.contains(&0) || start.starts_with(b"%PDF-")) {
         return Err(Error::new(format!("it is {name}, and not CSV"))
-            .with_help("unpack it, or export its rows as CSV or Parquet"));
+            .with_help("unpack it, or export its rows as CSV, Parquet or JSON Lines"));
     }
     let line = start.split(|&byte| byte == b'\n').next().unwrap_or_default();
     let mut fields = line.split(|byte| b"\t,;|\"\r".contains(byte));

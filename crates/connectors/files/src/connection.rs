@@ -150,7 +150,7 @@ fn check(read: &Read<'_>) -> Result<()> {
 }
 
 pub(super) fn not_writable() -> Error {
-    Error::new("rowproof never writes to CSV or Parquet files")
+    Error::new("rowproof never writes to files other than SQLite's")
         .with_help("give the files as the source, and a database as the target")
 }
 

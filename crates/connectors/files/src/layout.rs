@@ -1,10 +1,13 @@
 //! Which tables a path holds, and which files make up each of them.
 
+use std::collections::HashMap;
+
 use percent_encoding::percent_decode;
 use rowproof_model::{Error, ErrorKind, Result};
 use rowproof_objects::{Location, in_parallel};
 
 use super::format::{Format, split_name};
+use super::xlsx;
 
 /// Also ends a loop of links.
 const MOST_DEPTH: usize = 16;
@@ -15,9 +18,12 @@ const NULL_PARTITION: &[u8] = b"__HIVE_DEFAULT_PARTITION__";
 const LOGS: [(&str, &str); 3] =
     [("_delta_log", "Delta Lake"), (".hoodie", "Hudi"), ("_spark_metadata", "Spark streaming")];
 
+#[derive(Default)]
 pub(super) struct Layout {
     /// Each table's name, and its file or folder.
     pub tables: Vec<(String, Location)>,
+    /// The sheet of each table that is one of several in a workbook.
+    pub sheets: HashMap<String, String>,
     /// Whether the path is itself the one table.
     pub is_table: bool,
     pub notes: Vec<String>,
@@ -53,18 +59,43 @@ impl Layout {
         if as_one_table || !whole.is_dir() || are_parts(&entries) {
             let name = if path.name().is_empty() { whole.name() } else { path.name() };
             let tables = vec![(split_name(&name).0.to_owned(), path.clone())];
-            return Ok(Layout { tables, is_table: true, notes: Vec::new() });
+            let is_workbook = !whole.is_dir() && Format::of_table(path) == Format::Workbook;
+            let sheets = if is_workbook { several_sheets(path) } else { None };
+            return Ok(match sheets {
+                Some(sheets) => Layout::default().with_sheets("", path, sheets),
+                None => Layout { tables, is_table: true, ..Layout::default() },
+            });
         }
         let is_table = |path: &Location| {
-            !is_hidden(path)
-                && (path.is_dir() || matches!(Format::of(path), Some(Format::Csv | Format::Parquet)))
+            !is_hidden(path) && (path.is_dir() || Format::of(path).is_some_and(Format::holds_table))
         };
         let (paths, others): (Vec<_>, Vec<_>) = entries.into_iter().partition(is_table);
         if paths.is_empty() {
             return Err(no_files(path));
         }
-        Ok(Layout { tables: named(paths), is_table: false, notes: passed_over(path, &others) })
+        let mut layout = Layout { notes: passed_over(path, &others), ..Layout::default() };
+        for (name, path) in named(paths) {
+            let is_workbook = split_name(&path.name()).1 == Some(Format::Workbook);
+            match is_workbook.then(|| several_sheets(&path)).flatten() {
+                Some(sheets) => layout = layout.with_sheets(&format!("{name}/"), &path, sheets),
+                None => layout.tables.push((name, path)),
+            }
+        }
+        Ok(layout)
     }
+
+    fn with_sheets(mut self, prefix: &str, workbook: &Location, sheets: Vec<String>) -> Layout {
+        for sheet in sheets {
+            self.tables.push((format!("{prefix}{sheet}"), workbook.clone()));
+            self.sheets.insert(format!("{prefix}{sheet}"), sheet);
+        }
+        self
+    }
+}
+
+/// Any other workbook is one table. One that cannot be read says why when that table is.
+fn several_sheets(workbook: &Location) -> Option<Vec<String>> {
+    xlsx::sheets(workbook).ok().filter(|sheets| sheets.len() > 1)
 }
 
 /// Files that would share a name keep their extensions.
@@ -129,7 +160,7 @@ fn refuse_table_format(folder: &Location) -> Result<()> {
         .with_help("export its current rows to plain Parquet, in another folder"))
 }
 
-/// Sorted, and without the markers and checksums that writers leave, which hold no rows.
+/// Sorted, and without the markers, checksums and locks that writers leave, which hold no rows.
 fn entries(folder: &Location) -> Result<Vec<Location>> {
     let mut paths = folder.entries()?;
     refuse_table_format(folder)?;
@@ -142,7 +173,9 @@ fn entries(folder: &Location) -> Result<Vec<Location>> {
     paths.retain(|path| {
         let name = path.name();
         !(["_SUCCESS", "_metadata", "_common_metadata", ".DS_Store"].contains(&name.as_str())
-            || (name.starts_with('.') && name.ends_with(".crc")))
+            || (name.starts_with('.') && name.ends_with(".crc"))
+            || name.starts_with("~$")
+            || name.starts_with(".~lock."))
     });
     Ok(paths)
 }
@@ -190,6 +223,6 @@ fn passed_over(folder: &Location, paths: &[Location]) -> Vec<String> {
 }
 
 fn no_files(folder: &Location) -> Error {
-    Error::new(format!("the folder {folder} holds no CSV or Parquet file"))
+    Error::new(format!("the folder {folder} holds no CSV, Parquet, JSON, Excel or Arrow file"))
         .with_help("check the path; a SQLite file is given by its own")
 }

@@ -4,18 +4,26 @@
 mod address;
 mod binary;
 mod connection;
+mod contents;
 mod csv;
 mod file;
 mod format;
+mod guard;
 mod index;
+mod ipc;
+mod json;
 mod layout;
+mod mixed;
 mod parquet;
+mod pipe;
 mod scan;
 mod table;
 #[cfg(test)]
 mod test_scans;
+mod xlsx;
 
 pub use address::{absolute, claims, open, reads, shown};
 pub use csv::check_csv_setting;
 pub use format::is_named_as_files;
+pub use pipe::is_pipe;
 pub use rowproof_objects::is_url as is_object_url;

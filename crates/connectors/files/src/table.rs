@@ -1,14 +1,15 @@
 //! A table whose rows are in one file or in several, with the columns that their folders add.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use rowproof_arrow::ONLY_NULLS;
 use rowproof_model::{Advice, Column, Error, Result, RowBuf, Storage, Table, TableName, Value, counted};
 use rowproof_objects::{Location, Stamp, changed, in_parallel};
 use xxhash_rust::xxh3::xxh3_128;
 
+use super::contents::Contents;
 use super::file::TableFile;
-use super::format::Format;
 use super::index::Indexes;
 use super::layout::{Listing, PartPath};
 
@@ -17,6 +18,7 @@ pub(super) struct FileTable {
     pub description: Table,
     pub parts: Vec<Part>,
     pub indexes: Indexes,
+    pub contents: Arc<Contents>,
 }
 
 pub(super) struct Part {
@@ -42,11 +44,15 @@ impl FileTable {
         path: &Location,
         advice: Option<&Advice>,
         notes: &[String],
+        contents: Arc<Contents>,
     ) -> Result<Self> {
         let listing = Listing::of(path)?;
         let (mut parts, mut columns) = (Vec::<Part>::new(), Vec::new());
-        let opened = in_parallel(&listing.parts, path.is_remote(), |listed| Part::open(listed, advice))?;
-        for (mut part, own) in opened {
+        let paths = Vec::from_iter(listing.parts.iter().map(|listed| &listed.path));
+        let stamps = in_parallel(&paths, path.is_remote(), |path| Stamp::of(path))?;
+        let files = contents.open(path, &paths, advice)?;
+        for ((listed, stamp), file) in listing.parts.iter().zip(stamps).zip(files) {
+            let (mut part, own) = Part::new(listed, stamp, file);
             let first_page = parts.last().map_or(0, |last| last.pages.end);
             part.pages = first_page..first_page + part.pages.end;
             match parts.first() {
@@ -56,10 +62,11 @@ impl FileTable {
             parts.push(part);
         }
         let mut description = Table { name: name.clone(), columns, ..describe(&parts) };
+        description.identity.extend(contents.sheet.as_ref().map(|sheet| format!("/{sheet}")));
         let files = || format!("{path} is one table in {}", counted(parts.len() as u64, "file"));
         description.notes.extend(path.is_dir().then(files).into_iter().chain(listing.notes));
         description.notes.extend_from_slice(notes);
-        Ok(FileTable { path: path.clone(), description, parts, indexes: Indexes::default() })
+        Ok(FileTable { path: path.clone(), description, parts, indexes: Indexes::default(), contents })
     }
 
     pub(super) fn pages(&self) -> u64 {
@@ -111,10 +118,8 @@ fn describe(parts: &[Part]) -> Table {
 
 impl Part {
     /// Its pages are numbered from 0.
-    fn open(listed: &PartPath, advice: Option<&Advice>) -> Result<(Part, Vec<Column>)> {
+    fn new(listed: &PartPath, stamp: Stamp, file: Box<dyn TableFile>) -> (Part, Vec<Column>) {
         let (path, partition) = (listed.path.clone(), listed.partition.clone());
-        let stamp = Stamp::of(&path)?;
-        let file = Format::open(&path, advice).map_err(|error| error.context(&path))?;
         let mut columns = file.shape().columns.clone();
         let mut origins: Vec<Origin> = (0..columns.len()).map(Origin::Stored).collect();
         for (name, value) in partition {
@@ -126,7 +131,7 @@ impl Part {
             }
         }
         let pages = 0..file.shape().pieces;
-        Ok((Part { path, stamp, file, pages, origins }, columns))
+        (Part { path, stamp, file, pages, origins }, columns)
     }
 
     /// The values that its folders give its rows. Renaming a folder changes them, and leaves the file as it was.

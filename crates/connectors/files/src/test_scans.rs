@@ -2,7 +2,27 @@
 
 use std::sync::Arc;
 
-use rowproof_model::{Fill, Hashers, Hashes, Result, RowBuf, RowHasher, Scan, Sieve, each_batch};
+use rowproof_model::{
+    Advice, Column, Fill, Hashers, Hashes, Result, RowBuf, RowHasher, Scan, Sieve, Type, Value, each_batch,
+};
+
+/// Against columns of `kinds`, which are called `a`, `b` and so on.
+pub(crate) fn advice(settings: &str, kinds: &[Type]) -> Advice {
+    let column = |(kind, name): (&Type, char)| Column {
+        name: name.to_string(),
+        kind: kind.clone(),
+        nullable: true,
+        ..Column::default()
+    };
+    let settings = settings.split_whitespace().map(str::to_owned).collect();
+    Advice { settings, partners: kinds.iter().zip('a'..).map(column).collect(), ..Advice::default() }
+}
+
+/// With `|` between the values, and text in quotes.
+pub(crate) fn shown(rows: &[RowBuf]) -> Vec<String> {
+    let value = |value| if let Value::Text(_) = value { format!("'{value}'") } else { value.to_string() };
+    rows.iter().map(|row| Vec::from_iter(row.as_row().values().map(value)).join("|")).collect()
+}
 
 pub(crate) fn rows(scan: &mut dyn Scan) -> Result<Vec<RowBuf>> {
     let mut rows = Vec::new();

@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 use std::fmt;
+use std::fs::File;
 use std::hash::{Hash, Hasher};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -26,6 +27,14 @@ pub struct Location(pub(crate) Place);
 pub(crate) enum Place {
     Local(PathBuf),
     Remote(Object),
+    Open(Arc<OpenFile>),
+}
+
+/// A file that no path leads to.
+pub(crate) struct OpenFile {
+    pub file: Arc<File>,
+    shown: String,
+    name: String,
 }
 
 impl Location {
@@ -35,6 +44,12 @@ impl Location {
             Some((bucket, key)) => Object::new(Arc::new(bucket), key).into(),
             None => Path::new(address).into(),
         })
+    }
+
+    /// For a file that no path leads to, such as a temporary one. It is in no folder.
+    pub fn of_open_file(file: File, shown: &str, name: &str) -> Location {
+        let (file, shown, name) = (Arc::new(file), shown.to_owned(), name.to_owned());
+        Location(Place::Open(Arc::new(OpenFile { file, shown, name })))
     }
 
     /// As `parse`, for an address that a file at this location holds. It may be a `file:` URL, and an object in the same
@@ -87,6 +102,7 @@ impl Location {
         match &self.0 {
             Place::Local(path) => local(path).into(),
             Place::Remote(object) => remote(object).into(),
+            Place::Open(_) => self.clone(),
         }
     }
 
@@ -108,6 +124,7 @@ impl Location {
         match &self.0 {
             Place::Local(path) => path.file_name().unwrap_or_default().as_encoded_bytes(),
             Place::Remote(object) => object.name().as_bytes(),
+            Place::Open(open) => open.name.as_bytes(),
         }
     }
 
@@ -115,6 +132,7 @@ impl Location {
         match &self.0 {
             Place::Local(path) => path.parent().map(Location::from),
             Place::Remote(object) => object.parent().map(Location::from),
+            Place::Open(_) => None,
         }
     }
 
@@ -138,6 +156,7 @@ impl Location {
             Place::Local(path) => path.canonicalize().map(Location::from).map_err(|it| unreadable(self, &it)),
             Place::Remote(object) if self.exists()? => Ok(object.clone().into()),
             Place::Remote(object) => Err(object.absent()),
+            Place::Open(_) => Ok(self.clone()),
         }
     }
 
@@ -146,6 +165,7 @@ impl Location {
         match &self.0 {
             Place::Local(_) => Ok(self.canonical()?.to_string()),
             Place::Remote(object) => object.identity(),
+            Place::Open(open) => Ok(open.shown.clone()),
         }
     }
 
@@ -153,6 +173,7 @@ impl Location {
         match &self.0 {
             Place::Local(path) => Ok(path.exists()),
             Place::Remote(object) => Ok(!matches!(object.seen()?, Seen::Absent)),
+            Place::Open(_) => Ok(true),
         }
     }
 
@@ -161,6 +182,7 @@ impl Location {
         match &self.0 {
             Place::Local(path) => path.is_dir(),
             Place::Remote(object) => matches!(object.seen().map_err(failed), Ok(Seen::Folder(_))),
+            Place::Open(_) => false,
         }
     }
 
@@ -169,6 +191,7 @@ impl Location {
         match &self.0 {
             Place::Local(path) => path.is_file(),
             Place::Remote(object) => matches!(object.seen().map_err(failed), Ok(Seen::File(..))),
+            Place::Open(_) => true,
         }
     }
 
@@ -177,6 +200,7 @@ impl Location {
         match &self.0 {
             Place::Local(path) => Ok(path.join(name).is_dir()),
             Place::Remote(object) => object.join(&format!("{name}/")).is_visible_folder(),
+            Place::Open(_) => Ok(false),
         }
     }
 
@@ -190,6 +214,7 @@ impl Location {
                 Ok(entries)
             }
             Place::Remote(object) => Ok(object.entries()?.into_iter().map(Location::from).collect()),
+            Place::Open(_) => Err(unreadable(self, &io::ErrorKind::NotADirectory.into())),
         }
     }
 
@@ -203,6 +228,7 @@ impl Location {
         match &self.0 {
             Place::Local(_) => Ok(Some(self.clone())),
             Place::Remote(object) => Ok(object.tree(most)?.map(Location::from)),
+            Place::Open(_) => Ok(Some(self.clone())),
         }
     }
 
@@ -210,6 +236,7 @@ impl Location {
         match &self.0 {
             Place::Local(path) => Ok(path.metadata()?.len()),
             Place::Remote(object) => Ok(object.meta().map_err(failed)?.bytes),
+            Place::Open(open) => Ok(open.file.metadata()?.len()),
         }
     }
 
@@ -226,6 +253,7 @@ impl Location {
         match &self.0 {
             Place::Local(path) => Reader::of_file(path),
             Place::Remote(object) => Reader::of_object(object),
+            Place::Open(open) => Reader::of_open_file(Arc::clone(&open.file)),
         }
     }
 
@@ -233,6 +261,7 @@ impl Location {
         match &self.0 {
             Place::Local(path) => Compared::Local(path),
             Place::Remote(object) => Compared::Remote(object.place()),
+            Place::Open(open) => Compared::Open(Arc::as_ptr(open).addr()),
         }
     }
 }
@@ -241,6 +270,7 @@ impl Location {
 enum Compared<'a> {
     Local(&'a Path),
     Remote((Cloud, Option<&'a str>, &'a str, &'a str)),
+    Open(usize),
 }
 
 impl PartialEq for Location {
@@ -274,6 +304,7 @@ impl fmt::Display for Location {
         match &self.0 {
             Place::Local(path) => write!(f, "{}", path.display()),
             Place::Remote(object) => write!(f, "{object}"),
+            Place::Open(open) => f.write_str(&open.shown),
         }
     }
 }

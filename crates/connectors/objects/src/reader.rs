@@ -30,7 +30,10 @@ enum Source {
 
 impl Reader {
     pub(crate) fn of_file(path: &Path) -> io::Result<Reader> {
-        let file = Arc::new(File::open(path)?);
+        Reader::of_open_file(Arc::new(File::open(path)?))
+    }
+
+    pub(crate) fn of_open_file(file: Arc<File>) -> io::Result<Reader> {
         let found = file.metadata()?;
         let source = if found.is_file() { Source::File(file) } else { Source::Pipe(file) };
         Ok(Reader { source, size: found.len(), position: 0, end: u64::MAX })

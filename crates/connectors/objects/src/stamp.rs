@@ -2,7 +2,6 @@
 
 use std::fmt::Display;
 use std::fs::Metadata;
-use std::path::Path;
 use std::time::SystemTime;
 
 use rowproof_model::{Error, Result};
@@ -22,7 +21,8 @@ impl Stamp {
     /// Of a path as it is now, or of the object that `location` remembers.
     pub fn of(location: &Location) -> Result<Stamp> {
         let object = match &location.0 {
-            Place::Local(path) => return Stamp::of_file(path),
+            Place::Local(path) => return Stamp::of_file(location, path.metadata()),
+            Place::Open(open) => return Stamp::of_file(location, open.file.metadata()),
             Place::Remote(object) => object,
         };
         let meta = object.meta()?;
@@ -33,16 +33,13 @@ impl Stamp {
         Ok(Stamp { identity: object.identity()?, bytes: meta.bytes, modified: meta.modified, version })
     }
 
-    fn of_file(path: &Path) -> Result<Stamp> {
-        let file = path.metadata().map_err(|error| unreadable(&path.into(), &error))?;
+    fn of_file(location: &Location, file: std::io::Result<Metadata>) -> Result<Stamp> {
+        let file = file.map_err(|error| unreadable(location, &error))?;
         if !file.is_file() {
-            return Err(Error::new(format!(
-                "{} is a pipe or a device, which can be read only once",
-                path.display()
-            ))
-            .with_help("save its rows to a file first"));
+            return Err(Error::new(format!("{location} is not a regular file"))
+                .with_help("save its rows to a file, or give a pipe by its own path"));
         }
-        let ((identity, touched), modified) = (inode(path, &file), file.modified().ok());
+        let ((identity, touched), modified) = (inode(location, &file), file.modified().ok());
         let age = modified.and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok());
         let version = format!("{}/{}/{touched:?}", file.len(), age.unwrap_or_default().as_nanos());
         Ok(Stamp { identity, bytes: file.len(), modified, version })
@@ -71,14 +68,14 @@ impl Stamp {
 
 /// `Stamp::identity`, and when the system last saw the file change, which a copying tool cannot set back.
 #[cfg(unix)]
-fn inode(_path: &Path, file: &Metadata) -> (String, (i64, i64)) {
+fn inode(_location: &Location, file: &Metadata) -> (String, (i64, i64)) {
     use std::os::unix::fs::MetadataExt;
     (format!("{}/{}", file.dev(), file.ino()), (file.ctime(), file.ctime_nsec()))
 }
 
 #[cfg(not(unix))]
-fn inode(path: &Path, _file: &Metadata) -> (String, (i64, i64)) {
-    (path.canonicalize().unwrap_or_else(|_| path.to_owned()).display().to_string(), (0, 0))
+fn inode(location: &Location, _file: &Metadata) -> (String, (i64, i64)) {
+    (location.identity().unwrap_or_else(|_| location.to_string()), (0, 0))
 }
 
 pub fn changed(location: &impl Display) -> Error {

@@ -1,5 +1,7 @@
 //! Turns one field into a value. A field that does not spell its column's type stays text.
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use rowproof_model::{Error, Number, Result, Type, Value};
 
 use super::moments::{self, DateOrder, Spelled};
@@ -7,17 +9,17 @@ use super::numbers::{Decimal, has_mark, is_code};
 use super::records::{Field, Form};
 
 /// The usual ways to write NULL.
-pub(super) const MARKERS: [&str; 13] =
+pub(crate) const MARKERS: [&str; 13] =
     ["", "NULL", "null", "Null", "\\N", "NA", "N/A", "n/a", "#N/A", "<NA>", "None", "(null)", "<null>"];
 
 #[inline]
-pub(super) fn is_marker(text: &[u8]) -> bool {
+pub(crate) fn is_marker(text: &[u8]) -> bool {
     matches!(text, [] | [b'N' | b'n' | b'\\' | b'#' | b'(' | b'<', ..])
         && MARKERS.iter().any(|word| word.as_bytes() == text)
 }
 
 /// The last of each is how MySQL exports a BIT(1).
-pub(super) fn boolean(text: &[u8]) -> Option<bool> {
+pub(crate) fn boolean(text: &[u8]) -> Option<bool> {
     let is = |words: [&str; 6]| words.iter().any(|word| word.as_bytes().eq_ignore_ascii_case(text));
     is(["t", "true", "1", "y", "yes", "\u{1}"])
         .then_some(true)
@@ -25,7 +27,7 @@ pub(super) fn boolean(text: &[u8]) -> Option<bool> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Parser {
+pub(crate) enum Parser {
     Text,
     /// Text that is not prose, such as a UUID, so that it is never empty.
     Token,
@@ -67,7 +69,7 @@ impl Parser {
 
 /// How one column is read.
 #[derive(Clone, Debug)]
-pub(super) struct Cells {
+pub(crate) struct Cells {
     pub parser: Parser,
     /// What stands for NULL, unless it is quoted.
     pub nulls: Vec<String>,
@@ -91,11 +93,12 @@ pub(super) struct Cells {
     pub years: Option<i32>,
     /// Whether bytes are in hex. If that is not known, a prefix shows it.
     pub hex: Option<bool>,
+    pub is_base64: bool,
 }
 
 /// Space that is used again for each field.
 #[derive(Default)]
-pub(super) struct Spare {
+pub(crate) struct Spare {
     bytes: Vec<u8>,
     digits: String,
     shortest: String,
@@ -213,11 +216,23 @@ impl Cells {
     }
 
     fn bytes<'a>(&self, text: &'a [u8], decoded: &'a mut Vec<u8>) -> Result<&'a [u8]> {
+        if self.is_base64 {
+            decoded.clear();
+            return match STANDARD.decode_vec(text, decoded) {
+                Ok(()) => Ok(decoded),
+                Err(_) => {
+                    Err(misfit(text, "is not in base64")
+                        .with_help("mend the value, or give another --csv bytes"))
+                }
+            };
+        }
         let digits = match (self.hex, text) {
             (None | Some(true), [b'\\' | b'0', b'x', digits @ ..]) | (Some(true), digits) => digits,
             (None, [_, ..]) if !self.may_be_raw => {
-                return Err(Error::new("a field of bytes may be in hex, or be the bytes themselves")
-                    .with_help("say which, with --csv bytes=hex or --csv bytes=raw"));
+                return Err(Error::new(
+                    "a field of bytes may be in hex or base64, or be the bytes themselves",
+                )
+                .with_help("say which, with --csv bytes=hex, --csv bytes=base64 or --csv bytes=raw"));
             }
             _ => return Ok(text),
         };
@@ -238,7 +253,7 @@ fn bits<'a>(raw: &[u8], width: usize, spelled: &'a mut Vec<u8>) -> Option<&'a [u
     (!unused.contains(&b'1')).then_some(used)
 }
 
-pub(super) fn null_or_text(text: &[u8]) -> Error {
+pub(crate) fn null_or_text(text: &[u8]) -> Error {
     if text.is_empty() {
         return Error::new("an empty field may be NULL or, in an export by psql or mysql, empty text")
             .with_help("give --csv null= if it is NULL, or --csv escape=backslash for such an export");
@@ -253,7 +268,7 @@ pub(super) fn null_or_text(text: &[u8]) -> Error {
 /// The double that prints as the number, which was written in `length` bytes. Any other number keeps its digits,
 /// so that the comparison sees what a double would lose.
 #[inline]
-fn as_double(
+pub(crate) fn as_double(
     value: Value<'_>,
     length: usize,
     spelled: &mut Vec<u8>,
@@ -270,6 +285,6 @@ fn as_double(
     Some(Value::Float64(float))
 }
 
-pub(super) fn misfit(text: &[u8], fault: &str) -> Error {
+pub(crate) fn misfit(text: &[u8], fault: &str) -> Error {
     Error::new(format!("`{}` {fault}", String::from_utf8_lossy(text))).quoting(format!("a value {fault}"))
 }

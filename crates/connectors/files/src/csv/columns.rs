@@ -8,25 +8,34 @@ use super::cells::{Cells, Parser, misfit};
 use super::evidence::{Evidence, Example, Family, Style, widest};
 use super::moments::DateOrder;
 use super::numbers::Decimal;
-use super::rows::{Layout, Rows};
 use super::settings::Settings;
 
 /// The rows that are looked at, unless they leave a doubt. Later ones are checked as they are compared.
 const SURVEYED_ROWS: u64 = 2000;
 
 /// One of the file's columns, while it is being decided.
-pub(super) struct Draft<'a> {
+pub(crate) struct Draft<'a> {
     pub name: String,
     pub partner: Option<&'a Column>,
     pub is_ignored: bool,
     pub evidence: Evidence,
+    /// Its type, where values that are not text have settled it.
+    pub own_kind: Option<Type>,
     pub kind: Type,
     pub style: Style,
 }
 
-/// The style of a column of another file of text.
-pub(super) fn style_of(column: &Column) -> Option<Style> {
+/// Shows the next row to the evidence of the drafts that are watched, and says whether there was a row.
+pub(crate) type NextRow<'r, 'a> = dyn FnMut(&mut [Draft<'a>], &[usize]) -> Result<bool> + 'r;
+
+/// The style of a column of another file that declares no types.
+pub(crate) fn written_style(column: &Column) -> Option<Style> {
     serde_json::from_str(&column.native).ok()
+}
+
+/// The same, if the column holds only text.
+pub(crate) fn style_of(column: &Column) -> Option<Style> {
+    written_style(column).filter(|style| style.content.is_text())
 }
 
 impl Draft<'_> {
@@ -43,6 +52,7 @@ impl Draft<'_> {
         };
         let other = self.partner.and_then(style_of);
         self.kind = match (self.typed_partner(), settings.inferred) {
+            _ if let Some(own) = &self.own_kind => own.clone(),
             _ if self.is_ignored => Type::TEXT,
             (Some(Column { kind: Type::Text { .. } | Type::Enum | Type::Other, .. }), _) => Type::TEXT,
             // Loose columns of one type compare as stored, and SQLite stores its decimals as floats.
@@ -72,10 +82,12 @@ impl Draft<'_> {
     }
 }
 
-pub(super) struct Survey<'a> {
+pub(crate) struct Survey<'a> {
     pub drafts: Vec<Draft<'a>>,
     pub settings: &'a Settings,
-    pub layout: &'a Layout,
+    pub has_tabs: bool,
+    /// Whether its kind of writer marks decimals with a point.
+    pub has_points: bool,
     pub is_padded: bool,
     /// Whether backslashes, or mysql's tabs, show that an empty field is empty text.
     pub is_dump: bool,
@@ -86,16 +98,16 @@ pub(super) struct Survey<'a> {
 }
 
 /// What the columns have shown between them.
-pub(super) struct Overall {
+pub(crate) struct Overall {
     decimal: Option<Decimal>,
     dates: Option<DateOrder>,
     /// Whether NULL is seen to be `\N`, or an empty field where that cannot be text.
     pub shows_nulls: bool,
 }
 
-impl Survey<'_> {
+impl<'a> Survey<'a> {
     /// Reads the first rows, and on until every doubt is settled or the file ends.
-    pub fn read(&mut self, rows: &mut Rows) -> Result<()> {
+    pub fn read(&mut self, rows: &mut NextRow<'_, 'a>) -> Result<()> {
         let infers =
             self.settings.inferred == Some(true) && self.drafts.iter().all(|draft| draft.partner.is_none());
         let mut watched: Vec<usize> = (0..self.drafts.len()).collect();
@@ -131,18 +143,11 @@ impl Survey<'_> {
         })
     }
 
-    pub fn has_tabs(&self) -> bool {
-        self.layout.dialect.separator == b'\t'
-    }
-
     /// Returns whether there were any.
-    fn read_some(&mut self, rows: &mut Rows, watched: &[usize]) -> Result<bool> {
+    fn read_some(&mut self, rows: &mut NextRow<'_, 'a>, watched: &[usize]) -> Result<bool> {
         self.overall.take();
         let mut count = 0;
-        while count < SURVEYED_ROWS && rows.advance()? {
-            for &at in watched {
-                self.drafts[at].evidence.see(rows.records.field(at), rows.records.line);
-            }
+        while count < SURVEYED_ROWS && rows(&mut self.drafts, watched)? {
             count += 1;
         }
         Ok(count > 0)
@@ -165,9 +170,7 @@ impl Survey<'_> {
 
     fn decimal(&self, draft: &Draft<'_>) -> Result<Option<Decimal>> {
         let (evidence, is_whole) = (&draft.evidence, draft.parser() == Parser::Integer);
-        // Where commas mark decimals they do not separate fields, and databases print no thousands marks.
-        let has_points = self.layout.dialect.separator == b',' || self.is_dump || self.layout.has_footer;
-        let is_usual = has_points && !evidence.has_comma;
+        let is_usual = self.has_points && !evidence.has_comma;
         let chosen = self
             .shown_decimal(draft)
             .or((is_usual && !(is_whole && evidence.decimal.doubt().is_some())).then_some(Decimal::Point));
@@ -207,7 +210,7 @@ impl Survey<'_> {
         nulls.extend((has_nulls && has_no_empty_value && !nulls.contains(&String::new())).then(String::new));
         let declared = draft.typed_partner().map_or("", |partner| &partner.declared);
         let bits = declared.strip_prefix("bit(").and_then(|rest| rest.strip_suffix(')')?.parse().ok());
-        let may_be_raw = self.is_dump || self.has_tabs();
+        let may_be_raw = self.is_dump || self.has_tabs;
         if settings.nulls.is_none()
             && is_required
             && parser.is_free()
@@ -223,7 +226,7 @@ impl Survey<'_> {
             decimal.filter(|_| is_marked).map(|mark| format!("`{name}` has a decimal {}", mark.word())),
         );
         notes.extend(dates.map(|order| format!("`{name}` has its dates {}", order.words())));
-        if draft.typed_partner().is_none() && draft.kind != Type::TEXT {
+        if draft.typed_partner().is_none() && draft.own_kind.is_none() && draft.kind != Type::TEXT {
             notes.push(format!("`{name}` is read by value, and not as text"));
         }
         Ok(Cells {
@@ -241,6 +244,7 @@ impl Survey<'_> {
             dates,
             years: settings.years,
             hex: settings.hex,
+            is_base64: settings.is_base64,
         })
     }
 }

@@ -11,10 +11,11 @@ use super::settings::Settings;
 
 /// The likeliest first, where they fit equally well: a comma is also a decimal mark.
 const SEPARATORS: [u8; 4] = *b"\t;|,";
-const SAMPLED_RECORDS: usize = 200;
+pub(crate) const SAMPLED_RECORDS: usize = 200;
 
 /// A record from the start of the file.
-pub(super) struct Line {
+#[derive(Default)]
+pub(crate) struct Line {
     pub number: u64,
     /// Without the spaces around them.
     pub fields: Vec<String>,
@@ -37,7 +38,7 @@ impl Line {
     }
 }
 
-pub(super) struct Sniffed {
+pub(crate) struct Sniffed {
     pub dialect: Dialect,
     /// Those that are neither blank nor the footer.
     pub lines: Vec<Line>,
@@ -55,7 +56,7 @@ pub(super) struct Sniffed {
     is_broken: bool,
 }
 
-pub(super) fn sniff(sample: &Sample, settings: &Settings, partners: &[Column], is_tsv: bool) -> Sniffed {
+pub(crate) fn sniff(sample: &Sample, settings: &Settings, partners: &[Column], is_tsv: bool) -> Sniffed {
     let named = named_separator(&sample.head);
     let attempt = |separator: u8| Sniffed::with(separator, sample, settings, named.is_some());
     if let Some(separator) = settings.separator.or(named) {
@@ -85,12 +86,37 @@ fn named_separator(head: &[u8]) -> Option<u8> {
 }
 
 /// The count in psql's `(12 rows)`, or sqlcmd's `(12 rows affected)`.
-pub(super) fn footer_count(line: &[u8]) -> Option<u64> {
+pub(crate) fn footer_count(line: &[u8]) -> Option<u64> {
     let (count, words) = str::from_utf8(line).ok()?.strip_prefix('(')?.strip_suffix(')')?.split_once(' ')?;
     count.parse().ok().filter(|_| matches!(words.trim_end_matches(" affected"), "row" | "rows" | "row(s)"))
 }
 
 impl Sniffed {
+    /// For the first rows of a sheet, each with its number. They leave no doubt about any mark.
+    pub fn of_cells(rows: Vec<(u64, Vec<String>)>, width: usize) -> Sniffed {
+        let line = |(number, untrimmed): (u64, Vec<String>)| {
+            let fields = untrimmed.iter().map(|cell| cell.trim().to_owned()).collect();
+            Line { number, fields, untrimmed, ..Line::default() }
+        };
+        Sniffed {
+            dialect: Dialect {
+                separator: b',',
+                quote: None,
+                backslashes: false,
+                line_end: LineEnd::Lf,
+                spaced: false,
+            },
+            lines: rows.into_iter().map(line).filter(|line| line.filled() > 0).collect(),
+            width,
+            names_separator: false,
+            doubts_backslashes: false,
+            doubts_quotes: false,
+            doubts_needless_quotes: false,
+            has_footer: false,
+            is_broken: false,
+        }
+    }
+
     fn with(separator: u8, sample: &Sample, settings: &Settings, names_separator: bool) -> Sniffed {
         let last_line = sample.tail.trim_ascii_end().rsplit(|&byte| byte == b'\n').next();
         let has_footer = settings.footer.unwrap_or(last_line.and_then(footer_count).is_some());

@@ -14,7 +14,7 @@ impl Survey<'_> {
         }
         let (other, shows_nulls) = (draft.partner.and_then(style_of), self.overall().shows_nulls);
         let is_nullable = draft.typed_partner().is_some_and(|partner| partner.nullable);
-        let faces_dump = other.as_ref().is_some_and(|style| style.is_dump) && self.has_tabs();
+        let faces_dump = other.as_ref().is_some_and(|style| style.is_dump) && self.has_tabs;
         let may_be_dump = ((is_nullable && self.may_be_dump) || faces_dump) && !self.is_dump;
         let uses = |markers: &[String], word: &str| markers.iter().any(|marker| marker == word);
         let is_doubtful = |word: &&str| match &other {

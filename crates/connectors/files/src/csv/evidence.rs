@@ -9,7 +9,7 @@ use super::numbers::{Decimal, has_mark, is_code};
 use super::records::{Field, Form};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) enum Family {
+pub(crate) enum Family {
     #[default]
     Text,
     Number,
@@ -36,14 +36,14 @@ impl Family {
 
 /// A value, for a message.
 #[derive(Clone, Debug)]
-pub(super) struct Example {
+pub(crate) struct Example {
     pub line: u64,
     pub text: String,
 }
 
 /// The conventions that a column's values allow.
 #[derive(Clone, Debug)]
-pub(super) struct Votes<T> {
+pub(crate) struct Votes<T> {
     /// Those that every value so far can be read under. A value that none of them reads is not counted.
     pub left: Vec<T>,
     /// The first value that needs a convention.
@@ -77,7 +77,7 @@ impl<T: Copy> Votes<T> {
 
 /// How a column is written, for another file to hold its own against.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Style {
+pub(crate) struct Style {
     pub family: Family,
     pub decimal: Option<Decimal>,
     pub dates: Option<DateOrder>,
@@ -89,6 +89,26 @@ pub(super) struct Style {
     pub heading: Option<String>,
     /// The words in it that may stand for NULL, and an empty one if it has NULLs.
     pub markers: Vec<String>,
+    /// Whether its name is surely one, as a JSON key is, and not a field of a first row.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_named: bool,
+    #[serde(default, skip_serializing_if = "Content::is_text")]
+    pub content: Content,
+}
+
+/// What a column holds besides NULLs. In a CSV file that is always text.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Content {
+    #[default]
+    Text,
+    OneType,
+    Mixed,
+}
+
+impl Content {
+    pub fn is_text(&self) -> bool {
+        *self == Content::Text
+    }
 }
 
 impl Style {
@@ -105,7 +125,7 @@ impl Style {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Evidence {
+pub(crate) struct Evidence {
     counts: [u64; 5],
     marks: [Option<String>; 5],
     pub decimal: Votes<Decimal>,
@@ -221,7 +241,7 @@ fn is_special(text: &[u8]) -> bool {
         || text.ends_with(b" BC")
 }
 
-pub(super) fn widest(family: Family) -> Type {
+pub(crate) fn widest(family: Family) -> Type {
     match family {
         Family::Text => Type::TEXT,
         Family::Number => Type::Decimal { limits: None },

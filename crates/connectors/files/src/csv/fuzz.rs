@@ -1,9 +1,9 @@
 use std::path::Path;
 
-use rowproof_model::{Advice, Column, Result, RowBuf, Type, Value};
+use rowproof_model::{Advice, Result, RowBuf, Type, Value};
 use rowproof_testkit::fuzz;
 
-use crate::test_scans;
+use crate::test_scans::{self, advice};
 
 const WORDS: &str =
     r#""" \N \\ \. NULL NA sep=; rows) Feb PM AM T Z +05:30 e+ 0x \x null= header= years= dates="#;
@@ -26,17 +26,6 @@ fn in_pieces(path: &Path, advice: &Advice, piece_bytes: u64) -> Result<Vec<RowBu
         rows.splice(..0, test_scans::rows(&mut *file.scan(&columns, piece..piece + 1)?)?);
     }
     Ok(rows)
-}
-
-fn advice(settings: &str, kinds: &[Type]) -> Advice {
-    let column = |(kind, name): (&Type, char)| Column {
-        name: name.to_string(),
-        kind: kind.clone(),
-        nullable: true,
-        ..Column::default()
-    };
-    let settings = settings.split_whitespace().map(str::to_owned).collect();
-    Advice { settings, partners: kinds.iter().zip('a'..).map(column).collect(), ..Advice::default() }
 }
 
 /// The input is settings and a file, which is read against typed columns and against none.

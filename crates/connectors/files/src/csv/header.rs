@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use rowproof_model::{Advice, Column, Error, Result};
 
 use super::cells::is_marker;
-use super::columns::style_of;
+use super::columns::written_style;
 use super::dialect::{Line, Sniffed};
 use super::evidence::Family;
 use super::settings::Settings;
@@ -14,7 +14,7 @@ const MOST_TITLE_LINES: usize = 30;
 const MOST_SHOWN_NAMES: usize = 12;
 
 #[derive(Default)]
-pub(super) struct Heading {
+pub(crate) struct Heading {
     pub names: Vec<String>,
     /// The header's fields as they are written. Empty if there is no header.
     pub written: Vec<String>,
@@ -28,7 +28,7 @@ pub(super) struct Heading {
 }
 
 /// `typed` says that the partners have types of their own, as a file of text has not.
-pub(super) fn find(sniffed: &Sniffed, settings: &Settings, advice: &Advice, typed: bool) -> Result<Heading> {
+pub(crate) fn find(sniffed: &Sniffed, settings: &Settings, advice: &Advice, typed: bool) -> Result<Heading> {
     let lines = &sniffed.lines;
     let at = match settings.header {
         Some(None) => None,
@@ -118,7 +118,7 @@ fn detect(sniffed: &Sniffed, settings: &Settings, advice: &Advice, typed: bool) 
         !is_marker(name.as_bytes()) && below.len() > 1 && below.into_iter().all(is_value)
     };
     // A line that starts both files, letter for letter, hides no difference even if it is a row.
-    let theirs = partners.iter().filter_map(|partner| style_of(partner)?.heading);
+    let theirs = partners.iter().filter_map(|partner| written_style(partner)?.heading);
     let is_shared = partners.is_empty() || theirs.eq(headed(line, &lines[at + 1..], &[]).written);
     let is_harmless = is_shared && (at == 0 || are_short) && settings.columns.is_none() && !advice.redact;
     if is_harmless || (line.fields.iter().enumerate().any(stands_over_values) && !(typed && advice.redact)) {
@@ -192,6 +192,6 @@ fn headless(sniffed: &Sniffed, settings: &Settings, partners: &[Column]) -> Resu
     Ok(Heading { names, last_line, most_fields, notes, ..Heading::default() })
 }
 
-fn numbered(at: usize) -> String {
+pub(crate) fn numbered(at: usize) -> String {
     format!("column{}", at + 1)
 }

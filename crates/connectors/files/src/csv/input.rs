@@ -15,7 +15,7 @@ const LOOK_AHEAD_CHUNKS: usize = 128;
 const LONGEST_HEADER: usize = 2 << 20;
 const TAIL: i64 = 128;
 
-pub(super) fn unreadable(error: io::Error) -> Error {
+pub(crate) fn unreadable(error: io::Error) -> Error {
     match error.raw_os_error() {
         Some(_) => Error::new(error.to_string()).with_help("check the file and its permissions"),
         None => Error::new(format!("the compressed data is cut off or damaged ({error})"))
@@ -23,7 +23,7 @@ pub(super) fn unreadable(error: io::Error) -> Error {
     }
 }
 
-pub(super) fn not_text(line: u64, encoding: &'static Encoding) -> Error {
+pub(crate) fn not_text(line: u64, encoding: &'static Encoding) -> Error {
     let also = if encoding == UTF_8 { "" } else { ", or holds the replacement character U+FFFD" };
     Error::new(format!("line {line} is not in {}{also}", encoding.name()))
         .with_help("name the file's encoding, as in --csv encoding=windows-1252, or save it as UTF-8")
@@ -35,20 +35,20 @@ fn chunk(input: &mut dyn Read, size: usize) -> io::Result<Vec<u8>> {
 }
 
 /// What the byte-order mark says, or else the user, or else UTF-8.
-pub(super) fn encoding(path: &Location, given: Option<&'static Encoding>) -> io::Result<&'static Encoding> {
+pub(crate) fn encoding(path: &Location, given: Option<&'static Encoding>) -> io::Result<&'static Encoding> {
     let start = chunk(&mut decompressed(path)?.0, 3)?;
     Ok(Encoding::for_bom(&start).map(|(marked, _)| marked).or(given).unwrap_or(UTF_8))
 }
 
 /// UTF-8 is passed on unchecked, for binary columns. In any other encoding, a fault becomes U+FFFD.
-pub(super) fn open(path: &Location, encoding: &'static Encoding) -> io::Result<Input> {
+pub(crate) fn open(path: &Location, encoding: &'static Encoding) -> io::Result<Input> {
     let mut reader = DecodeReaderBytesBuilder::new();
     reader.encoding((encoding != UTF_8).then_some(encoding)).utf8_passthru(true).strip_bom(true);
     Ok(Box::new(reader.build(decompressed(path)?.0)))
 }
 
 /// What a file's dialect is worked out from.
-pub(super) struct Sample {
+pub(crate) struct Sample {
     pub head: Vec<u8>,
     /// Whether `head` is all of the file.
     pub is_whole: bool,

@@ -1,23 +1,23 @@
 //! CSV and TSV, as people and database clients save them.
 
-mod cells;
-mod columns;
-mod dialect;
+pub(crate) mod cells;
+pub(crate) mod columns;
+pub(crate) mod dialect;
 mod doubts;
-mod evidence;
+pub(crate) mod evidence;
 #[cfg(test)]
 mod fuzz;
-mod header;
-mod input;
+pub(crate) mod header;
+pub(crate) mod input;
 mod marks;
-mod moments;
-mod numbers;
-mod pieces;
-mod reading;
-mod records;
+pub(crate) mod moments;
+pub(crate) mod numbers;
+pub(crate) mod pieces;
+pub(crate) mod reading;
+pub(crate) mod records;
 mod rows;
 mod scan;
-mod settings;
+pub(crate) mod settings;
 
 use std::ops::Range;
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 const MONTHS: &str = "january february march april may june july august september october november december";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) enum DateOrder {
+pub(crate) enum DateOrder {
     Dmy,
     Mdy,
     Ymd,
@@ -37,7 +37,7 @@ enum Part {
 
 /// A date's three parts in the order of their writing, and what follows them.
 #[derive(Clone, Copy)]
-pub(super) struct Spelled {
+pub(crate) struct Spelled {
     parts: [Part; 3],
     nanos: Option<i64>,
     /// In nanoseconds ahead of UTC.
@@ -113,7 +113,7 @@ impl Spelled {
 }
 
 /// A time of day, on either clock.
-pub(super) fn time(text: &[u8]) -> Option<Time> {
+pub(crate) fn time(text: &[u8]) -> Option<Time> {
     let mut rest = Rest(text);
     rest.clock().filter(|_| rest.0.is_empty()).map(Time)
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) enum Decimal {
+pub(crate) enum Decimal {
     Point,
     Comma,
 }
@@ -72,13 +72,13 @@ fn after_group_mark(text: &[u8], thousands: u8) -> Option<&[u8]> {
     }
 }
 
-pub(super) fn has_mark(text: &[u8]) -> bool {
+pub(crate) fn has_mark(text: &[u8]) -> bool {
     text.iter().any(|byte| matches!(byte, b'.' | b','))
 }
 
 /// Whether a number would lose part of it: a postal code's leading zero, or a telephone number's plus sign.
 #[inline]
-pub(super) fn is_code(text: &[u8]) -> bool {
+pub(crate) fn is_code(text: &[u8]) -> bool {
     match text {
         [b'0', b'0'..=b'9', ..] | [b'-' | b'+', b'0', b'0'..=b'9', ..] => true,
         [b'+', digits @ ..] => digits.iter().all(u8::is_ascii_digit),

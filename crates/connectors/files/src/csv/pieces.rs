@@ -17,7 +17,7 @@ use super::records::{Dialect, Position, Records};
 use super::rows::Layout;
 use crate::binary::decompressed;
 
-pub(super) const PIECE_BYTES: u64 = 4 << 20;
+pub(crate) const PIECE_BYTES: u64 = 4 << 20;
 
 pub(super) struct Pieces {
     pub count: u64,

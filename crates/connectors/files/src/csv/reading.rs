@@ -6,7 +6,7 @@ use rowproof_model::{Advice, Column, Error, Result, Type};
 use rowproof_objects::Location;
 
 use super::cells::{Cells, Parser};
-use super::columns::{Draft, Survey, style_of};
+use super::columns::{Draft, Survey, written_style};
 use super::dialect::{self, Sniffed};
 use super::evidence::{Evidence, Style};
 use super::header;
@@ -25,7 +25,7 @@ pub(super) struct Reading {
 
 pub(super) fn settle(path: &Location, advice: &Advice) -> Result<(Reading, Shape)> {
     let (settings, partners) = (Settings::parse(&advice.settings)?, advice.partners.as_slice());
-    let typed = !partners.is_empty() && partners.iter().all(|partner| style_of(partner).is_none());
+    let typed = has_sure_names(advice);
     let encoding = input::encoding(path, settings.encoding).map_err(unreadable)?;
     let sample = Sample::take(path, encoding).map_err(unreadable)?;
     refuse_binary(&sample.head, partners.iter().any(|partner| partner.kind == Type::Bits))?;
@@ -64,9 +64,26 @@ pub(super) fn settle(path: &Location, advice: &Advice) -> Result<(Reading, Shape
     let is_dump = layout.dialect.backslashes
         && (has_tabs || layout.dialect.quote.is_none() || ["\\N", "\\0"].iter().any(has));
     let (is_padded, overall) = (heading.is_padded, Default::default());
-    let mut survey =
-        Survey { drafts, settings: &settings, layout: &layout, is_padded, is_dump, may_be_dump, overall };
-    survey.read(&mut Rows::open(path, &layout)?)?;
+    // Where commas mark decimals they do not separate fields, and databases print no thousands marks.
+    let has_points = layout.dialect.separator == b',' || is_dump || layout.has_footer;
+    let mut survey = Survey {
+        drafts,
+        settings: &settings,
+        has_tabs,
+        has_points,
+        is_padded,
+        is_dump,
+        may_be_dump,
+        overall,
+    };
+    let mut rows = Rows::open(path, &layout)?;
+    survey.read(&mut |drafts, watched| {
+        let has_row = rows.advance()?;
+        for &at in watched.iter().filter(|_| has_row) {
+            drafts[at].evidence.see(rows.records.field(at), rows.records.line);
+        }
+        Ok(has_row)
+    })?;
     let mut notes = vec![describe(&layout, &sniffed)];
     notes.extend(heading.notes);
     if sample.tail.last().is_some_and(|byte| !b"\r\n".contains(byte)) {
@@ -88,7 +105,13 @@ pub(super) fn settle(path: &Location, advice: &Advice) -> Result<(Reading, Shape
     Ok((Reading { layout: layout.clone(), cells }, Shape { columns, notes, rows, ..Shape::default() }))
 }
 
-fn drafts<'a>(names: &[String], advice: &'a Advice) -> Vec<Draft<'a>> {
+/// Whether there are partners, and none of them has its name from a line that may have been a row.
+pub(crate) fn has_sure_names(advice: &Advice) -> bool {
+    let is_sure = |partner: &Column| written_style(partner).is_none_or(|style| style.is_named);
+    !advice.partners.is_empty() && advice.partners.iter().all(is_sure)
+}
+
+pub(crate) fn drafts<'a>(names: &[String], advice: &'a Advice) -> Vec<Draft<'a>> {
     // In reverse, so that the first of a name is kept.
     let partners = || advice.partners.iter().rev();
     let exact: HashMap<_, _> = partners().map(|partner| (&partner.name, partner)).collect();
@@ -99,6 +122,7 @@ fn drafts<'a>(names: &[String], advice: &'a Advice) -> Vec<Draft<'a>> {
         partner: exact.get(name).or_else(|| alike.get(&name.to_lowercase())).copied(),
         is_ignored: ignored.contains(&name.to_lowercase()),
         evidence: Evidence::new(),
+        own_kind: None,
         kind: Type::TEXT,
         style: Default::default(),
     };

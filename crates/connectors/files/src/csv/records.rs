@@ -16,7 +16,7 @@ const LONGEST_RECORD: usize = 256 << 20;
 const MOST_FIELDS: usize = 100_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum LineEnd {
+pub(crate) enum LineEnd {
     /// A carriage return before it is data.
     Lf,
     LfOrCrLf,
@@ -24,7 +24,7 @@ pub(super) enum LineEnd {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Dialect {
+pub(crate) struct Dialect {
     pub separator: u8,
     pub quote: Option<u8>,
     pub backslashes: bool,
@@ -34,7 +34,7 @@ pub(super) struct Dialect {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Form {
+pub(crate) enum Form {
     Bare,
     Quoted,
     /// `\N`, where backslashes escape.
@@ -50,7 +50,7 @@ struct Span {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Field<'a> {
+pub(crate) struct Field<'a> {
     pub text: &'a [u8],
     pub form: Form,
 }
@@ -63,12 +63,12 @@ impl Field<'_> {
 
 /// Where a record starts.
 #[derive(Clone, Copy)]
-pub(super) struct Position {
+pub(crate) struct Position {
     pub offset: u64,
     pub line: u64,
 }
 
-pub(super) struct Records {
+pub(crate) struct Records {
     input: Input,
     dialect: Dialect,
     /// The bytes that end a run of plain text outside quotes.
@@ -349,7 +349,7 @@ fn has_only(text: &[u8], escapes: &[bool; 256]) -> bool {
     true
 }
 
-pub(super) fn doubtful_backslash(line: u64) -> Error {
+pub(crate) fn doubtful_backslash(line: u64) -> Error {
     Error::new(format!("line {line} has a backslash, which may be an escape or plain text"))
         .with_help("give --csv escape=backslash for an export by psql or mysql, or else --csv escape=none")
 }
@@ -370,7 +370,7 @@ fn unescape(text: &mut [u8], quote: Option<u8>, backslashes: bool) -> usize {
 }
 
 /// What PostgreSQL or MySQL means by a backslash and this letter.
-pub(super) fn escaped_byte(letter: u8) -> Option<u8> {
+pub(crate) fn escaped_byte(letter: u8) -> Option<u8> {
     let at = b"0bfnrtvZ".iter().position(|&known| known == letter)?;
     b"\0\x08\x0c\n\r\t\x0b\x1a".get(at).copied()
 }

@@ -10,7 +10,7 @@ const KEYS: &str = "the settings are separator, encoding, quote, escape, header,
                     decimal, dates, years, bytes and types";
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Settings {
+pub(crate) struct Settings {
     pub separator: Option<u8>,
     pub encoding: Option<&'static Encoding>,
     pub quote: Option<Option<u8>>,
@@ -25,6 +25,7 @@ pub(super) struct Settings {
     /// The first of the hundred years that two digits stand for.
     pub years: Option<i32>,
     pub hex: Option<bool>,
+    pub is_base64: bool,
     pub inferred: Option<bool>,
 }
 
@@ -85,7 +86,13 @@ impl Settings {
                 let year = value.parse().ok().filter(|year| (100..=9900).contains(year));
                 self.years = Some(year.ok_or_else(|| wrong("the first of a hundred years, such as 1950"))?);
             }
-            "bytes" => self.hex = either("hex", "raw")?,
+            "bytes" => {
+                (self.hex, self.is_base64) = match value {
+                    "hex" | "raw" => (Some(value == "hex"), false),
+                    "base64" => (None, true),
+                    _ => return Err(wrong("hex, base64 or raw")),
+                };
+            }
             "types" => self.inferred = either("inferred", "text")?,
             _ => return Err(unknown()),
         }

@@ -95,7 +95,8 @@ fn spelled(rows: &[RowBuf]) -> String {
 
 /// All but the first row group.
 fn rows(path: &Path) -> Result<Vec<RowBuf>> {
-    let (table, cancelled) = (FileTable::open(&open(path)?.1.name, &path.into(), None, &[])?, Arc::default());
+    let (table, cancelled) =
+        (FileTable::open(&open(path)?.1.name, &path.into(), None, &[], Arc::default())?, Arc::default());
     let columns = Vec::from_iter(0..table.description.columns.len());
     test_scans::agreed(columns.len(), || {
         Ok(Box::new(TableScan::new(&table, &columns, 1..table.pages(), &cancelled)))
