@@ -24,11 +24,7 @@ pub struct Cost {
 impl Cost {
     /// The median of each figure on its own.
     pub fn median(turns: &[Cost]) -> Cost {
-        let median = |figure: fn(&Cost) -> f64| {
-            let mut sorted: Vec<f64> = turns.iter().map(figure).collect();
-            sorted.sort_by(f64::total_cmp);
-            f64::midpoint(sorted[(sorted.len() - 1) / 2], sorted[sorted.len() / 2])
-        };
+        let median = |figure: fn(&Cost) -> f64| median(turns.iter().map(figure));
         Cost {
             seconds: median(|cost| cost.seconds),
             client_cpu: median(|cost| cost.client_cpu),
@@ -38,6 +34,12 @@ impl Cost {
             target_queries: median(|cost| cost.target_queries),
         }
     }
+}
+
+pub fn median(figures: impl IntoIterator<Item = f64>) -> f64 {
+    let mut sorted = Vec::from_iter(figures);
+    sorted.sort_by(f64::total_cmp);
+    f64::midpoint(sorted[(sorted.len() - 1) / 2], sorted[sorted.len() / 2])
 }
 
 /// Commands that run at the same time.

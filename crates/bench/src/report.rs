@@ -58,7 +58,7 @@ fn cells(contender: Contender, outcome: &Outcome) -> String {
     let Cost { seconds, client_cpu, server_cpu, wire_bytes, peak_bytes, .. } = figures.median();
     let (wire, peak) = (wire_bytes / 1e6, peak_bytes / 1e6);
     let answer = match figures.method.as_str() {
-        _ if contender == Contender::ReadOut => String::new(),
+        _ if matches!(contender, Contender::ReadOut | Contender::BareDigest) => String::new(),
         "" => "right".into(),
         method => format!("right, by {method}"),
     };

@@ -73,10 +73,10 @@ pub const MAIN: Workload = Workload {
     size: 1.0,
     link: None,
     access: Access::Native,
-    against: &[ReadOut, DuckDb, PgComparator, PtTableSync, Reladiff],
+    against: &[ReadOut, BareDigest, DuckDb, PgComparator, PtTableSync, Reladiff],
     goals: &[
-        Goal::TimeAgainst(ReadOut, ByPair { postgres: 0.75, mixed: 1.15, mariadb: 1.0 }),
-        Goal::SpeedAgainstPeers(ByPair { postgres: 2.0, mixed: 3.0, mariadb: 3.0 }),
+        Goal::TimeAgainst(ReadOut, ByPair { postgres: 0.5, mixed: 0.75, mariadb: 0.55 }),
+        Goal::SpeedAgainstPeers(ByPair { postgres: 2.5, mixed: 5.0, mariadb: 6.0 }),
         SMALL_MEMORY,
     ],
 };
@@ -155,7 +155,7 @@ pub const WORKLOADS: &[Workload] = &[
         about: "1,000 tables of 100 rows",
         shape: Shape::ManyTables,
         against: &[ReadOut],
-        goals: &[Goal::TimeAgainst(ReadOut, ByPair::all(3.0))],
+        goals: &[Goal::TimeAgainst(ReadOut, ByPair::all(2.0)), SMALL_MEMORY],
         ..MAIN
     },
     Workload {

@@ -1,5 +1,6 @@
 //! The programs that are measured: how each is run, and how its answer is read.
 
+mod bare_digest;
 pub mod block_fetch;
 mod copy_pipe;
 pub mod duckdb;
@@ -35,6 +36,7 @@ pub enum Contender {
     /// rowproof on the same rows, storing nothing.
     NoStore,
     ReadOut,
+    BareDigest,
     BlockFetch,
     CopyPipe,
     DuckDb,
@@ -74,6 +76,7 @@ impl Contender {
             Contender::NotLive => "rowproof without --live",
             Contender::NoStore => "rowproof with --no-store",
             Contender::ReadOut => "read-out",
+            Contender::BareDigest => "the bare digest",
             Contender::BlockFetch => "a bare block fetch",
             Contender::CopyPipe => "a COPY pipe",
             Contender::DuckDb => "DuckDB",
@@ -92,7 +95,7 @@ impl Contender {
         match self {
             // On MariaDB it needs functions that Debian does not package.
             Contender::PgComparator => both(Engine::Postgres),
-            Contender::CopyPipe => both(Engine::Postgres),
+            Contender::BareDigest | Contender::CopyPipe => both(Engine::Postgres),
             Contender::PtTableSync => both(Engine::MariaDb),
             _ => true,
         }
@@ -108,6 +111,7 @@ impl Contender {
             Contender::NoStore => Ok(rowproof::turn(subject, &["--no-store"], tools)),
             Contender::CopyPipe => Ok(copy_pipe::turn(subject)),
             Contender::ReadOut => Ok(read_out::turn(subject)),
+            Contender::BareDigest => bare_digest::turn(subject, tools),
             Contender::BlockFetch => block_fetch::turn(subject),
             Contender::DuckDb => duckdb::turn(subject, tools),
             Contender::PgComparator => pg_comparator::turn(subject),
@@ -123,7 +127,7 @@ impl Contender {
             Contender::Rowproof | Contender::Baseline | Contender::NotLive | Contender::NoStore => {
                 return rowproof::check(output, answer);
             }
-            Contender::ReadOut | Contender::CopyPipe => return Ok(String::new()),
+            Contender::ReadOut | Contender::BareDigest | Contender::CopyPipe => return Ok(String::new()),
             Contender::BlockFetch => return block_fetch::check(&text()?).map(|()| String::new()),
             Contender::DuckDb => duckdb::found(&text()?),
             Contender::PgComparator | Contender::PtTableSync => kinds_of_statements(&text()?),

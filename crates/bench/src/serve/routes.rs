@@ -9,6 +9,7 @@ use super::judged;
 use super::server::Server;
 use super::site::Site;
 use crate::Result;
+use crate::measure::median;
 
 const MOST_RATIO: f64 = 3.0;
 const REQUESTS_A_ROUND: u32 = 15;
@@ -110,9 +111,4 @@ fn time(server: &Server, route: &Route) -> Result<f64> {
         Some(unwanted) => Err(format!("{} has `{unwanted}`", route.path).into()),
         None => Ok(elapsed),
     }
-}
-
-fn median(mut times: Vec<f64>) -> f64 {
-    times.sort_by(f64::total_cmp);
-    times[times.len() / 2]
 }

@@ -1,12 +1,13 @@
 //! How long `prove` takes once writes have stopped, on the main workload and on ten times its rows.
 
 use super::process::Watch;
-use super::{median, seconds};
+use super::seconds;
 use crate::Result;
 use crate::contender::{Tools, rowproof};
 use crate::dataset::{Dataset, Drift, Shape};
 use crate::goal::judged;
 use crate::load::Loaded;
+use crate::measure::median;
 use crate::options::Options;
 use crate::servers::{Logs, Pair, Servers, Side};
 

@@ -6,11 +6,12 @@ use std::time::{Duration, Instant};
 use rowproof_testkit::{Engine, Replica, Replication};
 
 use super::process::Watch;
-use super::{median, seconds};
+use super::seconds;
 use crate::Result;
 use crate::contender::Tools;
 use crate::goal::judged;
 use crate::measure::cpu_seconds;
+use crate::measure::median;
 use crate::options::{FULL_SCALE, Options};
 
 pub const NAME: &str = "watch";
