@@ -10,8 +10,7 @@ use super::seconds;
 use crate::Result;
 use crate::contender::Tools;
 use crate::goal::judged;
-use crate::measure::cpu_seconds;
-use crate::measure::median;
+use crate::measure::{cpu_seconds, median};
 use crate::options::{FULL_SCALE, Options};
 
 pub const NAME: &str = "watch";

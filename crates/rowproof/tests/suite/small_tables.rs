@@ -30,6 +30,11 @@ fn compare(source: &Scratch, target: &Scratch, arguments: &[&str]) -> Outcome {
     Rowproof::new().compare(source, target, &[&["-vv", "--threads=2"], arguments].concat())
 }
 
+/// Only then is `t3` read in key order.
+fn is_read_alone(outcome: &Outcome) -> bool {
+    outcome.stderr.replace(['"', '`'], "").contains("t3 ORDER BY")
+}
+
 #[test]
 fn together_they_give_the_answer_that_each_gives_alone() {
     const DRIFT: &str =
@@ -40,11 +45,10 @@ fn together_they_give_the_answer_that_each_gives_alone() {
             (database(engine, &tables(engine)), database(engine, &(tables(engine) + DRIFT)));
         let together = compare(&source, &target, &[]);
         assert!(!together.stderr.contains(FELL_BACK), "{}", together.transcript());
-        // A table that is read alone is read in key order.
-        assert!(!together.stderr.lines().any(|line| line.contains("t3") && line.contains("ORDER BY")));
+        assert!(!is_read_alone(&together));
         assert_eq!(together.assert_exit(1).differences().len(), 5, "{}", together.transcript());
         let alone = compare(&source, &target, &[ALONE]);
-        assert!(alone.stderr.lines().any(|line| line.contains("t3") && line.contains("ORDER BY")));
+        assert!(is_read_alone(&alone));
         assert_eq!(gist(&together), gist(&alone));
         compare(&source, &target, &["t1", "t2", "t3", "t11", "--where", "id = 2"])
             .assert_differences(&[r#"changed t3 ["2"]"#]);
