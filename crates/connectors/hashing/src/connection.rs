@@ -15,7 +15,7 @@ use super::scan::answer;
 pub(super) struct HashingConnection(pub Box<dyn Connection>);
 
 fn with_forms(mut table: Table, offers: &mut Offers) -> Table {
-    table.columns.iter_mut().for_each(|column| offers.add_to(column));
+    table.columns.iter_mut().for_each(|column| offers.add_to(column, table.is_file));
     table
 }
 
@@ -87,7 +87,7 @@ impl Queries for HashingConnection {
 
     fn describe_expression(&mut self, table: &Table, name: &str, expression: &str) -> Result<Column> {
         let mut column = self.0.describe_expression(table, name, expression)?;
-        Offers::default().add_to(&mut column);
+        Offers::default().add_to(&mut column, table.is_file);
         Ok(column)
     }
 

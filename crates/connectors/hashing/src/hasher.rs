@@ -29,7 +29,7 @@ impl Fetched {
                 Error::new(format!("a column cannot be hashed as {} under {}", hashed.form, hashing.scheme))
                     .with_help("run again with --method stream")
             })?;
-            inputs.push((self.position(hashed.column), is_respelled(column)));
+            inputs.push((self.position(hashed.column), is_respelled(column, &hashed.form)));
         }
         Ok(RowHasher::new(hashing.salt, &inputs))
     }

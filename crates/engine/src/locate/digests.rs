@@ -1,5 +1,6 @@
 //! Both sides' block digests, and the blocks in which they disagree.
 
+use parking_lot::Mutex;
 use rowproof_model::{Error, Output, Result, Row, Side, Sides};
 
 use super::Locator;
@@ -109,6 +110,8 @@ impl Locator<'_> {
         let selection = within.map(|(coarse, blocks)| coarse.select(side, blocks));
         let queries =
             selection.as_ref().map_or(vec![None], |some| some.queries().into_iter().map(Some).collect());
+        // A file's parts are never taken back, so its threads need no memory for totals of their own.
+        let (is_file, shared) = (self.reader.plan.tables[side].is_file, Mutex::new(Digests::default()));
         let add = |all: &mut Digests, part: Part<'_>| {
             // Kept apart until the part is complete, because a cancelled one is read again.
             let (mut read, mut rows) = (Digests::default(), 0);
@@ -123,14 +126,16 @@ impl Locator<'_> {
                     })
                 })?;
             }
-            all.absorb(read);
+            if is_file {
+                shared.lock().absorb(read);
+            } else {
+                all.absorb(read);
+            }
             if within.is_none() { self.reader.record_rows(side, rows) } else { Ok(()) }
         };
-        let mut all = Digests::default();
-        self.reader
-            .each_part((span, side), Digests::default, add, Ok)?
-            .into_iter()
-            .for_each(|worker| all.absorb(worker));
+        let workers = self.reader.each_part((span, side), Digests::default, add, Ok)?;
+        let mut all = shared.into_inner();
+        workers.into_iter().filter(|_| !is_file).for_each(|worker| all.absorb(worker));
         Ok(all)
     }
 }
