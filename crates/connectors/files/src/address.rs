@@ -7,12 +7,13 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use rowproof_arrow::is_nested;
 use rowproof_model::audit::position_of_files;
 use rowproof_model::{
-    Advice, Connection, Database, Error, ErrorKind, OneServer, Result, TableName, WriteOptions, Writer,
+    Advice, Connection, Database, Error, ErrorKind, OneServer, Result, Table, TableName, WriteOptions, Writer,
 };
 use rowproof_objects::{Location, Stamp, is_url};
 
 use super::connection::{FileConnection, not_writable};
 use super::contents::Contents;
+use super::filter::Filter;
 use super::format::Format;
 use super::layout::{Layout, Listing};
 use super::pipe::{Pipe, is_pipe, is_standard_input};
@@ -31,6 +32,8 @@ pub(super) struct Files {
     pipe: Option<OnceLock<Result<Pipe>>>,
     layout: Mutex<Option<Result<Arc<Layout>>>>,
     tables: Mutex<HashMap<String, Arc<FileTable>>>,
+    /// The last for each table, by which its filters are read.
+    advice: Mutex<HashMap<String, Advice>>,
 }
 
 struct FileDatabase(Arc<Files>);
@@ -74,6 +77,7 @@ pub fn open(address: &str) -> Arc<dyn Database> {
         pipe: is_pipe(address).then(OnceLock::new),
         layout: Mutex::default(),
         tables: Mutex::default(),
+        advice: Mutex::default(),
     })))
 }
 
@@ -138,6 +142,7 @@ impl Files {
 
     /// Opens a table again if it has files of text or nested columns, and from then on reads it as `advice` says.
     pub(super) fn advise(&self, name: &TableName, advice: &Advice) -> Result<Arc<FileTable>> {
+        self.advice.lock().unwrap_or_else(PoisonError::into_inner).insert(name.name.clone(), advice.clone());
         let known = self.table(name)?;
         let has_types = |path| matches!(Format::of(path), Some(Format::Parquet | Format::Arrow));
         if known.parts.iter().all(|part| has_types(&part.path))
@@ -157,6 +162,12 @@ impl Files {
         let mut tables = self.tables.lock().unwrap_or_else(PoisonError::into_inner);
         tables.insert(name.name.clone(), Arc::clone(&table));
         Ok(table)
+    }
+
+    pub(super) fn filter(&self, table: &Table, sql: &str) -> Result<Filter> {
+        let advice =
+            self.advice.lock().unwrap_or_else(PoisonError::into_inner).get(&table.name.name).cloned();
+        Filter::new(sql, &table.columns, &advice.unwrap_or_default())
     }
 
     pub(super) fn table(&self, name: &TableName) -> Result<Arc<FileTable>> {

@@ -10,6 +10,7 @@ use rowproof_model::{
 use rowproof_objects::{changed, supervised};
 
 use super::address::Files;
+use super::filter::{Filter, FilteredScan, MaskedScan};
 use super::scan::TableScan;
 use super::table::FileTable;
 
@@ -26,6 +27,12 @@ impl FileConnection {
     /// For all that may have to wait for an object store.
     fn ask<T>(&self, work: impl FnOnce(&Files) -> Result<T>) -> Result<T> {
         supervised(&self.cancelled, || work(&self.files))
+    }
+
+    /// The read's filter, unless files cannot answer the read.
+    fn checked(&self, read: &Read<'_>) -> Result<Option<Arc<Filter>>> {
+        check(read)?;
+        read.filter.map(|sql| self.files.filter(read.table, sql).map(Arc::new)).transpose()
     }
 }
 
@@ -63,7 +70,7 @@ impl Connection for FileConnection {
     }
 
     fn check(&mut self, reads: &[Read<'_>]) -> Result<Vec<Result<()>>> {
-        Ok(reads.iter().map(check).collect())
+        Ok(reads.iter().map(|read| self.checked(read).map(drop)).collect())
     }
 
     fn explain(&self, read: &Read<'_>) -> Result<String> {
@@ -71,7 +78,7 @@ impl Connection for FileConnection {
     }
 
     fn scan<'a>(&'a mut self, read: &Read<'_>) -> Result<Box<dyn Scan + 'a>> {
-        check(read)?;
+        let filter = self.checked(read)?;
         let table = self.ask(|files| files.table(&read.table.name))?;
         let table: &FileTable = self.table.insert(table);
         // After `move_on`, the name may stand for other files than those that the read was planned for.
@@ -84,15 +91,21 @@ impl Connection for FileConnection {
         };
         let (Output::Rows { columns, .. } | Output::Versioned { columns }) = read.output else {
             let mut count = 0;
-            let mut scan = TableScan::new(table, &[], pages, &self.cancelled);
-            each_batch(&mut scan, &mut |batch| count += batch.len() as i64)?;
+            each_batch(&mut *rows(table, &[], pages, filter, &self.cancelled), &mut |batch| {
+                count += batch.len() as i64
+            })?;
             return Ok(Box::new(Found(vec![RowBuf::from_iter([Value::integer(count)])])));
         };
         let rows: Box<dyn Scan> = match (read.only, read.range) {
             (Some(Only::Keyed { keying, keys }), Range::All) => {
-                Box::new(Found(table.find(keying, keys, columns, &self.cancelled)?))
+                let all = [columns, filter.as_ref().map_or(&[], |filter| filter.columns.as_slice())].concat();
+                let found = Box::new(Found(table.find(keying, keys, &all, &self.cancelled)?));
+                match filter {
+                    Some(filter) => Box::new(FilteredScan::new(found, columns.len(), filter)),
+                    None => found,
+                }
             }
-            _ => Box::new(TableScan::new(table, columns, pages, &self.cancelled)),
+            _ => rows(table, columns, pages, filter, &self.cancelled),
         };
         Ok(if matches!(read.output, Output::Versioned { .. }) { Box::new(Unversioned(rows)) } else { rows })
     }
@@ -131,11 +144,26 @@ impl Advisable for FileConnection {
     }
 }
 
-fn check(read: &Read<'_>) -> Result<()> {
-    if read.filter.is_some() {
-        return Err(Error::new("a filter needs SQL, which a file cannot run")
-            .with_help("give it to a database's side alone, with --source-where or --target-where"));
+fn rows<'a>(
+    table: &'a FileTable,
+    columns: &[usize],
+    pages: std::ops::Range<u64>,
+    filter: Option<Arc<Filter>>,
+    cancelled: &'a Arc<CancelFlag>,
+) -> Box<dyn Scan + 'a> {
+    let Some(filter) = filter else { return Box::new(TableScan::new(table, columns, pages, cancelled)) };
+    let scan = |columns: &[usize]| {
+        Box::new(TableScan::new(table, columns, pages.clone(), cancelled).skipping(&filter))
+    };
+    let all = [columns, filter.columns.as_slice()].concat();
+    let filtered = FilteredScan::new(scan(&all), columns.len(), Arc::clone(&filter));
+    if table.parts.iter().all(|part| part.file.shape().is_by_column) {
+        return Box::new(MaskedScan::new(filtered, scan(columns), scan(&filter.columns)));
     }
+    Box::new(filtered)
+}
+
+fn check(read: &Read<'_>) -> Result<()> {
     let is_plain = match read.output {
         Output::Rows { order, window, .. } => order.is_empty() && window.is_none(),
         Output::Versioned { .. } => true,

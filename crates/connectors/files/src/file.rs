@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use rowproof_model::{Column, Result, Scan};
+use rowproof_model::{Column, Result, RowBuf, Scan};
 
 /// What can be told about a file without reading all of it.
 #[derive(Clone, Debug, Default)]
@@ -19,6 +19,17 @@ pub(super) struct Shape {
     /// How many its writer divided it into. Checkpoints and shard plans know the file by this, and so do not depend on
     /// where we cut it.
     pub stored_pieces: u64,
+    /// Whether some of its columns can be read without the cost of the others.
+    pub is_by_column: bool,
+}
+
+/// What is certain about a column in some rows, before they are read.
+pub(super) struct Extent {
+    /// False only if there is none, here and below.
+    pub has_nulls: bool,
+    pub has_values: bool,
+    /// Two values of the column's type: none is below the first or above the second. Text is in the order of its bytes.
+    pub bounds: Option<RowBuf>,
 }
 
 /// One file, shared by all threads. It holds no handle between scans. The caller adds the path to errors, and
@@ -29,4 +40,7 @@ pub(super) trait TableFile: Send + Sync {
     /// The values of `columns`, which may repeat or be none, for each row of `pieces`, which is not empty.
     /// Its `fill` may add no row and say that there are more, so that the caller can notice a cancel.
     fn scan(&self, columns: &[usize], pieces: Range<u64>) -> Result<Box<dyn Scan + '_>>;
+
+    /// `None` if the file does not say. A filter skips the pieces in which no row can pass.
+    fn extent(&self, piece: u64, column: usize) -> Option<Extent>;
 }

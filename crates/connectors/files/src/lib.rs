@@ -7,6 +7,7 @@ mod connection;
 mod contents;
 mod csv;
 mod file;
+mod filter;
 mod format;
 mod guard;
 mod index;

@@ -3,9 +3,11 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use rowproof_model::{Batch, CancelFlag, Error, Fill, Hashers, Hashes, Result, Scan, Sieve, Value};
+use rowproof_model::{Batch, CancelFlag, Error, Fill, Hashers, Hashes, Result, RowBuf, Scan, Sieve, Value};
 use rowproof_objects::supervised;
 
+use super::file::Extent;
+use super::filter::Filter;
 use super::table::{FileTable, Origin, Part};
 
 pub(super) struct TableScan<'a> {
@@ -16,6 +18,7 @@ pub(super) struct TableScan<'a> {
     current: Option<PartScan<'a>>,
     cancelled: &'a Arc<CancelFlag>,
     sieve: Option<Sieve>,
+    filter: Option<Arc<Filter>>,
 }
 
 impl<'a> TableScan<'a> {
@@ -25,14 +28,38 @@ impl<'a> TableScan<'a> {
         pages: Range<u64>,
         cancelled: &'a Arc<CancelFlag>,
     ) -> Self {
-        TableScan { table, columns: columns.to_vec(), pages, current: None, cancelled, sieve: None }
+        TableScan {
+            table,
+            columns: columns.to_vec(),
+            pages,
+            current: None,
+            cancelled,
+            sieve: None,
+            filter: None,
+        }
+    }
+
+    /// It leaves out the pages in which no row can pass `filter`, and no other rows.
+    pub(super) fn skipping(self, filter: &Arc<Filter>) -> Self {
+        TableScan { filter: Some(Arc::clone(filter)), ..self }
+    }
+
+    fn part_of(&self, page: u64) -> Option<&'a Part> {
+        self.table.parts.get(self.table.parts.partition_point(|part| part.pages.end <= page))
+    }
+
+    fn skips(&self, page: u64) -> bool {
+        let (Some(filter), Some(part)) = (&self.filter, self.part_of(page)) else { return false };
+        !filter.may_pass(|column| part.extent(page - part.pages.start, column))
     }
 
     fn next_part(&mut self) -> Result<Option<PartScan<'a>>> {
-        let parts = &self.table.parts;
-        let at = parts.partition_point(|part| part.pages.end <= self.pages.start);
-        let Some(part) = parts.get(at).filter(|_| !self.pages.is_empty()) else { return Ok(None) };
+        self.pages.start = self.pages.clone().find(|&page| !self.skips(page)).unwrap_or(self.pages.end);
+        let Some(part) = self.part_of(self.pages.start).filter(|_| !self.pages.is_empty()) else {
+            return Ok(None);
+        };
         let end = self.pages.end.min(part.pages.end);
+        let end = (self.pages.start + 1..end).find(|&page| self.skips(page)).unwrap_or(end);
         let pieces = self.pages.start - part.pages.start..end - part.pages.start;
         self.pages.start = end;
         let mut scan = PartScan::start(part, &self.columns, pieces).map_err(|error| part.blame(error))?;
@@ -89,6 +116,17 @@ impl Scan for TableScan<'_> {
 }
 
 impl Part {
+    fn extent(&self, piece: u64, column: usize) -> Option<Extent> {
+        match self.origins.get(column)? {
+            Origin::Stored(at) => self.file.extent(piece, *at),
+            Origin::Folder(value) => {
+                let value = value.as_row().get(0)?;
+                let bounds = Some(RowBuf::from_iter([value, value]));
+                Some(Extent { has_nulls: value.is_null(), has_values: !value.is_null(), bounds })
+            }
+        }
+    }
+
     /// A file that is being written looks broken.
     fn blame(&self, error: Error) -> Error {
         self.stamp.verify(&self.path).err().unwrap_or_else(|| error.context(&self.path))

@@ -18,6 +18,7 @@ mod csv;
 mod datacompj;
 mod engine_pairs;
 mod faults;
+mod file_filters;
 mod fixtures;
 mod fuzz;
 mod hvr;

@@ -209,3 +209,19 @@ fn no_part_of_an_iceberg_or_delta_table_is_read() {
         }
     }
 }
+
+#[test]
+fn parquet_and_csv_are_hashed_alike_with_and_without_a_filter() {
+    let folder = Folder::new();
+    folder.write("a.parquet", 1200);
+    let cents = |id: i64| if id % 500 == 7 { 0 } else { id };
+    let lines = (0..1200).map(|id| format!("{id},{}.{:02}\n", cents(id) / 100, cents(id) % 100));
+    fs::write(folder.path("b.csv"), format!("id,price\n{}", String::from_iter(lines))).unwrap();
+    for (filter, rows, changed) in [("", 1200, 3), (" --where id>=500", 700, 2)] {
+        let found =
+            folder.run(&format!("compare a.parquet b.csv --key id --method digest --format jsonl{filter}"));
+        let table = &found.assert_exit(1).records("table")[0];
+        assert_eq!((table["method"].as_str(), table["source_rows"].as_u64()), (Some("digest"), Some(rows)));
+        assert_eq!(found.differences().len(), changed);
+    }
+}

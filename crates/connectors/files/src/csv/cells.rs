@@ -105,6 +105,14 @@ pub(crate) struct Spare {
 }
 
 impl Cells {
+    /// Whether `read` gives every field as the text that it is, unless it is empty or `Form::Null`.
+    pub fn is_plain_text(&self) -> bool {
+        matches!(self.parser, Parser::Text | Parser::Token)
+            && !(self.is_padded || self.is_typed || self.raw_bits.is_some())
+            && self.nulls.iter().all(String::is_empty)
+            && self.doubtful.iter().all(|word| word.is_empty())
+    }
+
     /// Gives the value to `take`. That is inlined for NULL and for text, which so never pass through memory.
     #[inline(always)]
     pub fn read<T>(
@@ -195,6 +203,9 @@ impl Cells {
 
     #[inline]
     fn moment(&self, text: &[u8]) -> Result<Option<Value<'static>>> {
+        if let Some(value) = moments::iso_moment(text) {
+            return Ok(Some(value));
+        }
         let Some(spelled) = Spelled::parse(text) else { return Ok(None) };
         let read = |order: DateOrder| spelled.read(order, self.years.unwrap_or(2000));
         let value = spelled.own_order().or(self.dates).and_then(read);

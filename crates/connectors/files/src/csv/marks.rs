@@ -1,38 +1,42 @@
-//! Where some bytes occur in a buffer, one bit for each position. Fields are short, so searching for each one's end
-//! costs several times as much as finding all the ends at once.
+//! Finding where any of some bytes occur, 64 positions at a time. Fields are short, so searching for each one's end
+//! costs several times as much as finding many ends at once.
 
-#[derive(Default)]
-pub(super) struct Marks(Vec<u64>);
+/// None of them is zero.
+#[derive(Clone, Copy)]
+pub(super) struct Marks(pub [u8; 5]);
 
 impl Marks {
-    /// None of `marks` is zero.
-    pub fn find(&mut self, text: &[u8], marks: [u8; 5]) {
-        let (blocks, rest) = text.as_chunks();
-        let mut last = [0; 64];
-        last[..rest.len()].copy_from_slice(rest);
-        self.0.clear();
-        self.0.extend(blocks.iter().map(|block| bits(block, marks)));
-        self.0.push(bits(&last, marks));
-    }
-
-    /// The positions from `start` on, ascending.
-    #[inline]
-    pub fn from(&self, start: usize) -> impl Iterator<Item = usize> {
-        let mut block = start / 64;
-        let mut bits = self.0.get(block).map_or(0, |bits| bits & u64::MAX << (start % 64));
-        std::iter::from_fn(move || {
-            while bits == 0 {
-                block += 1;
-                bits = *self.0.get(block)?;
-            }
-            let at = block * 64 + bits.trailing_zeros() as usize;
-            bits &= bits - 1;
-            Some(at)
-        })
+    /// Their positions in `text` from `start` on, ascending.
+    #[inline(always)]
+    pub fn find(self, text: &[u8], start: usize) -> impl Iterator<Item = usize> {
+        let (mut next, mut found) = (start, 0u64);
+        std::iter::from_fn(
+            #[inline(always)]
+            move || {
+                while found == 0 {
+                    let rest = text.get(next..).filter(|rest| !rest.is_empty())?;
+                    found = match rest.first_chunk() {
+                        Some(block) => bits(block, self.0),
+                        None => last_bits(rest, self.0),
+                    };
+                    next += 64;
+                }
+                let at = next - 64 + found.trailing_zeros() as usize;
+                found &= found - 1;
+                Some(at)
+            },
+        )
     }
 }
 
-#[inline]
+#[cold]
+fn last_bits(rest: &[u8], marks: [u8; 5]) -> u64 {
+    let mut block = [0; 64];
+    block[..rest.len()].copy_from_slice(rest);
+    bits(&block, marks)
+}
+
+#[inline(always)]
 fn bits(block: &[u8; 64], [a, b, c, d, e]: [u8; 5]) -> u64 {
     // Without branches, so that the compiler compares many bytes at a time.
     let mut found = [0; 64];

@@ -24,7 +24,7 @@ use std::ops::Range;
 use rowproof_model::{Advice, Error, Result, Scan};
 use rowproof_objects::Location;
 
-use super::file::{Shape, TableFile};
+use super::file::{Extent, Shape, TableFile};
 use pieces::{PIECE_BYTES, Pieces};
 use reading::Reading;
 use rows::Rows;
@@ -70,5 +70,9 @@ impl TableFile for CsvFile {
             None => Rows::open(&self.path, layout).map(Some),
         };
         Ok(Box::new(CsvScan::new(Box::new(open), columns)))
+    }
+
+    fn extent(&self, _piece: u64, _column: usize) -> Option<Extent> {
+        None
     }
 }

@@ -112,6 +112,26 @@ impl Spelled {
     }
 }
 
+/// Only a spelling that starts as `2024-03-01` does.
+#[inline]
+pub(crate) fn iso_moment(text: &[u8]) -> Option<Value<'static>> {
+    let (&[a, b, c, d, b'-', e, f, b'-', g, h], rest) = text.split_first_chunk::<10>()? else { return None };
+    let digits = [a, b, c, d, e, f, g, h].map(|digit| digit.wrapping_sub(b'0'));
+    if digits.iter().any(|&digit| digit > 9) {
+        return None;
+    }
+    let [century, year, month, day] = [0, 2, 4, 6].map(|at| digits[at] * 10 + digits[at + 1]);
+    let date = Date { year: i32::from(century) * 100 + i32::from(year), month, day };
+    if rest.is_empty() && (1..=12).contains(&month) && (1..=28).contains(&day) {
+        return Some(Value::Date(date));
+    }
+    if rest.is_empty() {
+        date.days().map(|_| Value::Date(date))
+    } else {
+        Spelled::parse(text)?.read(DateOrder::Ymd, 0)
+    }
+}
+
 /// A time of day, on either clock.
 pub(crate) fn time(text: &[u8]) -> Option<Time> {
     let mut rest = Rest(text);

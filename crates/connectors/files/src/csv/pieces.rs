@@ -3,7 +3,11 @@
 //!
 //! A line end may be inside quotes, or escaped, and only the text before it can tell. So the start of a piece is never
 //! guessed: it is found from the start of the one before, by a search that stops only at quotes and backslashes.
+//!
+//! So that threads need not wait for each other, they search ahead, each from the first line of a piece. Such a search
+//! counts only if the piece then proves to start at that very line, and is otherwise done again.
 
+use std::collections::BTreeMap;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
@@ -23,8 +27,18 @@ pub(super) struct Pieces {
     pub count: u64,
     bytes: u64,
     dialect: Dialect,
+    search: Mutex<Search>,
+}
+
+#[derive(Default)]
+struct Search {
     /// Those that have been found so far, from the first on.
-    starts: Mutex<Vec<Position>>,
+    starts: Vec<Position>,
+    /// The last piece that a thread has begun to search ahead.
+    claimed: u64,
+    /// For each piece whose search ahead is over, unless that failed: the offset at which it began, and the start of the
+    /// next piece, with the lines counted from there.
+    ahead: BTreeMap<u64, Option<(u64, Position)>>,
 }
 
 impl Pieces {
@@ -41,32 +55,62 @@ impl Pieces {
         let mut head = Vec::new();
         input.take(3).read_to_end(&mut head)?;
         let first = Position { offset: Encoding::for_bom(&head).map_or(0, |(_, size)| size as u64), line: 1 };
-        Ok(Some(Pieces { count, bytes, dialect: layout.dialect, starts: Mutex::new(vec![first]) }))
+        let search = Mutex::new(Search { starts: vec![first], ..Search::default() });
+        Ok(Some(Pieces { count, bytes, dialect: layout.dialect, search }))
     }
 
-    /// The records of `pieces`. `None` if their bounds are not known yet: each call finds the start of one more piece.
+    /// The records of `pieces`. `None` if their bounds are not known yet: each call searches one more piece.
     pub fn open(&self, path: &Location, pieces: Range<u64>) -> Result<Option<Records>> {
         let Some(start) = self.start(path, pieces.start)? else { return Ok(None) };
         if pieces.end >= self.count {
-            return self.records(path, start, u64::MAX).map(Some);
+            return records(path, start, u64::MAX, self.dialect).map(Some);
         }
         self.start(path, pieces.end)?
-            .map(|end| self.records(path, start, end.offset - start.offset))
+            .map(|end| records(path, start, end.offset - start.offset, self.dialect))
             .transpose()
     }
 
     fn start(&self, path: &Location, piece: u64) -> Result<Option<Position>> {
-        let mut starts = self.starts.lock().unwrap_or_else(PoisonError::into_inner);
-        let known = starts.len() as u64;
-        if let Some(&last) = starts.last().filter(|_| known <= piece) {
-            starts.push(self.records(path, last, u64::MAX)?.skip_to(known * self.bytes)?);
-        }
-        Ok(starts.get(piece as usize).copied())
+        let lock = || self.search.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut search = lock();
+        let known = search.starts.len() as u64 - 1;
+        let Some(&last) = search.starts.last().filter(|_| known < piece) else {
+            return Ok(search.starts.get(piece as usize).copied());
+        };
+        let unclaimed = known.max(search.claimed + 1);
+        let next = match search.ahead.remove(&known) {
+            Some(Some((from, next))) if from == last.offset => {
+                Position { line: last.line + next.line, ..next }
+            }
+            None if known > 0 && unclaimed + 1 < self.count => {
+                search.claimed = unclaimed;
+                drop(search);
+                let found = self.search_ahead(path, unclaimed);
+                lock().ahead.insert(unclaimed, found);
+                return Ok(None);
+            }
+            _ => records(path, last, u64::MAX, self.dialect)?.skip_to((known + 1) * self.bytes)?,
+        };
+        search.starts.push(next);
+        Ok(None)
     }
 
-    fn records(&self, path: &Location, start: Position, bytes: u64) -> Result<Records> {
-        let mut file = path.open().map_err(unreadable)?;
-        file.seek(SeekFrom::Start(start.offset)).map_err(unreadable)?;
-        Ok(Records::new(Box::new(file.take(bytes)), self.dialect).starting_at(start))
+    /// A search from inside quotes may never find their end, so it reads at most as far again.
+    fn search_ahead(&self, path: &Location, piece: u64) -> Option<(u64, Position)> {
+        let (border, most) = (piece * self.bytes, 2 * self.bytes);
+        let by_lines = Dialect { quote: None, backslashes: false, ..self.dialect };
+        let pass = |offset: u64, dialect: Dialect, until: u64| {
+            let next =
+                records(path, Position { offset, line: 0 }, most, dialect).ok()?.skip_to(until).ok()?;
+            (next.offset < offset + most).then_some(next)
+        };
+        let from = pass(border - 1, by_lines, border)?.offset;
+        Some((from, pass(from, self.dialect, border + self.bytes)?))
     }
+}
+
+fn records(path: &Location, start: Position, bytes: u64, dialect: Dialect) -> Result<Records> {
+    let mut file = path.open().map_err(unreadable)?;
+    file.seek(SeekFrom::Start(start.offset)).map_err(unreadable)?;
+    Ok(Records::new(Box::new(file.take(bytes)), dialect).starting_at(start))
 }

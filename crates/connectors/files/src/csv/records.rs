@@ -74,7 +74,7 @@ pub(crate) struct Records {
     /// The bytes that end a run of plain text outside quotes.
     stops: [bool; 256],
     buffer: Vec<u8>,
-    /// The stops and the quotes in the buffer.
+    /// The stops and the quote.
     marks: Marks,
     is_all_ascii: bool,
     /// The offset of the buffer's first byte.
@@ -85,7 +85,11 @@ pub(crate) struct Records {
     ended: bool,
     /// Set with the error that says so.
     pub ends_in_quotes: bool,
+    /// The fields of the records that are kept, and then those of the current one.
     spans: Vec<Span>,
+    kept_spans: usize,
+    /// Where the first of those records starts.
+    kept_from: Option<usize>,
     /// The line on which the current record starts.
     pub line: u64,
     next_line: u64,
@@ -100,7 +104,10 @@ impl Records {
         stops[usize::from(b'\n')] = true;
         stops[usize::from(b'\r')] = dialect.line_end != LineEnd::Lf;
         stops[usize::from(b'\\')] = dialect.backslashes;
-        let (buffer, marks, spans) = Default::default();
+        let Dialect { separator, quote, .. } = dialect;
+        let stop = |byte: u8| if stops[usize::from(byte)] { byte } else { separator };
+        let marks = Marks([separator, b'\n', stop(b'\r'), stop(b'\\'), quote.unwrap_or(separator)]);
+        let (buffer, spans) = Default::default();
         Records {
             input,
             dialect,
@@ -114,6 +121,8 @@ impl Records {
             ended: false,
             ends_in_quotes: false,
             spans,
+            kept_spans: 0,
+            kept_from: None,
             line: 0,
             next_line: 1,
             escapes: [true; 256],
@@ -132,14 +141,38 @@ impl Records {
         letters.iter().chain(&marks).for_each(|&byte| self.escapes[usize::from(byte)] = true);
     }
 
+    #[inline]
     pub fn width(&self) -> usize {
-        self.spans.len()
+        self.spans.len() - self.kept_spans
     }
 
     #[inline]
     pub fn field(&self, at: usize) -> Field<'_> {
-        let field = |span: &Span| Field { text: &self.buffer[span.start..span.end], form: span.form };
-        self.spans.get(at).map_or(Field { text: &[], form: Form::Bare }, field)
+        self.spans
+            .get(self.kept_spans + at)
+            .map_or(Field { text: &[], form: Form::Bare }, |span| self.text(span))
+    }
+
+    #[inline]
+    fn text(&self, span: &Span) -> Field<'_> {
+        Field { text: &self.buffer[span.start..span.end], form: span.form }
+    }
+
+    /// Keeps the first `width` fields of the current record, which has so many. Returns the bytes that are kept.
+    #[inline]
+    pub fn keep(&mut self, width: usize) -> usize {
+        self.kept_spans += width;
+        self.next - *self.kept_from.get_or_insert(self.start)
+    }
+
+    /// One field of each record that was kept with this `width`.
+    #[inline]
+    pub fn kept(&self, at: usize, width: usize) -> impl Iterator<Item = Field<'_>> {
+        self.spans[..self.kept_spans].chunks_exact(width.max(1)).map(move |spans| self.text(&spans[at]))
+    }
+
+    pub fn release(&mut self) {
+        (self.kept_spans, self.kept_from) = (0, None);
     }
 
     pub fn fields(&self) -> impl Iterator<Item = Field<'_>> {
@@ -185,7 +218,7 @@ impl Records {
             if let Some(first) = memchr::memchr(mark, inside) {
                 self.next_line += memchr::memchr_iter(mark, &inside[first..]).count() as u64;
             }
-            for span in self.spans.iter_mut().filter(|span| span.escaped) {
+            for span in self.spans[self.kept_spans..].iter_mut().filter(|span| span.escaped) {
                 let quote = self.dialect.quote.filter(|_| span.form == Form::Quoted);
                 let text = &mut self.buffer[span.start..span.end];
                 if text == b"\\N" && span.form == Form::Bare {
@@ -212,6 +245,30 @@ impl Records {
         Ok(Position { offset: next(self), line: self.next_line })
     }
 
+    /// Passes records for as long as `rejects` does, which sees only their first `fields` fields. It stops at a record
+    /// that has a quote, an escape or no more fields, and at the end of what has been read.
+    #[inline]
+    pub fn skip_rejected(&mut self, fields: usize, mut rejects: impl FnMut(&Records) -> bool) {
+        let Dialect { quote, backslashes, line_end, .. } = self.dialect;
+        let (quote, escape) = (quote.unwrap_or(b'\n'), if backslashes { b'\\' } else { b'\n' });
+        if line_end == LineEnd::Cr {
+            return;
+        }
+        self.release();
+        loop {
+            self.spans.clear();
+            let (start, _) = self.split_plain(self.next, fields);
+            let end =
+                memchr::memchr3(b'\n', quote, escape, &self.buffer[start..]).map(|length| start + length);
+            match end.filter(|&end| self.buffer[end] == b'\n') {
+                Some(end) if self.spans.len() == fields && rejects(self) => {
+                    (self.next, self.next_line) = (end + 1, self.next_line + 1);
+                }
+                _ => break,
+            }
+        }
+    }
+
     /// Up to the first quote or escape, each line feed ends a record. It looks at `most` bytes.
     fn skip_plain_lines(&mut self, most: usize) {
         let Dialect { quote, backslashes, line_end, .. } = self.dialect;
@@ -228,31 +285,39 @@ impl Records {
     }
 
     fn refill(&mut self) -> Result<()> {
-        self.passed += self.next as u64;
-        self.buffer.drain(..self.next);
-        (self.start, self.next) = (0, 0);
-        if self.buffer.len() >= LONGEST_RECORD {
+        let gone = self.kept_from.unwrap_or(self.next);
+        self.passed += gone as u64;
+        self.buffer.drain(..gone);
+        (self.start, self.next, self.kept_from) = (0, self.next - gone, self.kept_from.map(|_| 0));
+        for span in &mut self.spans[..self.kept_spans] {
+            (span.start, span.end) = (span.start - gone, span.end - gone);
+        }
+        let unfinished = self.buffer.len() - self.next;
+        if unfinished >= LONGEST_RECORD {
             return Err(self.broken("starts a row of over 256 MB, as a quote that is never closed would"));
         }
-        let wanted = self.buffer.len().max(FIRST_BUFFER);
+        let wanted = unfinished.max(FIRST_BUFFER);
         let read = self.input.by_ref().take(wanted as u64).read_to_end(&mut self.buffer);
         self.ended = read.map_err(unreadable)? < wanted;
         self.is_all_ascii = self.buffer.is_ascii();
-        let Dialect { separator, quote, .. } = self.dialect;
-        let stop = |byte: u8| if self.stops[usize::from(byte)] { byte } else { separator };
-        self.marks
-            .find(&self.buffer, [separator, b'\n', stop(b'\r'), stop(b'\\'), quote.unwrap_or(separator)]);
         Ok(())
     }
 
     /// Where the record ends, and whether it is free of quotes and escapes. `None` if more must be read first.
     fn split(&mut self) -> Result<Option<(usize, bool)>> {
-        self.spans.clear();
+        self.spans.truncate(self.kept_spans);
         let (mut at, mut is_plain, dialect) = (self.next, true, self.dialect);
         loop {
-            at = self.split_plain(at);
-            if self.spans.len() >= MOST_FIELDS {
+            let mark;
+            (at, mark) = self.split_plain(at, MOST_FIELDS);
+            if self.width() >= MOST_FIELDS {
                 return Err(self.broken("has over 100,000 fields"));
+            }
+            if let Some(end) = mark
+                && let [b'\n', rest @ ..] | [b'\r', b'\n', rest @ ..] = &self.buffer[end..]
+            {
+                self.spans.push(Span { start: at, end, form: Form::Bare, escaped: false });
+                return Ok(Some((self.buffer.len() - rest.len(), is_plain)));
             }
             let (span, after) = if dialect.quote.is_some() && self.buffer.get(at).copied() == dialect.quote {
                 match self.quoted(at) {
@@ -281,21 +346,23 @@ impl Records {
         }
     }
 
-    /// Takes the fields from `start` on that have no mark but the separator after them, and says where the next starts.
-    #[inline]
-    fn split_plain(&mut self, mut start: usize) -> usize {
+    /// Takes the fields from `start` on that have no mark but the separator after them, until the record has `most`.
+    /// Says where the next starts, and where its first mark is if that was seen.
+    #[inline(always)]
+    fn split_plain(&mut self, mut start: usize, most: usize) -> (usize, Option<usize>) {
         let Dialect { separator, quote, spaced, .. } = self.dialect;
         if spaced || Some(separator) == quote || matches!(separator, b'\\' | b'\r') {
-            return start;
+            return (start, None);
         }
-        for end in self.marks.from(start) {
-            if self.buffer.get(end) != Some(&separator) || self.spans.len() >= MOST_FIELDS {
-                break;
+        let (text, spans) = (self.buffer.as_slice(), &mut self.spans);
+        for end in self.marks.find(text, start).take((self.kept_spans + most).saturating_sub(spans.len())) {
+            if text[end] != separator {
+                return (start, Some(end));
             }
-            self.spans.push(Span { start, end, form: Form::Bare, escaped: false });
+            spans.push(Span { start, end, form: Form::Bare, escaped: false });
             start = end + 1;
         }
-        start
+        (start, None)
     }
 
     fn after_spaces(&self, at: usize) -> usize {
@@ -309,7 +376,7 @@ impl Records {
         loop {
             let is_stop =
                 |&at: &usize| self.buffer.get(at).is_some_and(|&byte| self.stops[usize::from(byte)]);
-            end = self.marks.from(end).find(is_stop).unwrap_or(self.buffer.len());
+            end = self.marks.find(&self.buffer, end).find(is_stop).unwrap_or(self.buffer.len());
             match self.buffer[end..] {
                 [b'\\', ..] => (end, escaped) = ((end + 2).min(self.buffer.len()), true),
                 [b'\r', next, ..] if next != b'\n' && self.dialect.line_end != LineEnd::Cr => end += 1,

@@ -8,6 +8,10 @@ use super::dialect::footer_count;
 use super::input::{self, not_text, unreadable};
 use super::records::{Dialect, Field, Form, Records, doubtful_backslash};
 
+/// Few enough that their fields stay in a core's nearest cache.
+const GATHERED_ROWS: usize = 64;
+const GATHERED_BYTES: usize = 32 << 10;
+
 /// Where a file's rows are.
 #[derive(Clone, Debug)]
 pub(super) struct Layout {
@@ -35,6 +39,8 @@ pub(super) struct Rows {
     pub records: Records,
     layout: Layout,
     count: u64,
+    /// On which each of the gathered rows starts.
+    pub lines: Vec<u64>,
 }
 
 impl Rows {
@@ -47,7 +53,7 @@ impl Rows {
         if let Some(letters) = layout.escape_letters {
             records.allow_only_escapes(letters);
         }
-        Rows { records, layout: layout.clone(), count: 0 }
+        Rows { records, layout: layout.clone(), count: 0, lines: Vec::new() }
     }
 
     /// Moves to the next row, if there is one.
@@ -72,6 +78,32 @@ impl Rows {
                 .with_help("export it again, or give --csv footer=none"));
         }
         Ok(false)
+    }
+
+    /// In place of `advance`: moves past some rows, for `column` to give. Returns whether there may be more.
+    pub fn gather(&mut self) -> Result<bool> {
+        self.records.release();
+        self.lines.clear();
+        while self.advance()? {
+            self.lines.push(self.records.line);
+            if self.records.keep(self.layout.width) >= GATHERED_BYTES || self.lines.len() == GATHERED_ROWS {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    #[inline]
+    pub fn column(&self, at: usize) -> impl Iterator<Item = Field<'_>> {
+        self.records.kept(at, self.layout.width)
+    }
+
+    /// As `Records::skip_rejected`, unless the rows have to be counted. It does not check those that it passes.
+    #[inline]
+    pub fn skip_rejected(&mut self, fields: usize, rejects: impl FnMut(&Records) -> bool) {
+        if fields < self.layout.width && !self.layout.has_footer {
+            self.records.skip_rejected(fields, rejects);
+        }
     }
 
     #[inline]

@@ -3,7 +3,7 @@
 use rowproof_model::{Batch, Error, Fill, Hashers, Hashes, Result, RowHasher, Scan, Sieve, Value};
 
 use super::cells::{Cells, Spare};
-use super::records::Records;
+use super::records::{Form, Records};
 use super::rows::Rows;
 
 /// How many rows are read before the caller gets a chance to cancel.
@@ -67,11 +67,58 @@ fn hash(key: &RowHasher, records: &Records, columns: &[Wanted<'_>], spare: &mut 
     Ok(key.finish(sum))
 }
 
+/// Hashes one column of the gathered rows. Its fields are much alike, so that the branches on them can be predicted.
+fn add_column(
+    rows: &Rows,
+    (position, &(at, name, cells)): (usize, &Wanted<'_>),
+    Hashers { row, key }: &Hashers,
+    spare: &mut Spare,
+    (row_sums, key_sums): (&mut [u64], &mut [u64]),
+) -> Result<()> {
+    if !cells.is_plain_text() {
+        let sums = row_sums.iter_mut().zip(key_sums);
+        for (((row_sum, key_sum), field), &line) in sums.zip(rows.column(at)).zip(&rows.lines) {
+            let added = cells.read(
+                field,
+                spare,
+                #[inline(always)]
+                |value| (row.add(*row_sum, position, value), key.add(*key_sum, position, value)),
+            );
+            (*row_sum, *key_sum) = added.map_err(|error| blame(error, line, name))?;
+        }
+        return Ok(());
+    }
+    for (hashers, sums) in [(row, row_sums), (key, key_sums)] {
+        for hasher in hashers.of_column(position) {
+            for (index, (sum, field)) in sums.iter_mut().zip(rows.column(at)).enumerate() {
+                let hash = if field.text.is_empty() || field.form == Form::Null {
+                    let hash = cells.read(field, spare, |value| hasher.hash(value));
+                    hash.map_err(|error| blame(error, rows.lines[index], name))?
+                } else {
+                    hasher.hash_text(field.text)
+                };
+                *sum = sum.wrapping_add(hash);
+            }
+        }
+    }
+    Ok(())
+}
+
 impl Scan for CsvScan<'_> {
     fn fill(&mut self, batch: &mut Batch) -> Result<Fill> {
         self.start()?;
         let CsvScan { rows: Some(rows), columns, spare, sieve, .. } = self else { return Ok(Fill::More) };
+        let in_key = |&(position, _): &(usize, _)| {
+            sieve.as_ref().is_some_and(|it| !it.key.of_column(position).is_empty())
+        };
+        let leading = columns.iter().enumerate().filter(in_key).map(|(_, column)| column.0 + 1).max();
         for _ in 0..STEP_ROWS {
+            if let (Some(Sieve { key, passes }), Some(leading)) = (&*sieve, leading) {
+                // A key that cannot be read may be the header's, which the usual way tells.
+                rows.skip_rejected(leading, |record| {
+                    hash(key, record, columns, spare).is_ok_and(|hash| !passes(hash))
+                });
+            }
             if !rows.advance()? {
                 return Ok(Fill::End);
             }
@@ -97,28 +144,29 @@ impl Scan for CsvScan<'_> {
         Ok(Fill::More)
     }
 
-    fn fill_hashes(&mut self, Hashers { row, key }: &Hashers, hashes: &mut Hashes) -> Result<Fill> {
+    fn fill_hashes(&mut self, hashers: &Hashers, hashes: &mut Hashes) -> Result<Fill> {
         hashes.clear();
         self.start()?;
         let CsvScan { rows: Some(rows), columns, spare, .. } = self else { return Ok(Fill::More) };
-        for _ in 0..STEP_ROWS {
-            if !rows.advance()? {
-                return Ok(Fill::End);
-            }
-            let (mut row_sum, mut key_sum) = (row.start(), key.start());
-            for (position, column) in columns.iter().enumerate() {
-                (row_sum, key_sum) = read(
-                    &rows.records,
+        let mut has_more = true;
+        while has_more && hashes.rows.len() < STEP_ROWS {
+            has_more = rows.gather()?;
+            let first = hashes.rows.len();
+            hashes.rows.resize(first + rows.lines.len(), hashers.row.start());
+            hashes.keys.resize(first + rows.lines.len(), hashers.key.start());
+            for column in columns.iter().enumerate() {
+                add_column(
+                    rows,
                     column,
+                    hashers,
                     spare,
-                    #[inline(always)]
-                    |value| (row.add(row_sum, position, value), key.add(key_sum, position, value)),
+                    (&mut hashes.rows[first..], &mut hashes.keys[first..]),
                 )?;
             }
-            hashes.rows.push(row.finish(row_sum));
-            hashes.keys.push(key.finish(key_sum));
         }
-        Ok(Fill::More)
+        hashes.rows.iter_mut().for_each(|sum| *sum = hashers.row.finish(*sum));
+        hashes.keys.iter_mut().for_each(|sum| *sum = hashers.key.finish(*sum));
+        Ok(if has_more { Fill::More } else { Fill::End })
     }
 
     fn sift(&mut self, sieve: &Sieve) {

@@ -14,7 +14,7 @@ use rowproof_objects::Location;
 
 use crate::binary::decompressed;
 use crate::csv::input::unreadable;
-use crate::file::{Shape, TableFile};
+use crate::file::{Extent, Shape, TableFile};
 use crate::guard::caught;
 use messages::Index;
 use scan::IpcScan;
@@ -100,5 +100,9 @@ impl TableFile for IpcFile {
             |piece: u64| self.starts.get(piece as usize).copied().unwrap_or(self.index.messages.len());
         let file = self.location.open().map_err(unreadable)?;
         Ok(Box::new(IpcScan::new(&self.index, file, columns, start(pieces.start)..start(pieces.end))))
+    }
+
+    fn extent(&self, _piece: u64, _column: usize) -> Option<Extent> {
+        None
     }
 }

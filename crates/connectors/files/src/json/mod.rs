@@ -16,7 +16,7 @@ use serde_json::value::RawValue;
 
 use crate::csv::pieces::PIECE_BYTES;
 use crate::csv::settings::Settings;
-use crate::file::{Shape, TableFile};
+use crate::file::{Extent, Shape, TableFile};
 use crate::mixed::{Family, Found, Seen, Typed};
 use records::JsonRecords;
 pub(crate) use survey::Survey;
@@ -57,7 +57,14 @@ pub(crate) fn open(survey: &Arc<Survey>, advice: &Advice) -> Result<Vec<Box<dyn 
     let notes = vec![describe(survey, &typed)];
     let file = |(at, text): (usize, &survey::Text)| -> Box<dyn TableFile> {
         let (columns, pieces) = (typed.columns.clone(), text.starts.len() as u64);
-        let shape = Shape { columns, notes: notes.clone(), rows: text.rows, pieces, stored_pieces: 1 };
+        let shape = Shape {
+            columns,
+            notes: notes.clone(),
+            rows: text.rows,
+            pieces,
+            stored_pieces: 1,
+            is_by_column: false,
+        };
         Box::new(JsonFile { survey: Arc::clone(survey), at, typed: Arc::clone(&typed), shape })
     };
     Ok(survey.files.iter().enumerate().map(file).collect())
@@ -115,5 +122,9 @@ impl TableFile for JsonFile {
     fn scan(&self, columns: &[usize], pieces: Range<u64>) -> Result<Box<dyn Scan + '_>> {
         let objects = self.survey.files.get(self.at).map(|file| file.objects(pieces));
         self.typed.scan(columns, JsonRecords::new(&self.survey.keys, objects.into_iter()))
+    }
+
+    fn extent(&self, _piece: u64, _column: usize) -> Option<Extent> {
+        None
     }
 }

@@ -1,18 +1,21 @@
 //! Decoding one column of one row group, a step at a time. Memory holds one page and one dictionary of each stored
 //! column, from the first step until the last.
 
+use std::ops::Range;
 use std::sync::Arc;
 
+use arrow_array::ArrayRef;
 use arrow_schema::{ArrowError, DataType, Field, Fields};
 use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, RowSelection};
 use parquet::arrow::{ProjectionMask, parquet_to_arrow_field_levels};
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData, RowGroupMetaData};
+use parquet::schema::types::SchemaDescriptor;
 use rowproof_arrow::{Form, Values};
 use rowproof_model::{Error, Result};
 use rowproof_objects::Reader;
 
 use super::guard::broken;
-use super::pages::Chunks;
+use super::pages::{Chunks, Pages};
 use super::schema::FileColumn;
 
 /// How much is decoded at once: little enough to stay in a core's cache.
@@ -20,8 +23,8 @@ const STEP_ROWS: u64 = 1 << 15;
 const STEP_BYTES: u64 = 1 << 20;
 /// What a decoded value takes, unless its fixed length is more.
 const VALUE_BYTES: u64 = 16;
-/// Writers give up a dictionary that has grown far larger than this. The reader would then build one for each step.
-const SMALL_DICTIONARY_BYTES: i64 = 16 << 10;
+/// A selection that ends its row group asks for this many more rows, so that a column which has any is noticed.
+const BEYOND: usize = 1 << 20;
 
 pub(super) struct Group<'a> {
     file: Reader,
@@ -46,36 +49,64 @@ impl<'a> Group<'a> {
         step(self.group.columns().get(column.leaves.clone()).unwrap_or_default(), self.rows)
     }
 
-    /// For all the rows, or those that are `picked`.
-    pub(super) fn decoder(
+    /// Those of `rows`, `step` at a time.
+    pub(super) fn span(&self, rows: Range<usize>, step: usize) -> Wanted {
+        let end = if rows.end == self.rows { rows.end.saturating_add(BEYOND) } else { rows.end };
+        let some = || RowSelection::from_consecutive_ranges(std::iter::once(rows.start..end), end);
+        Wanted { selection: (rows.len() < self.rows).then(some), rows: rows.len(), step, is_scattered: false }
+    }
+
+    /// `rows` is ascending.
+    pub(super) fn scattered(&self, rows: &[usize]) -> Wanted {
+        let selection = RowSelection::from_consecutive_ranges(rows.iter().map(|&at| at..at + 1), self.rows);
+        Wanted { selection: Some(selection), rows: rows.len(), step: self.step, is_scattered: true }
+    }
+
+    pub(super) fn chunks(&self, column: &FileColumn) -> Result<&'a [ColumnChunkMetaData]> {
+        self.group.columns().get(column.leaves.clone()).ok_or_else(|| broken("a row group lacks a column"))
+    }
+
+    pub(super) fn pages(&self, chunk: &ColumnChunkMetaData) -> Result<Pages> {
+        Pages::of(&self.file, chunk, self.rows).map_err(broken)
+    }
+
+    pub(super) fn decoder(&self, column: &FileColumn, wanted: &Wanted) -> Result<Decoder> {
+        // A view copies nothing, but keeps its whole page in memory.
+        let bytes = if wanted.is_scattered { DataType::LargeBinary } else { DataType::BinaryView };
+        let pages = self.chunks(column)?.iter().map(|chunk| self.pages(chunk)).collect::<Result<_>>()?;
+        self.decoder_of(&column.schema, hint(&column.name, column.conversion.form(), &bytes), pages, wanted)
+    }
+
+    pub(super) fn decoder_of(
         &self,
-        column: &FileColumn,
-        step: usize,
-        picked: Option<&RowSelection>,
+        schema: &SchemaDescriptor,
+        hint: Field,
+        pages: Vec<Pages>,
+        wanted: &Wanted,
     ) -> Result<Decoder> {
-        let Group { ref file, metadata, group, rows, .. } = *self;
-        let chunks =
-            group.columns().get(column.leaves.clone()).ok_or_else(|| broken("a row group lacks a column"))?;
-        let bytes = match column.conversion.form() {
-            Form::Plain(_) if chunks.iter().all(has_small_dictionary) => {
-                DataType::Dictionary(Box::new(DataType::Int32), Box::new(DataType::Binary))
-            }
-            _ => DataType::BinaryView,
-        };
-        let hint = Fields::from(vec![hint(&column.name, column.conversion.form(), &bytes)]);
-        let levels = parquet_to_arrow_field_levels(&column.schema, ProjectionMask::all(), Some(&hint))
-            .map_err(broken)?;
-        let chunks = Chunks { file, metadata, group, chunks, rows };
-        let reader = ParquetRecordBatchReader::try_new_with_row_groups(
-            &levels,
-            &chunks,
-            step.min(rows),
-            picked.cloned(),
-        );
-        Ok(Decoder {
-            reader: Some(reader.map_err(broken)?),
-            rows: picked.map_or(rows, RowSelection::row_count),
-        })
+        let hint = Fields::from(vec![hint]);
+        let levels =
+            parquet_to_arrow_field_levels(schema, ProjectionMask::all(), Some(&hint)).map_err(broken)?;
+        let pages = pages.into_iter().map(|pages| Some(pages).into()).collect();
+        let chunks = Chunks { metadata: self.metadata, group: self.group, pages, rows: self.rows };
+        let (step, selection) = (wanted.step.min(wanted.rows), wanted.selection.clone());
+        let reader = ParquetRecordBatchReader::try_new_with_row_groups(&levels, &chunks, step, selection);
+        Ok(Decoder { reader: Some(reader.map_err(broken)?), rows: wanted.rows })
+    }
+}
+
+/// Which rows of a row group are decoded, and how many at a time.
+pub(super) struct Wanted {
+    selection: Option<RowSelection>,
+    pub rows: usize,
+    pub step: usize,
+    is_scattered: bool,
+}
+
+impl Wanted {
+    /// In one step.
+    pub(super) fn all(rows: usize) -> Wanted {
+        Wanted { selection: None, rows, step: rows, is_scattered: false }
     }
 }
 
@@ -93,13 +124,8 @@ fn step(chunks: &[ColumnChunkMetaData], rows: usize) -> usize {
     1 << (STEP_BYTES / row_bytes.max(1)).clamp(1, STEP_ROWS).ilog2()
 }
 
-fn has_small_dictionary(chunk: &ColumnChunkMetaData) -> bool {
-    let bytes = chunk.dictionary_page_offset().and_then(|start| chunk.data_page_offset().checked_sub(start));
-    bytes.is_some_and(|bytes| (1..=SMALL_DICTIONARY_BYTES).contains(&bytes))
-}
-
-/// Asks for byte arrays as `bytes`, which does not copy each value. The reader ignores that for the other types.
-fn hint(name: &str, form: &Form, bytes: &DataType) -> Field {
+/// Asks for byte arrays as `bytes`. The reader ignores that for the other types.
+pub(super) fn hint(name: &str, form: &Form, bytes: &DataType) -> Field {
     let kind = match form {
         Form::Plain(_) => bytes.clone(),
         Form::List(inner) | Form::Map(inner) => DataType::List(Arc::new(hint("element", inner, bytes))),
@@ -117,8 +143,12 @@ pub(super) struct Decoder {
 }
 
 impl Decoder {
-    /// The next step, which must have `rows` rows. After the last one it asks for more, which no column may have.
     pub(super) fn decode(&mut self, rows: usize) -> Result<Values> {
+        Values::of(&self.next_array(rows)?).ok_or_else(uneven)
+    }
+
+    /// The next step, which must have `rows` rows. After the last one it asks for more, which no column may have.
+    pub(super) fn next_array(&mut self, rows: usize) -> Result<ArrayRef> {
         let batch = self.reader.as_mut().and_then(Iterator::next).transpose().map_err(undecodable)?;
         let batch = batch.filter(|batch| batch.num_rows() == rows).ok_or_else(uneven)?;
         self.rows = self.rows.checked_sub(rows).ok_or_else(uneven)?;
@@ -127,7 +157,7 @@ impl Decoder {
         {
             return Err(uneven());
         }
-        batch.columns().first().and_then(|array| Values::of(array)).ok_or_else(uneven)
+        batch.columns().first().cloned().ok_or_else(uneven)
     }
 }
 

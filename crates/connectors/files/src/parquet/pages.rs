@@ -1,22 +1,25 @@
 //! The pages of one column in one row group, as the Arrow reader asks for them.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 
+use bytes::Bytes;
 use parquet::arrow::arrow_reader::RowGroups;
+use parquet::basic::{Compression, Encoding};
 use parquet::column::page::{Page, PageIterator, PageMetadata, PageReader};
 use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData, RowGroupMetaData};
 use parquet::file::serialized_reader::SerializedPageReader;
 use rowproof_objects::Reader;
 
+use super::snappy;
 use super::source::Source;
 
-/// One for each of the column's stored columns.
 pub(super) struct Chunks<'a> {
-    pub file: &'a Reader,
     pub metadata: &'a ParquetMetaData,
     pub group: &'a RowGroupMetaData,
-    pub chunks: &'a [ColumnChunkMetaData],
+    /// For each of the column's stored columns, until the reader takes them.
+    pub pages: Vec<RefCell<Option<Pages>>>,
     pub rows: usize,
 }
 
@@ -26,14 +29,8 @@ impl RowGroups for Chunks<'_> {
     }
 
     fn column_chunks(&self, at: usize) -> Result<Box<dyn PageIterator>> {
-        let chunk = self.chunks.get(at).ok_or_else(|| damaged("a row group lacks a column"))?;
-        let (start, size) = chunk.byte_range();
-        if chunk.file_path().is_some() || start.saturating_add(size) > self.file.size() {
-            return Err(damaged(&format!("the values of {} lie outside the file", chunk.column_path())));
-        }
-        let source = Arc::new(Source::new(self.file.within(start..start + size)));
-        let pages = SerializedPageReader::new(source, chunk, self.rows, None)?;
-        Ok(Box::new(OneChunk(Some(Box::new(Pages(pages))))))
+        let pages = self.pages.get(at).and_then(RefCell::take);
+        Ok(Box::new(OneChunk(Some(Box::new(pages.ok_or_else(|| damaged("a row group lacks a column"))?)))))
     }
 
     fn row_groups(&self) -> Box<dyn Iterator<Item = &RowGroupMetaData> + '_> {
@@ -61,29 +58,99 @@ impl Iterator for OneChunk {
     }
 }
 
-struct Pages(SerializedPageReader<Source>);
+pub(super) struct Pages {
+    /// One that comes before those in the file.
+    first: Option<Page>,
+    stored: Option<SerializedPageReader<Source>>,
+    /// If so, `stored` leaves them compressed.
+    is_snappy: bool,
+    /// Whether a page of anything but indexes into a dictionary is an error.
+    only_indexes: bool,
+}
+
+impl Pages {
+    pub(super) fn of(file: &Reader, chunk: &ColumnChunkMetaData, rows: usize) -> Result<Pages> {
+        let (start, size) = chunk.byte_range();
+        if chunk.file_path().is_some() || start.saturating_add(size) > file.size() {
+            return Err(damaged(&format!("the values of {} lie outside the file", chunk.column_path())));
+        }
+        let is_snappy = chunk.compression() == Compression::SNAPPY;
+        let as_stored = || chunk.clone().into_builder().set_compression(Compression::UNCOMPRESSED).build();
+        let as_stored = is_snappy.then(as_stored).transpose()?;
+        let source = Arc::new(Source::new(file.within(start..start + size)));
+        let stored = SerializedPageReader::new(source, as_stored.as_ref().unwrap_or(chunk), rows, None)?;
+        Ok(Pages { first: None, stored: Some(stored), is_snappy, only_indexes: false })
+    }
+
+    pub(super) fn only(page: Page) -> Pages {
+        Pages { first: Some(page), stored: None, is_snappy: false, only_indexes: false }
+    }
+
+    /// For pages whose own dictionary has been read.
+    pub(super) fn indexes_into(self, dictionary: Page) -> Pages {
+        Pages { first: Some(dictionary), only_indexes: true, ..self }
+    }
+}
+
+pub(super) fn is_indexed(encoding: Encoding) -> bool {
+    matches!(encoding, Encoding::PLAIN_DICTIONARY | Encoding::RLE_DICTIONARY)
+}
+
+fn decompress(page: &mut Page) -> Option<()> {
+    let (buf, levels) = match page {
+        Page::DataPageV2 { is_compressed: false, .. } => return Some(()),
+        Page::DataPageV2 { buf, def_levels_byte_len, rep_levels_byte_len, .. } => {
+            (buf, def_levels_byte_len.checked_add(*rep_levels_byte_len)?)
+        }
+        Page::DataPage { buf, .. } | Page::DictionaryPage { buf, .. } => (buf, 0),
+    };
+    let (levels, compressed) = buf.split_at_checked(levels as usize)?;
+    // Some writers store nothing at all for no values.
+    if !compressed.is_empty() {
+        *buf = Bytes::from(snappy::decompress(levels, compressed)?);
+    }
+    Some(())
+}
 
 impl PageReader for Pages {
     fn get_next_page(&mut self) -> Result<Option<Page>> {
-        match self.0.get_next_page()? {
+        let (None, Some(stored)) = (&self.first, &mut self.stored) else { return Ok(self.first.take()) };
+        let Some(mut page) = stored.get_next_page()? else { return Ok(None) };
+        if self.only_indexes && !(page.is_data_page() && is_indexed(page.encoding())) {
+            return Err(damaged("a page does not use its dictionary"));
+        }
+        if self.is_snappy {
+            decompress(&mut page).ok_or_else(|| damaged("a compressed page is damaged"))?;
+        }
+        match page {
             // The crate would take memory for as many entries as the dictionary claims.
-            Some(Page::DictionaryPage { buf, num_values, .. }) if num_values as usize / 8 > buf.len() => {
+            Page::DictionaryPage { buf, num_values, .. } if num_values as usize / 8 > buf.len() => {
                 Err(damaged("a dictionary is damaged"))
             }
-            page => Ok(page),
+            page => Ok(Some(page)),
         }
     }
 
     fn peek_next_page(&mut self) -> Result<Option<PageMetadata>> {
-        self.0.peek_next_page()
+        match (&self.first, &mut self.stored) {
+            (Some(page), _) => Ok(Some(PageMetadata {
+                num_rows: None,
+                num_levels: page.is_data_page().then(|| page.num_values() as usize),
+                is_dict: page.is_dictionary_page(),
+            })),
+            (None, stored) => stored.as_mut().map_or(Ok(None), PageReader::peek_next_page),
+        }
     }
 
     fn skip_next_page(&mut self) -> Result<()> {
-        self.0.skip_next_page()
+        match (self.first.take(), &mut self.stored) {
+            (None, Some(stored)) => stored.skip_next_page(),
+            _ => Ok(()),
+        }
     }
 
     fn at_record_boundary(&mut self) -> Result<bool> {
-        self.0.at_record_boundary()
+        self.stored.as_mut().map_or(Ok(true), PageReader::at_record_boundary)
     }
 }
 

@@ -1,19 +1,23 @@
 //! Turning row groups into rows, or a column at a time into hashes.
 
 use std::ops::Range;
+use std::sync::Arc;
 
-use parquet::arrow::arrow_reader::RowSelection;
 use parquet::file::metadata::ParquetMetaData;
+use roaring::RoaringTreemap;
 use rowproof_arrow::{Meaning, Spare, Values};
 use rowproof_model::{Batch, Error, Fill, Hashers, Hashes, Result, RowHasher, Scan, Sieve};
 use rowproof_objects::Reader;
 
-use super::column::{Decoder, Group};
+use super::column::{Decoder, Group, Wanted};
+use super::deleted::Deleted;
 use super::guard::{broken, guarded};
+use super::hash::ColumnHasher;
+use super::pieces::Piece;
 use super::schema::FileColumn;
 
-/// So many steps of one column, up to so many rows, are hashed before the next column's. If they are the whole row group, only one column's
-/// pages are in memory at a time.
+/// So many steps of one column, up to so many rows, are hashed before the next column's. If they are the whole row
+/// group, only one column's pages are in memory at a time.
 const STEPS_HASHED: usize = 128;
 const MOST_HASHED: usize = 1 << 17;
 /// The rows that pass a sieve are decoded at the end of their row group, or once there are so many.
@@ -27,8 +31,12 @@ pub(super) struct ParquetScan<'a> {
     columns: Vec<&'a FileColumn>,
     /// The row groups that have not been started.
     groups: Range<u64>,
+    /// The row at which the next of them starts, and that at which the last ends.
+    start: usize,
+    end: usize,
     /// The first row group that has not been prefetched.
     prefetched: u64,
+    deleted: Option<Arc<RoaringTreemap>>,
     pass: Option<Pass<'a>>,
     rows: Rows,
     sieve: Option<Sieve>,
@@ -38,12 +46,13 @@ pub(super) struct ParquetScan<'a> {
 /// The way through one row group.
 struct Pass<'a> {
     group: Group<'a>,
-    /// The first row that has been neither hashed nor handed to `Rows`.
-    next: usize,
+    /// Those that have been neither hashed nor handed to `Rows`.
+    rows: Range<usize>,
     /// For each column, once it is hashed.
-    decoders: Vec<Option<Decoder>>,
+    hashers: Vec<Option<ColumnHasher>>,
     /// The rows that have passed the sieve, and are still to be decoded.
     picked: Vec<usize>,
+    deleted: Option<Deleted>,
 }
 
 /// Rows on their way into batches.
@@ -55,6 +64,10 @@ struct Rows {
     decoded: Vec<Values>,
     /// The positions in `decoded` that no batch has yet.
     unused: Range<usize>,
+    /// Those that are to be left out, and the next row to be decoded.
+    deleted: Option<(Deleted, usize)>,
+    /// For the positions in `decoded`, or empty.
+    is_deleted: Vec<bool>,
 }
 
 impl<'a> ParquetScan<'a> {
@@ -62,21 +75,37 @@ impl<'a> ParquetScan<'a> {
         metadata: &'a ParquetMetaData,
         file: Reader,
         columns: Vec<&'a FileColumn>,
-        groups: Range<u64>,
+        (first, last): (&Piece, &Piece),
+        deleted: Option<Arc<RoaringTreemap>>,
     ) -> Self {
-        let (rows, spare) = (Rows::default(), Spare::default());
-        ParquetScan { metadata, file, columns, groups, prefetched: 0, pass: None, rows, sieve: None, spare }
+        ParquetScan {
+            metadata,
+            file,
+            columns,
+            groups: first.group as u64..last.group as u64 + 1,
+            start: first.rows.start,
+            end: last.rows.end,
+            prefetched: 0,
+            deleted,
+            pass: None,
+            rows: Rows::default(),
+            sieve: None,
+            spare: Spare::default(),
+        }
     }
 
     /// Goes on to a row group that has rows left, unless there is none.
     fn find_rows(&mut self) -> Result<()> {
-        while self.pass.as_ref().is_none_or(|pass| pass.next == pass.group.rows) {
+        while self.pass.as_ref().is_none_or(|pass| pass.rows.is_empty()) {
             self.pass = None;
             let Some(number) = self.groups.next() else { break };
             self.prefetch(number);
-            let (group, decoders) =
-                (Group::new(&self.file, self.metadata, number)?, self.columns.iter().map(|_| None).collect());
-            self.pass = Some(Pass { group, next: 0, decoders, picked: Vec::new() });
+            let group = Group::new(&self.file, self.metadata, number)?;
+            let rows =
+                std::mem::take(&mut self.start)..if self.groups.is_empty() { self.end } else { group.rows };
+            let hashers = self.columns.iter().map(|_| None).collect();
+            let deleted = self.deleted.as_ref().map(|rows| Deleted::new(rows, self.metadata, number));
+            self.pass = Some(Pass { group, rows, hashers, picked: Vec::new(), deleted });
         }
         Ok(())
     }
@@ -110,17 +139,19 @@ impl<'a> ParquetScan<'a> {
         self.find_rows()?;
         let Some(pass) = &mut self.pass else { return Ok(Fill::End) };
         let Some(Sieve { key, passes }) = &self.sieve else {
-            pass.next = pass.group.rows;
-            self.rows = Rows::new(&pass.group, &self.columns, None)?;
+            let deleted = pass.deleted.clone().map(|deleted| (deleted, pass.rows.start));
+            let wanted = pass.group.span(std::mem::take(&mut pass.rows), pass.group.step);
+            self.rows = Rows { deleted, ..Rows::new(&pass.group, &self.columns, &wanted)? };
             return Ok(Fill::More);
         };
-        let (first, mut hashes) = (pass.next, Vec::new());
+        let (first, mut hashes) = (pass.rows.start, Vec::new());
         pass.hash(&self.columns, &mut self.spare, &mut [(key, &mut hashes)])?;
-        pass.picked.extend((first..).zip(hashes).filter(|&(_, hash)| passes(hash)).map(|(at, _)| at));
-        if pass.picked.len() >= MOST_PICKED || (pass.next == pass.group.rows && !pass.picked.is_empty()) {
-            let ranges = pass.picked.drain(..).map(|at| at..at + 1);
-            let picked = RowSelection::from_consecutive_ranges(ranges, pass.group.rows);
-            self.rows = Rows::new(&pass.group, &self.columns, Some(&picked))?;
+        let passed = (first..).zip(hashes).filter(|&(_, hash)| passes(hash)).map(|(at, _)| at);
+        pass.picked
+            .extend(passed.filter(|&at| !pass.deleted.as_ref().is_some_and(|deleted| deleted.has(at))));
+        if pass.picked.len() >= MOST_PICKED || (pass.rows.is_empty() && !pass.picked.is_empty()) {
+            let wanted = pass.group.scattered(&std::mem::take(&mut pass.picked));
+            self.rows = Rows::new(&pass.group, &self.columns, &wanted)?;
         }
         Ok(Fill::More)
     }
@@ -135,47 +166,41 @@ impl Pass<'_> {
         lists: &mut [(&RowHasher, &mut Vec<u64>)],
     ) -> Result<()> {
         let window = (self.group.step * STEPS_HASHED).min(MOST_HASHED);
-        let rows = (self.group.rows - self.next).min(window);
+        let rows = self.rows.len().min(window);
         lists.iter_mut().for_each(|(hasher, sums)| sums.resize(rows, hasher.start()));
-        for (position, (column, decoder)) in columns.iter().zip(&mut self.decoders).enumerate() {
-            if lists.iter().all(|(hasher, _)| hasher.of_column(position).is_empty()) {
+        let (hashers, mut sums): (Vec<&RowHasher>, Vec<&mut [u64]>) =
+            lists.iter_mut().map(|(hasher, sums)| (*hasher, sums.as_mut_slice())).unzip();
+        for (position, (&column, slot)) in columns.iter().zip(&mut self.hashers).enumerate() {
+            let uses = hashers.iter().enumerate();
+            let uses =
+                uses.flat_map(|(list, all)| all.of_column(position).iter().map(move |one| (one, list)));
+            let uses = Vec::from_iter(uses);
+            if uses.is_empty() {
                 continue;
             }
-            let step = self.group.step_of(column).min(window);
-            let decoder = match decoder {
-                Some(decoder) => decoder,
-                None => decoder.insert(self.group.decoder(column, step, None)?),
-            };
-            for start in (0..rows).step_by(step) {
-                let part = start..rows.min(start + step);
-                let values = decoder.decode(part.len())?;
-                for (hasher, sums) in lists.iter_mut() {
-                    for hasher in hasher.of_column(position) {
-                        let hashed = column.conversion.hash(&values, hasher, spare, &mut sums[part.clone()]);
-                        hashed.ok_or_else(|| misfit(column))?;
-                    }
-                }
-            }
+            let steps = (self.rows.clone(), self.group.step_of(column).min(window));
+            let mut hasher =
+                slot.take().map_or_else(|| ColumnHasher::new(&self.group, column, steps, &uses), Ok)?;
+            hasher.add((&self.group, column), &uses, spare, &mut sums)?;
+            *slot = Some(hasher).filter(|_| rows < self.rows.len());
         }
-        for (hasher, sums) in lists {
+        for (hasher, sums) in hashers.iter().zip(sums) {
             sums.iter_mut().for_each(|sum| *sum = hasher.finish(*sum));
         }
-        self.next += rows;
+        self.rows.start += rows;
         Ok(())
     }
 }
 
 impl Rows {
-    fn new(group: &Group<'_>, columns: &[&FileColumn], picked: Option<&RowSelection>) -> Result<Rows> {
-        let decoders =
-            columns.iter().map(|column| group.decoder(column, group.step, picked)).collect::<Result<_>>()?;
-        let undecoded = picked.map_or(group.rows, RowSelection::row_count);
-        Ok(Rows { decoders, step: group.step, undecoded, ..Rows::default() })
+    fn new(group: &Group<'_>, columns: &[&FileColumn], wanted: &Wanted) -> Result<Rows> {
+        let decoders = columns.iter().map(|column| group.decoder(column, wanted)).collect::<Result<_>>()?;
+        Ok(Rows { decoders, step: wanted.step, undecoded: wanted.rows, ..Rows::default() })
     }
 
     fn fill(&mut self, columns: &[&FileColumn], spare: &mut Spare, batch: &mut Batch) -> Result<Fill> {
         loop {
-            for at in self.unused.by_ref() {
+            for at in self.unused.by_ref().filter(|&at| self.is_deleted.get(at) != Some(&true)) {
                 for (column, values) in columns.iter().zip(&self.decoded) {
                     column.conversion.push(values, at, spare, batch.cells()).ok_or_else(|| misfit(column))?;
                 }
@@ -192,13 +217,17 @@ impl Rows {
             for decoder in &mut self.decoders {
                 self.decoded.push(decoder.decode(rows)?);
             }
+            if let Some((deleted, next)) = &mut self.deleted {
+                self.is_deleted = deleted.mask(*next..*next + rows);
+                *next += rows;
+            }
             (self.undecoded, self.unused) = (self.undecoded - rows, 0..rows);
         }
     }
 }
 
 #[cold]
-fn misfit(column: &FileColumn) -> Error {
+pub(super) fn misfit(column: &FileColumn) -> Error {
     if !column
         .conversion
         .form()
@@ -220,11 +249,20 @@ impl Scan for ParquetScan<'_> {
         guarded(|| {
             self.find_rows()?;
             let Some(pass) = &mut self.pass else { return Ok(Fill::End) };
+            let first = pass.rows.start;
             pass.hash(
                 &self.columns,
                 &mut self.spare,
                 &mut [(row, &mut hashes.rows), (key, &mut hashes.keys)],
             )?;
+            if let Some(is_deleted) =
+                pass.deleted.as_ref().map(|deleted| deleted.mask(first..pass.rows.start))
+            {
+                for list in [&mut hashes.rows, &mut hashes.keys] {
+                    let mut is_deleted = is_deleted.iter();
+                    list.retain(|_| is_deleted.next() == Some(&false));
+                }
+            }
             Ok(Fill::More)
         })
     }

@@ -17,7 +17,7 @@ use crate::csv::dialect::{SAMPLED_RECORDS, Sniffed};
 use crate::csv::header::{self, Heading, numbered};
 use crate::csv::reading::has_sure_names;
 use crate::csv::settings::Settings;
-use crate::file::{Shape, TableFile};
+use crate::file::{Extent, Shape, TableFile};
 use crate::mixed::{Family, Found, Records, Seen, Typed};
 use records::{Grid, SheetRecords, reference};
 pub(crate) use sheet::Sheet;
@@ -55,6 +55,7 @@ pub(crate) fn open(sheet: Arc<Sheet>, advice: &Advice) -> Result<Box<dyn TableFi
         rows,
         pieces: sheet.blocks().max(1),
         stored_pieces: 1,
+        is_by_column: false,
     };
     Ok(Box::new(SheetFile { sheet, grid, typed, shape }))
 }
@@ -147,5 +148,9 @@ impl TableFile for SheetFile {
 
     fn scan(&self, columns: &[usize], pieces: Range<u64>) -> Result<Box<dyn Scan + '_>> {
         self.typed.scan(columns, SheetRecords { rows: self.sheet.rows(pieces), grid: &self.grid })
+    }
+
+    fn extent(&self, _piece: u64, _column: usize) -> Option<Extent> {
+        None
     }
 }
