@@ -112,10 +112,12 @@ fn settings(table: Option<String>, options: &Options, is_redacted: bool) -> Sett
     let entry = |(spec, texts): (&Spec, Vec<String>)| {
         (spec.key().to_owned(), texts.iter().map(|text| recorded(spec, text, is_redacted)).collect())
     };
-    Settings {
-        table,
-        given: options.given().filter(|(spec, _)| spec.bears_on_verdict()).map(entry).collect(),
-    }
+    // Another version's preset may stand for other columns.
+    let left_out = options.target_pipeline.map(|pipeline| {
+        ("left_out".to_owned(), pipeline.columns().iter().map(|&name| name.to_owned()).collect())
+    });
+    let given = options.given().filter(|(spec, _)| spec.bears_on_verdict()).map(entry);
+    Settings { table, given: given.chain(left_out).collect() }
 }
 
 /// SQL and a soft delete's marks may quote a row's values, and SQL that reaches another server may log in to it.

@@ -41,6 +41,10 @@ impl Suggestions {
 
     /// Whether a repair or a refresh could write to the target.
     pub fn can_fix(&self) -> bool {
+        let scope = &self.request.scope;
+        if scope.pipeline.is_some() || !scope.latest.target.is_empty() {
+            return false;
+        }
         match self.vias.target {
             Some(_) => !rowproof_connectors::agent::is_files(&self.addresses.target),
             None => !rowproof_connectors::is_files(&self.addresses.target),

@@ -2,6 +2,7 @@
 
 mod context;
 pub mod explain;
+mod latest;
 mod live;
 mod locate;
 mod lookup;
@@ -28,7 +29,8 @@ mod watch;
 pub use context::threads::ticking;
 pub use context::{Clock, Context, Progress, Stop, SystemClock};
 pub use options::{
-    Batching, HIDDEN, Live, Request, Scope, SoftDelete, Strategy, TableScope, quoted_column, shown_sql,
+    Batching, HIDDEN, Live, Pipeline, Request, Scope, SoftDelete, Strategy, TableScope, quoted_column,
+    shown_sql,
 };
 pub use plan::Topology;
 pub use prior_run::{PriorRun, PriorTable, compare_from};

@@ -7,7 +7,7 @@ mod secrets;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use rowproof_model::{Ignore, Method, Mode, Sides};
+use rowproof_model::{Ignore, Method, Mode, Sides, worded};
 use serde::{Deserialize, Serialize};
 
 use crate::EpochUnit;
@@ -38,8 +38,8 @@ impl Request {
 
 /// Settings that override the request's scope for each selected table that `table` matches. Entries apply in order.
 ///
-/// `key`, `columns`, `time_zone`, and each side's soft delete and query replace what is beneath them, if they are
-/// given. The other lists are added to, so that all filters must hold, and for one column the later entry wins. A
+/// `key`, `columns`, `time_zone`, `pipeline`, and each side's soft delete, version and query replace what is beneath
+/// them, if they are given. The other lists are added to, so that all filters must hold, and for one column the later entry wins. A
 /// switch that is on stays on. It is an error if an entry without a glob names a table that neither side has.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -81,10 +81,39 @@ pub struct Scope {
     /// Like `write_expressions`, for a column that is not compared and is written only by an insert.
     pub insert_expressions: Vec<(String, String)>,
     pub soft_deletes: Sides<Option<SoftDelete>>,
+    /// The columns of that side that order a key's versions, the weightiest first. Only the newest version counts.
+    #[serde(skip_serializing_if = "is_unset")]
+    pub latest: Sides<Vec<String>>,
+    /// What writes the target, and adds columns of its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pipeline: Option<Pipeline>,
     /// A query that is read in place of that side's table, which need not exist.
     pub queries: Sides<Option<String>>,
     /// Options for reading that side's CSV files, as `KEY=VALUE`.
     pub csv: Sides<Vec<String>>,
+}
+
+fn is_unset(lists: &Sides<Vec<String>>) -> bool {
+    lists.all(Vec::is_empty)
+}
+
+worded! {
+    /// A product that copies tables, and whose added columns rowproof knows.
+    #[non_exhaustive]
+    pub enum Pipeline {
+        /// Fivetran, in soft delete or history mode.
+        Fivetran = "fivetran",
+        /// Airbyte's typed tables.
+        Airbyte = "airbyte",
+        /// Debezium's events, flattened by `ExtractNewRecordState`.
+        Debezium = "debezium",
+        /// PeerDB.
+        PeerDb = "peerdb",
+        /// Estuary's materializations.
+        Estuary = "estuary",
+        /// Sling.
+        Sling = "sling",
+    }
 }
 
 /// A column that marks rows as deleted. Such rows count as absent.

@@ -52,7 +52,7 @@ pub use rowproof_app::shard::{Cluster, Sharding};
 pub use rowproof_app::{
     Action, Deadline, Endpoint, Filter, Format, Job, Options, Resume, Shard, TableOptions,
 };
-pub use rowproof_engine::{EpochUnit, SoftDelete};
+pub use rowproof_engine::{EpochUnit, Pipeline, SoftDelete};
 pub use rowproof_model::structure::Object;
 pub use rowproof_model::{ErrorKind, Ignore, Kind, Method, Mode, Reason, Sides, Triggers, Verdict};
 pub use structure::StructureDifference;

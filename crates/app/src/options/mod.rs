@@ -13,7 +13,7 @@ mod written;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use rowproof_engine::{EpochUnit, SoftDelete};
+use rowproof_engine::{EpochUnit, Pipeline, SoftDelete};
 use rowproof_model::{Ignore, Kind, Method, Mode, Sides, Triggers};
 
 pub use self::spec::{Content, Form, Group, Spec};
@@ -217,6 +217,12 @@ options! {
         target_soft_delete: Option<SoftDelete> = SOFT_DELETE, ANY;
         /// The same for the source's
         source_soft_delete: Option<SoftDelete> = SOFT_DELETE, ANY;
+        /// The target keeps versions of its rows: take each key's newest, by these columns
+        target_latest: Vec<String> = COLUMNS, ANY;
+        /// The same for the source
+        source_latest: Vec<String> = COLUMNS, ANY;
+        /// This pipeline writes the target: honour its deletes and versions, and leave out its columns
+        target_pipeline: Option<Pipeline> = PIPELINE, ANY;
         /// Read this query in place of the source's table
         source_query: Option<String> = QUERY, ANY;
         /// Read this query in place of the target's table, which then cannot be repaired

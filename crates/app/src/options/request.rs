@@ -39,6 +39,9 @@ scope_fields! {
     insert_expression = insert_expressions,
     source_soft_delete = soft_deletes.source,
     target_soft_delete = soft_deletes.target,
+    source_latest = latest.source,
+    target_latest = latest.target,
+    target_pipeline = pipeline,
     source_query = queries.source,
     target_query = queries.target,
 }

@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use rowproof_engine::{EpochUnit, SoftDelete, quoted_column};
+use rowproof_engine::{EpochUnit, Pipeline, SoftDelete, quoted_column};
 use rowproof_model::structure::Object;
 use rowproof_model::{Ignore, Kind, Method, Mode, Sides, Triggers};
 
@@ -88,6 +88,7 @@ pub(super) const MODE: Syntax<Mode> = words!("MODE", Mode);
 pub(super) const METHOD: Syntax<Method> = words!("METHOD", Method);
 pub(super) const FORMAT: Syntax<Format> = words!("FORMAT", Format);
 pub(super) const TRIGGERS: Syntax<Triggers> = words!("TRIGGERS", Triggers);
+pub(super) const PIPELINE: Syntax<Pipeline> = words!("PIPELINE", Pipeline);
 pub(super) const KINDS: Syntax<Kind> = words!("KINDS", Kind).list();
 
 pub(super) const SWITCH: Syntax<()> =

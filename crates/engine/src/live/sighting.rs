@@ -40,7 +40,8 @@ fn compare_versions(reader: &Reader<'_>, window: &Window, reads: &Reads<'_>) -> 
         return Ok(if first == last { Sighting::Unwritten } else { Sighting::Unknown });
     }
     // A version tells of one row, and not of the others that share its key.
-    if !reader.plan.has_unique_key(Side::Source) || [first, target, last].iter().any(|rows| rows.len() > 1) {
+    let is_whole_story = reader.plan.has_unique_key(Side::Source) && !reader.plan.picking.source.is_needed();
+    if !is_whole_story || [first, target, last].iter().any(|rows| rows.len() > 1) {
         return Ok(Sighting::Written);
     }
     // The log does not tell whether a version passes a filter.

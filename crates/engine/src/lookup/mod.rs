@@ -11,6 +11,7 @@ use rowproof_model::{Keying, Only, Output, Range, Read, Result, Row, RowBuf, Sid
 use serde::{Deserialize, Serialize};
 
 use crate::Batching;
+use crate::latest::{Newest, Picker};
 use crate::merge::FindingRef;
 use crate::plan::TablePlan;
 use crate::scan::Reader;
@@ -140,33 +141,72 @@ impl<'a> Fetcher<'a> {
         (batching, full_scan): (Batching, FullScan),
         execute: &mut Execute<'_>,
     ) -> Result<Vec<KeyRows>> {
-        let (mut rules, mut key) = (self.plan.row_rules(), Vec::new());
         let mut groups = vec![KeyRows::default(); lookups.len()];
-        let mut ask = |members: &[usize], only: Option<Only<'_>>| {
-            let members: HashMap<&[u8], usize> =
-                members.iter().map(|&at| (lookups[at].key.as_slice(), at)).collect();
-            execute(&self.read(only), &mut |row| {
-                key.clear();
-                rules.write_key(self.side, row, &mut key);
-                let Some(&at) = members.get(key.as_slice()) else { return };
+        let mut each_row = |fetcher: Fetcher<'_>, take: &mut dyn FnMut(usize, Row<'_>) -> Result<()>| {
+            fetcher.each_row(lookups, (batching, full_scan), execute, take)
+        };
+        let picking = &self.plan.picking[self.side];
+        if picking.is_needed() {
+            let mut picker = Picker::new(self.plan, self.side, self.columns.len());
+            picker.with_deleted = self.with_deleted;
+            let (mut newest, plain) =
+                (vec![Newest::default(); lookups.len()], Fetcher { versioned: false, ..*self });
+            if let Some(bare) = self.plan.bare_versions(self.side).filter(|_| self.filtered) {
+                each_row(Fetcher { columns: &bare, filtered: false, ..plain }, &mut |at, row| {
+                    picker.see(&mut newest[at], row.split_at(self.plan.subject.key_len).1)
+                })?;
+            }
+            each_row(Fetcher { columns: &picking.after(self.columns), ..plain }, &mut |at, row| {
+                picker.see(&mut newest[at], row)
+            })?;
+            groups
+                .iter_mut()
+                .zip(newest)
+                .for_each(|(group, newest)| group.rows.extend(newest.rows().cloned()));
+        } else {
+            each_row(*self, &mut |at, row| {
                 let (row, version) =
                     if self.versioned { row.split_at(self.columns.len()) } else { (row, Row::default()) };
                 groups[at].rows.push(row.to_buf());
                 groups[at].versions.extend(version.get(0).and_then(|version| version.as_i128()));
-            })
-        };
-        if self.plan.tables[self.side].is_file {
-            self.ask_file(lookups, &mut ask)?;
-        } else {
-            queries::plan(self, lookups, batching, full_scan)
-                .iter()
-                .try_for_each(|query| ask(&query.members, query.only()))?;
+                Ok(())
+            })?;
         }
         for group in &mut groups {
             group.rows.sort_unstable();
             group.versions.sort_unstable();
         }
         Ok(groups)
+    }
+
+    /// Passes each stored row of `lookups` to `take`, after the position of its key.
+    fn each_row(
+        &self,
+        lookups: &[&RowLookup],
+        (batching, full_scan): (Batching, FullScan),
+        execute: &mut Execute<'_>,
+        take: &mut dyn FnMut(usize, Row<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let (mut rules, mut key) = (self.plan.row_rules(), Vec::new());
+        let mut ask = |members: &[usize], only: Option<Only<'_>>| {
+            let members: HashMap<&[u8], usize> =
+                members.iter().map(|&at| (lookups[at].key.as_slice(), at)).collect();
+            let mut taken = Ok(());
+            execute(&self.read(only), &mut |row| {
+                key.clear();
+                rules.write_key(self.side, row, &mut key);
+                if let Some(&at) = members.get(key.as_slice()).filter(|_| taken.is_ok()) {
+                    taken = take(at, row);
+                }
+            })?;
+            taken
+        };
+        if self.plan.tables[self.side].is_file {
+            return self.ask_file(lookups, &mut ask);
+        }
+        queries::plan(self, lookups, batching, full_scan)
+            .iter()
+            .try_for_each(|query| ask(&query.members, query.only()))
     }
 
     /// A file is searched by the key bytes themselves, which finds a key however it is spelled.
@@ -199,7 +239,7 @@ impl<'a> Fetcher<'a> {
         let filter = match (self.filtered, self.with_deleted) {
             (true, false) => read.filter,
             (true, true) => self.plan.filters[self.side].as_deref(),
-            (false, false) => self.plan.markers[self.side].as_ref().map(|marker| marker.undeleted.as_str()),
+            (false, false) => self.plan.undeleted[self.side].as_deref(),
             (false, true) => None,
         };
         Read { only, range: &Range::All, filter, ..read }

@@ -57,7 +57,7 @@ pub(crate) fn compare_group(
 ) -> Result<Vec<Finding>> {
     let mut merger = Merger::new(plan, strategy, Vec::new());
     match (rows.source, rows.target) {
-        (source, target) if source == target => {}
+        (source, target) if source == target && (source.len() < 2 || !merger.pairs_once) => {}
         ([source], [target]) => merger.pair(&[], Sides { source, target }.map(RowBuf::as_row))?,
         _ => {
             let mut supplies = rows.map(|rows| {

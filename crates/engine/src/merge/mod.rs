@@ -57,6 +57,8 @@ pub(crate) struct Merger<'a, F> {
     strategy: &'a Strategy,
     /// Whether rows that share a key are identical, so that they can be paired as they arrive.
     pairs_in_turn: bool,
+    /// Whether a side keeps versions. Its key then repeats only in a tie, which must not pair off.
+    pairs_once: bool,
     pub findings: F,
     pub leniencies: Leniencies,
     /// The last key that was compared. When a cancelled chunk is read again, rows up to it are only counted.
@@ -68,12 +70,14 @@ pub(crate) struct Merger<'a, F> {
 impl<'a, F: FindingSink> Merger<'a, F> {
     pub(crate) fn new(plan: &'a TablePlan, strategy: &'a Strategy, findings: F) -> Self {
         // An ordered read can be cancelled between two copies of a row, so there they are gathered first.
-        let pairs_in_turn = plan.subject.key_len == plan.rules.len() && !plan.ordered;
+        let pairs_once = plan.has_any_versions();
+        let pairs_in_turn = plan.subject.key_len == plan.rules.len() && !plan.ordered && !pairs_once;
         let rules = plan.row_rules();
         Merger {
             rules,
             strategy,
             pairs_in_turn,
+            pairs_once,
             findings,
             leniencies: Leniencies::new(),
             done: None,

@@ -100,12 +100,15 @@ impl<F: FindingSink> Merger<'_, F> {
     ) -> Result<()> {
         let rows = |at: Sides<usize>| Sides::from_fn(|side| waiting[side][at[side]].as_row());
         let counts = waiting.as_ref().map(Vec::len);
-        let pairs = if lenient {
+        let mut pairs = if lenient {
             maximum_matching(counts, |at| self.rules.judge(rows(at)))
         } else {
             let in_turn = (0..counts.source.min(counts.target)).map(|at| Sides { source: at, target: at });
             in_turn.filter(|&at| self.rules.judge(rows(at))).collect()
         };
+        if self.pairs_once {
+            pairs.truncate(last_pairs.is_empty().into());
+        }
         if !pairs.is_empty() {
             let distinct = if lenient { &pairs[..] } else { &pairs[..1] };
             *last_pairs = distinct.iter().map(|&at| rows(at).map(Row::to_buf)).collect();

@@ -73,14 +73,14 @@ pub(super) fn walk(reader: &Reader<'_>, side: Side, probes: &mut Queue<Probe>) -
     let (rules, positions, probe) =
         (reader.plan.row_rules(), Queue::new(&reader.strategy.temp_dir), probes.pop()?);
     let mut walker = Walker { side, rules, probes, probe, positions, passed: 0, equal: (0, 0), carried: 0 };
-    if reader.plan.ordered {
+    if reader.plan.ordered && !reader.plan.picking[side].is_needed() {
         along_index(reader, &mut walker)?;
     } else {
         let span = Span::Table { threads: reader.strategy.threads };
-        let mut sorted = reader.sort(span, side, None, reader.strategy.sort_memory() / 2)?;
-        while walker.probe.is_some() && sorted.next(|record| walker.pass(record.key, record.row))? {
+        reader.sort(span, side, None, reader.strategy.sort_memory() / 2)?.each(|key, row| {
             reader.check_running()?;
-        }
+            walker.pass(key, row).map(|()| walker.probe.is_some())
+        })?;
     }
     while let Some(probe) = walker.probe.take() {
         walker.answer(&probe, None)?;
@@ -151,7 +151,7 @@ fn along_index(reader: &Reader<'_>, walker: &mut Walker<'_, '_>) -> Result<()> {
         }
         let range = axis.range(plan, side, chunk);
         let part = Part { side, range: &range, only: None, indivisible: chunk.indivisible };
-        let output = plan.in_key_order(side);
+        let output = plan.in_key_order(side, &plan.columns[side]);
         let (mut reached, mut key) = (Reached::default(), Vec::new());
         reader.each_batch(part, output, |batch| {
             for row in batch.rows() {

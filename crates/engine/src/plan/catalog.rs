@@ -197,7 +197,10 @@ impl<'a> Catalog<'a> {
             if globs.source == globs.target {
                 limits.target.map_or(source, |limit| limit.fit(source, all)).to_owned()
             } else {
-                globs.target.around(globs.source.stem(source))
+                let name = globs.target.around(globs.source.stem(source));
+                let Some(limit) = limits.target.filter(|limit| limit.cut(&name) != name) else { return name };
+                let all = Vec::from_iter(all.map(|other| globs.target.around(globs.source.stem(other))));
+                limit.fit(&name, all.iter().map(String::as_str)).to_owned()
             }
         };
         let pair = |entries: Sides<Option<&TableEntry>>| {
@@ -205,9 +208,23 @@ impl<'a> Catalog<'a> {
             let lacking = names.source.as_ref().filter(|_| names.target.is_none()).zip(schema);
             let to_create = lacking
                 .map(|(source, schema)| TableName { schema: schema.clone(), name: new_name(&source.name) });
-            Pair { to_create, ..Pair::of(names) }
+            let likeness = names.source.as_ref().zip(names.target.as_ref()).and_then(|(source, target)| {
+                let names = Sides { source: source.name.as_str(), target: target.name.as_str() };
+                likeness_note(Sides::from_fn(|side| stem(globs, side, names[side])), names.target)
+            });
+            Pair { to_create, likeness, ..Pair::of(names) }
         };
-        pair_matching(globs, tables, |entry| &entry.name.name, limits).into_iter().map(pair).collect()
+        let partners = |stems: Sides<&[&str]>| {
+            let is_whole = globs.source == globs.target;
+            let mut partners = names::pair_loosely(stems, limits.map(|it| it.filter(|_| is_whole)));
+            if let Some(limit) = limits.target.filter(|_| !is_whole) {
+                // A prefix may make a name too long for the target.
+                let cut = |stem: &str| limit.cut(&globs.target.around(stem)).to_lowercase();
+                names::pair_rest(stems, &mut partners, cut);
+            }
+            partners
+        };
+        pair_matching(globs, tables, |entry| &entry.name.name, partners).into_iter().map(pair).collect()
     }
 
     /// The positions of the `pairs` that a per-table entry with `selector` applies to. One source may feed several
@@ -248,7 +265,8 @@ impl<'a> Catalog<'a> {
             let globs = Sides { source: glob, target: wanted.target.unwrap_or(glob) };
             let all = Sides::try_from_fn(|side| self.schemas(side))?;
             let all = all.as_ref().map(|all| all.iter().collect());
-            let pairs = pair_matching(globs, all, |schema| schema, self.limits());
+            let limits = self.limits().map(|it| it.filter(|_| globs.source == globs.target));
+            let pairs = pair_matching(globs, all, |schema| schema, |stems| names::pair_within(stems, limits));
             return Ok(Ok((
                 pairs.into_iter().map(|pair| pair.map(Option::<&String>::cloned)).collect(),
                 None,
@@ -330,20 +348,28 @@ fn by_name(
     // A typed name is cut to the length limit, as it would be in that side's own SQL.
     let find_typed =
         |side: Side| find(side, wanted[side]).or_else(|| find(side, limits[side]?.cut(wanted[side])));
-    let source = find_typed(Side::Source);
+    let partners = || {
+        let all = Sides::from_fn(|side| known(side).collect::<Vec<_>>());
+        names::pair_loosely(all.as_ref().map(Vec::as_slice), limits)
+    };
+    // One name may be typed as the target spells it.
+    let source = find_typed(Side::Source).or_else(|| {
+        let target = find_typed(Side::Target).filter(|_| wanted.source == wanted.target)?;
+        partners().into_iter().position(|partner| partner == Some(target))
+    });
     // Unless the target's name is given, it is the source's own spelling that pairs.
     let own = source.filter(|_| wanted.source == wanted.target);
     let spelling = own.map_or(wanted.target, |at| &listed.source[at].name.name);
     let target = match own {
-        Some(at) => find(Side::Target, spelling).or_else(|| {
-            let all = Sides::from_fn(|side| known(side).collect::<Vec<_>>());
-            names::pair_within(all.as_ref().map(Vec::as_slice), limits)[at]
-        }),
+        Some(at) => find(Side::Target, spelling).or_else(|| partners()[at]),
         None => find_typed(Side::Target),
     };
     let names = Sides::from_fn(|side| Some(listed[side][Sides { source, target }[side]?].name.clone()));
     let Some(side) = Side::BOTH.into_iter().find(|&side| names[side].is_none()) else {
-        return Ok(Pair { is_named: true, ..Pair::of(names) });
+        let target = names.target.as_ref().filter(|_| own.is_some()).map(|target| target.name.as_str());
+        let likeness =
+            target.and_then(|target| likeness_note(Sides { source: spelling.as_str(), target }, target));
+        return Ok(Pair { is_named: true, likeness, ..Pair::of(names) });
     };
     let (name, schema) = (wanted[side], schemas[side].as_deref().unwrap_or_default());
     let hint = names::suggestion(name, known(side));
@@ -364,17 +390,27 @@ fn by_name(
     })
 }
 
-/// The items that match each side's glob: in pairs, or alone.
+fn likeness_note(names: Sides<&str>, target: &str) -> Option<String> {
+    names::differ_in_separators(names).then(|| {
+        format!("it is compared with the target's `{target}`, since the names differ only in separators")
+    })
+}
+
+/// The part of a name by which it pairs.
+fn stem<'a>(globs: Sides<&Name>, side: Side, name: &'a str) -> &'a str {
+    if globs.source == globs.target { name } else { globs[side].stem(name) }
+}
+
+/// The items that match each side's glob: in pairs, or alone. `partners` pairs their stems.
 fn pair_matching<'a, T>(
     globs: Sides<&Name>,
     mut items: Sides<Vec<&'a T>>,
     name: impl Fn(&'a T) -> &'a str,
-    limits: Limits,
+    partners: impl FnOnce(Sides<&[&str]>) -> Vec<Option<usize>>,
 ) -> Vec<Sides<Option<&'a T>>> {
     Side::BOTH.into_iter().for_each(|side| items[side].retain(|item| globs[side].matches(name(item))));
-    let is_whole = globs.source == globs.target;
-    let stem = |side: Side, item| if is_whole { name(item) } else { globs[side].stem(name(item)) };
-    let stems = Sides::from_fn(|side| items[side].iter().map(|&item| stem(side, item)).collect::<Vec<_>>());
-    let pairs = names::line_up(stems.as_ref().map(Vec::as_slice), limits.map(|it| it.filter(|_| is_whole)));
+    let stems =
+        Sides::from_fn(|side| Vec::from_iter(items[side].iter().map(|&it| stem(globs, side, name(it)))));
+    let pairs = names::line_up_with(partners(stems.as_ref().map(Vec::as_slice)), stems.target.len());
     pairs.into_iter().map(|at| Sides::from_fn(|side| Some(items[side][at[side]?]))).collect()
 }

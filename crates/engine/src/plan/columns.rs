@@ -84,7 +84,9 @@ impl<'a> ParsedScope<'a> {
             let mut written = expressions.map(|(column, _)| column).chain(marker);
             let is_written = matches!(flag, "--allow-rounding" | "--epoch")
                 && written.any(|column| column.eq_ignore_ascii_case(name));
-            has(source) || ((flag == "--exclude" || is_written) && has(target))
+            let is_alike = |own| names::differ_in_separators(Sides { source: own, target: name });
+            let is_paired = || flag != "--map" && column_names(source).any(is_alike);
+            has(source) || (has(target) && (flag == "--exclude" || is_written || is_paired()))
         };
         self.mentions().filter(is_in).collect()
     }

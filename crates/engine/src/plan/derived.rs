@@ -55,11 +55,12 @@ pub(super) struct Visible {
 }
 
 impl Visible {
-    pub(super) fn of(table: &Table, hidden: Option<usize>) -> Visible {
+    pub(super) fn of(table: &Table, hidden: impl IntoIterator<Item = usize>) -> Visible {
+        let hidden = Vec::from_iter(hidden);
         let same_name = |at: usize| move |column: &Column| column.name == table.columns[at].name;
         let is_first = |at: usize| table.columns.iter().position(same_name(at)) == Some(at);
         let is_shown =
-            |&at: &usize| Some(at) != hidden && (table.columns[at].expression.is_none() || is_first(at));
+            |&at: &usize| !hidden.contains(&at) && (table.columns[at].expression.is_none() || is_first(at));
         let shown: Vec<usize> = (0..table.columns.len()).filter(is_shown).collect();
         let has_expressions = table.columns.last().is_some_and(|column| column.expression.is_some());
         let read_as = |&at: &usize| {
@@ -87,7 +88,8 @@ pub(super) fn stray_expressions(plan: &TablePlan, scope: &Scope) -> Vec<Error> {
     let known = |side: Side| {
         let stored = plan.tables[side].columns.iter().filter(|column| column.expression.is_none());
         let columns = stored.chain(&plan.tables[side.other()].columns).map(|column| column.name.as_str());
-        columns.chain(scope.renamed.iter().map(move |names| names[side].as_str()))
+        let renamed = scope.renamed.iter().map(move |names| names[side].as_str());
+        columns.chain(renamed).chain(scope.latest[side].iter().map(String::as_str))
     };
     let of = |side: Side| {
         let is_stray =

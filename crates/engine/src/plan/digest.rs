@@ -36,6 +36,9 @@ impl DigestPlan {
 pub(super) fn negotiate(plan: &TablePlan, salt: u64, has_agent: bool) -> Result<DigestPlan, String> {
     let offered = |side: Side, at: usize| &plan.column(side, at).digest_forms;
     let all = 0..plan.rules.len();
+    if let Some(side) = Side::BOTH.into_iter().find(|&side| plan.picking[side].is_needed()) {
+        return Err(format!("the {side}'s rows that count are picked here"));
+    }
     if let Some(side) =
         Side::BOTH.into_iter().find(|&side| all.clone().all(|at| offered(side, at).is_empty()))
     {

@@ -97,12 +97,15 @@ impl Scope {
             write_expressions,
             insert_expressions,
             mut soft_deletes,
+            mut latest,
+            pipeline,
             mut queries,
             mut csv,
         } = top;
         all.key = if key.is_empty() { all.key } else { key };
         all.columns = if columns.is_empty() { all.columns } else { columns };
         all.time_zone = time_zone.or(all.time_zone);
+        all.pipeline = pipeline.or(all.pipeline);
         all.exclude.extend(exclude);
         all.renamed.retain(|old| renamed.iter().all(|new| new.source != old.source));
         all.renamed.extend(renamed);
@@ -121,6 +124,9 @@ impl Scope {
             all.filters[side].append(&mut filters[side]);
             replace_by_column(&mut all.expressions[side], std::mem::take(&mut expressions[side]));
             all.soft_deletes[side] = soft_deletes[side].take().or(all.soft_deletes[side].take());
+            if !latest[side].is_empty() {
+                all.latest[side] = std::mem::take(&mut latest[side]);
+            }
             all.queries[side] = queries[side].take().or(all.queries[side].take());
         }
         all

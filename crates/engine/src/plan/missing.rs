@@ -32,12 +32,20 @@ impl MissingTable {
     pub(crate) fn shape(&self, source: Table) -> Result<(Table, Vec<usize>)> {
         let scope = &self.scope;
         let expressions = [&scope.expressions.target, &scope.write_expressions, &scope.insert_expressions];
-        if scope.soft_deletes.target.is_some() || expressions.iter().any(|given| !given.is_empty()) {
+        let keeps_old_rows = scope.soft_deletes.target.is_some()
+            || !scope.latest.target.is_empty()
+            || scope.pipeline.is_some();
+        if keeps_old_rows || expressions.iter().any(|given| !given.is_empty()) {
             return Err(Error::new("its transformations need columns whose types only the target can know")
                 .with_help("create the table yourself, and run again"));
         }
         let marked = scope.soft_deletes.source.as_ref().and_then(|given| find_stored(&source, &given.column));
-        let Table { mut columns, indexes, .. } = Visible::of(&source, marked).table;
+        let shown = Visible::of(&source, marked).table;
+        let versions = Vec::from_iter(scope.latest.source.iter().filter_map(|name| find(&shown, name)));
+        let Table { mut columns, mut indexes, .. } = shown;
+        // The new table holds one version of each row, so its key has none.
+        indexes.iter_mut().for_each(|index| index.columns.retain(|at| !versions.contains(at)));
+        indexes.retain(|index| !index.columns.is_empty());
         let is_key = |at: usize| indexes.iter().any(|index| index.primary && index.columns.contains(&at));
         for (at, column) in columns.iter_mut().enumerate().filter(|(_, column)| column.expression.is_some()) {
             (column.expression, column.generated, column.nullable) = (None, false, !is_key(at));

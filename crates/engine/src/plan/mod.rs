@@ -1,5 +1,6 @@
 //! Planning: pairing the tables and their columns, and choosing each key, rule and method, before any row is read.
 
+mod alike;
 mod axis;
 mod catalog;
 mod choices;
@@ -21,6 +22,8 @@ mod omissions;
 mod origins;
 mod overlap;
 mod pair;
+mod picking;
+mod pipeline;
 mod replication;
 mod selector;
 mod slice;
@@ -55,6 +58,7 @@ pub(crate) use missing::MissingTable;
 pub(crate) use omissions::phrase;
 use pair::Pair;
 pub(crate) use pair::label;
+pub(crate) use picking::Picking;
 pub(crate) use replication::{ReplicationInfo, read_heartbeat};
 pub(crate) use slice::Slice;
 pub(crate) use soft_delete::SoftDeleteColumn;
@@ -214,15 +218,17 @@ impl Planner<'_> {
                     layers.saw(number, &source, &target);
                     let (planner, tables) = (Planner { scope, ..*self }, Sides { source, target });
                     if self.request.compares_structure() {
-                        structure.tables.push(planner.pair_structure(
-                            context,
-                            subject.clone(),
-                            tables.clone(),
-                        )?);
+                        let mut paired = planner.pair_structure(context, subject.clone(), tables.clone())?;
+                        paired.notes.extend(pair.likeness.clone().filter(|_| mode == Mode::Structure));
+                        structure.tables.push(paired);
                     }
                     match structure.tables.last().filter(|_| mode == Mode::Structure) {
                         Some(paired) => Err(paired.undecided()),
-                        None => Ok(planner.draft(context, subject, tables)?),
+                        None => {
+                            let mut draft = planner.draft(context, subject, tables)?;
+                            draft.plan.notes.extend(pair.likeness.clone());
+                            Ok(draft)
+                        }
                     }
                 }
                 (Some(tables), _) => {
@@ -276,7 +282,9 @@ impl Planner<'_> {
     /// Asks each server whether it would accept the reads: the privileges, and the filters.
     fn check_reads(&self, context: &Context, mut drafts: Vec<&mut Draft>) -> Result<()> {
         let verdicts = try_both(|side| {
-            let reads = drafts.iter().map(|draft| match draft.plan.columns[side].as_slice() {
+            let columns =
+                Vec::from_iter(drafts.iter().map(|it| it.plan.picking[side].after(&it.plan.columns[side])));
+            let reads = drafts.iter().zip(&columns).map(|(draft, columns)| match &**columns {
                 [] => draft.plan.read(side, Output::Count),
                 columns => draft.plan.read(side, Output::unordered(columns)),
             });
@@ -339,7 +347,8 @@ impl Draft {
     }
 }
 
-/// Applies inheritance and file types to the descriptions. Adds to `scope` the columns whose names one side has cut.
+/// Applies inheritance and file types to the descriptions. Adds to `scope` the columns whose names one side has cut,
+/// or spells with other separators.
 fn adjust_tables(
     context: &Context,
     scope: &mut Scope,
@@ -354,10 +363,12 @@ fn adjust_tables(
     let tables = file_types::infer_both(context, scope, tables, redact);
     let Sides { source: Ok(source), target: Ok(target) } = &tables else { return tables };
     let cut = names::cut_columns(Sides { source, target }, &scope.renamed, limits);
-    if cut.is_empty() {
+    let given = scope.renamed.len();
+    scope.renamed.extend(cut);
+    alike::pair_columns(scope, Sides { source, target });
+    if scope.renamed.len() == given {
         return tables;
     }
-    scope.renamed.extend(cut);
     // A file's column takes its type from its partner, which is known only now.
     file_types::infer_both(context, scope, tables, redact)
 }

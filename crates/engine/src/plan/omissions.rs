@@ -120,7 +120,11 @@ pub(super) fn within(tables: &[&TablePlan], pairs: &[Pair], request: &Request) -
         phrase("column", columns),
         (!has_values).then(|| "values".to_owned()),
         any(|table| table.filters.any(Option::is_some), "filtered rows"),
-        any(|table| table.markers.any(Option::is_some), "rows marked as deleted"),
+        any(TablePlan::has_any_versions, "older versions of rows"),
+        any(
+            |table| table.undeleted.any(Option::is_some) || table.picking.any(|it| !it.marks.is_empty()),
+            "rows marked as deleted",
+        ),
         any(|table| table.tables.any(|it| it.row_security), "rows that row-level security hides"),
         any(|table| table.tables.any(|it| it.query.is_some()), "what a query leaves out"),
         (!request.structure).then(|| "structure".to_owned()),

@@ -20,6 +20,8 @@ pub(super) struct Pair {
     pub is_named: bool,
     /// A note for the report, if only one side has it.
     pub note: Option<String>,
+    /// A note for the report, if its names pair only without their separators.
+    pub likeness: Option<String>,
     pub children: Sides<Children>,
 }
 

@@ -1,12 +1,12 @@
 //! Soft deletes: a column that marks rows as deleted.
 
 use rowproof_model::{
-    Column, Connection, DateTime, Deletion, Error, NANOS_PER_SECOND, Result, RowBuf, Sides, Table, Type,
-    Value,
+    Column, DateTime, Deletion, Error, NANOS_PER_SECOND, Result, RowBuf, Sides, Table, Type, Value,
 };
 
 use super::derived::find_stored;
 use super::names;
+use super::picking::Mark;
 use crate::SoftDelete;
 use crate::rule::{Allowances, EpochUnit, Rule, epoch_advice, is_same_as_stored};
 
@@ -17,13 +17,10 @@ pub(crate) struct SoftDeleteColumn {
     pub live: RowBuf,
     pub deleted: MarkerValue,
     deletion: Deletion,
-    /// The filter for the rows that are not deleted.
-    pub undeleted: String,
 }
 
 impl SoftDeleteColumn {
     pub(super) fn new(
-        connection: &mut dyn Connection,
         table: &Table,
         given: &SoftDelete,
         now: DateTime,
@@ -47,8 +44,7 @@ impl SoftDeleteColumn {
         }
         let marks_vary = words[0] == NULL || words[1] == NOW;
         let deletion = if marks_vary { Deletion::IsNot(live.clone()) } else { Deletion::Is(deleted) };
-        let undeleted = connection.undeleted(table, column, &deletion)?;
-        Ok(SoftDeleteColumn { column: at, live, deleted: mark, deletion, undeleted })
+        Ok(SoftDeleteColumn { column: at, live, deleted: mark, deletion })
     }
 
     pub(crate) fn marks(&self, held: Value<'_>) -> bool {
@@ -65,13 +61,80 @@ impl SoftDeleteColumn {
         value.as_row().get(0)
     }
 
+    pub(super) fn mark(&self) -> Mark {
+        Mark { column: self.column, sign: Sign::Given(self.deletion.clone()) }
+    }
+}
+
+/// What shows that a row is deleted. NULL never does.
+#[derive(Clone)]
+pub(crate) enum Sign {
+    True,
+    False,
+    /// Any value but empty text, which is how a file of text may hold NULL.
+    Set,
+    Word(&'static str),
+    Given(Deletion),
+}
+
+impl Sign {
+    /// `None` if the value should be true or false, and is neither.
+    pub(crate) fn is_shown_by(&self, held: Value<'_>) -> Option<bool> {
+        // A file of JSON holds `true` where a database holds 1.
+        let is = |value: &RowBuf| {
+            let means = |value| matches!(held, Value::Bool(held) if truth(value) == Some(held));
+            value.as_row().values().any(|value| is_same_as_stored(value, held) || means(value))
+        };
+        match self {
+            _ if held.is_null() => Some(false),
+            Sign::Given(Deletion::Is(deleted)) => Some(is(deleted)),
+            Sign::Given(Deletion::IsNot(live)) => Some(!is(live)),
+            _ if held == Value::text("") => Some(false),
+            Sign::True => truth(held),
+            Sign::False => truth(held).map(|truth| !truth),
+            Sign::Set => Some(true),
+            Sign::Word(word) => Some(held == Value::text(word)),
+        }
+    }
+
+    /// The same for a server to apply, unless it depends on how `column` spells its values.
+    pub(super) fn as_deletion(&self, column: &Column) -> Option<Deletion> {
+        let one = |value| RowBuf::from_iter([value]);
+        match (self, &column.kind) {
+            (Sign::Given(deletion), _) => Some(deletion.clone()),
+            _ if column.loose => None,
+            (Sign::True, Type::Boolean) => Some(Deletion::Is(one(Value::Bool(true)))),
+            (Sign::False, Type::Boolean) => Some(Deletion::Is(one(Value::Bool(false)))),
+            (Sign::Set, Type::Timestamp { .. } | Type::Instant { .. }) => {
+                Some(Deletion::IsNot(one(Value::Null)))
+            }
+            _ => None,
+        }
+    }
+
     /// To follow the column's name.
     pub(super) fn description(&self) -> String {
-        let (verb, value) = match &self.deletion {
-            Deletion::Is(deleted) => ("is", deleted),
-            Deletion::IsNot(live) => ("is not", live),
-        };
-        value.as_row().values().map(|value| format!("{verb} {value}")).collect()
+        let with = |verb, value: &RowBuf| value.as_row().values().map(|it| format!("{verb} {it}")).collect();
+        match self {
+            Sign::True => "is true".to_owned(),
+            Sign::False => "is false".to_owned(),
+            Sign::Set => "is not NULL".to_owned(),
+            Sign::Word(word) => format!("is {word}"),
+            Sign::Given(Deletion::Is(deleted)) => with("is", deleted),
+            Sign::Given(Deletion::IsNot(live)) => with("is not", live),
+        }
+    }
+}
+
+fn truth(value: Value<'_>) -> Option<bool> {
+    let is_among =
+        |text: &[u8], words: [&str; 3]| words.iter().any(|word| text.eq_ignore_ascii_case(word.as_bytes()));
+    match value {
+        Value::Bool(truth) => Some(truth),
+        Value::Number(number) => number.as_i64().filter(|it| matches!(it, 0 | 1)).map(|it| it == 1),
+        Value::Text(text) if is_among(text, ["true", "t", "1"]) => Some(true),
+        Value::Text(text) if is_among(text, ["false", "f", "0"]) => Some(false),
+        _ => None,
     }
 }
 

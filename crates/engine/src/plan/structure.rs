@@ -116,6 +116,15 @@ impl Planner<'_> {
                 left_out.target.push(target.name.clone());
             }
         }
+        for side in Side::BOTH {
+            let own = super::picking::bookkeeping(scope, &tables, side).into_iter();
+            let names = own.map(|at| tables[side].columns[at].name.clone());
+            let names = Vec::from_iter(names.filter(|name| !left_out[side].contains(name)));
+            if side == Side::Target && !names.is_empty() {
+                notes.push(format!("left out of the target's structure: `{}`", names.join("`, `")));
+            }
+            left_out[side].extend(names);
+        }
         if !left_out.source.is_empty() {
             let names: Vec<_> = left_out.source.iter().map(|name| format!("`{name}`")).collect();
             notes.push(format!("left out of the structure, with all that uses them: {}", names.join(", ")));

@@ -99,14 +99,18 @@ impl TablePlan {
         connection: &dyn rowproof_model::Connection,
     ) -> Result<String> {
         let blocks;
+        let columns = self.picking[side].after(&self.columns[side]);
         let output = match &self.digest {
+            _ if strategy.mode == Mode::Count && self.picking[side].is_needed() => {
+                Output::unordered(&columns)
+            }
             _ if strategy.mode == Mode::Count => Output::Count,
             Some(digest) => {
                 blocks = Blocks::Hash { key: digest.keys[side].clone(), count: 1024 };
                 Output::Digests { rows: &digest.rows[side], blocks: &blocks }
             }
-            None if self.ordered => self.in_key_order(side),
-            None => Output::unordered(&self.columns[side]),
+            None if self.ordered => self.in_key_order(side, &columns),
+            None => Output::unordered(&columns),
         };
         connection.explain(&self.read(side, output))
     }

@@ -9,13 +9,14 @@ use rowproof_model::{
 };
 
 use super::derived::{self, Visible};
+use super::picking::{bookkeeping, has_partner};
 use super::transform::{LeftOut, all_of};
 use super::{
-    Axis, COSTLY_SPLIT_ROWS, DigestPlan, Draft, FIRST_ROWS, Planner, ReplicationInfo, Slice,
+    Axis, COSTLY_SPLIT_ROWS, DigestPlan, Draft, FIRST_ROWS, Picking, Planner, ReplicationInfo, Slice,
     SoftDeleteColumn, SpellingColumn, SuppliedColumn,
 };
 use crate::rule::{RowRules, Rule, epoch_advice};
-use crate::{Context, Strategy};
+use crate::{Context, Scope, Strategy};
 
 #[derive(Clone, Default)]
 pub struct TablePlan {
@@ -28,7 +29,10 @@ pub struct TablePlan {
     pub key_origin: Option<&'static str>,
     pub filters: Sides<Option<String>>,
     pub(crate) markers: Sides<Option<SoftDeleteColumn>>,
-    /// Each side's filter, joined with the condition that a row is not marked as deleted.
+    pub(crate) picking: Sides<Picking>,
+    /// The condition that a row is not marked as deleted, as far as the side's queries apply it.
+    pub(crate) undeleted: Sides<Option<String>>,
+    /// Each side's filter, joined with that.
     pub(super) conditions: Sides<Option<String>>,
     pub(crate) supplied: Vec<SuppliedColumn>,
     /// The target's columns that have spellings. Empty unless the plan is for writing.
@@ -113,9 +117,8 @@ impl TablePlan {
         self.conditions[side].as_deref()
     }
 
-    /// The compared columns, sorted by the key.
-    pub(crate) fn in_key_order(&self, side: Side) -> Output<'_> {
-        Output::Rows { columns: &self.columns[side], order: self.key_columns(side), window: None }
+    pub(crate) fn in_key_order<'a>(&'a self, side: Side, columns: &'a [usize]) -> Output<'a> {
+        Output::Rows { columns, order: self.key_columns(side), window: None }
     }
 
     /// A read of everything that the filter lets through.
@@ -153,12 +156,21 @@ impl TablePlan {
     }
 
     /// A column that marks deleted rows is not compared, unless it is the source's and the target has a copy.
-    fn visible(&self) -> Sides<Visible> {
-        let marked = self.markers.as_ref().map(|marker| marker.as_ref().map(|marker| marker.column));
-        let target = Visible::of(&self.tables.target, marked.target);
-        let is_copied =
-            |&at: &usize| super::columns::find(&target.table, &self.tables.source.columns[at].name).is_some();
-        Sides { source: Visible::of(&self.tables.source, marked.source.filter(|at| !is_copied(at))), target }
+    /// The versions are taken out of the indexes, which then suggest the key that a row's versions share.
+    fn visible(&self, scope: &Scope) -> Sides<Visible> {
+        Sides::from_fn(|side| {
+            let table = &self.tables[side];
+            let is_copied = |&at: &usize| {
+                side == Side::Source && has_partner(scope, &self.tables, side, &table.columns[at].name)
+            };
+            let marked = self.markers[side].as_ref().map(|marker| marker.column).filter(|at| !is_copied(at));
+            let mut visible =
+                Visible::of(table, bookkeeping(scope, &self.tables, side).into_iter().chain(marked));
+            for index in &mut visible.table.indexes {
+                index.columns.retain(|&at| !self.picking[side].versions.contains(&visible.positions[at]));
+            }
+            visible
+        })
     }
 
     /// Whether both sides can be read in key order from an index, even a scattered one.
@@ -186,6 +198,9 @@ impl TablePlan {
         if self.key_origin.is_none() {
             return Some("it has no key".to_owned());
         }
+        if let Some(side) = Side::BOTH.into_iter().find(|&side| self.bare_versions(side).is_some()) {
+            return Some(format!("the {side}'s versions are also read without its filter"));
+        }
         for (at, heading) in self.subject.key().iter().enumerate() {
             let columns = Sides::from_fn(|side| self.column(side, at));
             if columns.any(|column| column.nullable) {
@@ -203,11 +218,21 @@ impl Planner<'_> {
     pub(super) fn draft(&self, context: &Context, subject: Subject, tables: Sides<Table>) -> Result<Draft> {
         let mut draft = Draft { plan: self.blank(subject, tables), problems: Vec::new() };
         self.check_access(context, &mut draft)?;
-        self.mark_deletes(context, &mut draft)?;
+        self.plan_picking(context, &mut draft)?;
         let mut copies = Vec::new();
-        match self.request.strategy.mode {
-            Mode::Count => draft.plan.notes.push("only the numbers of rows were compared".to_owned()),
-            mode => copies = self.pair_columns(&mut draft, mode == Mode::Keys),
+        let mode = self.request.strategy.mode;
+        // Versions are counted by their keys.
+        if mode != Mode::Count || draft.plan.has_any_versions() {
+            copies = self.pair_columns(&mut draft, matches!(mode, Mode::Keys | Mode::Count));
+        }
+        if draft.problems.is_empty() {
+            self.check_versions(&mut draft);
+        }
+        if mode == Mode::Count {
+            draft.plan.notes.push("only the numbers of rows were compared".to_owned());
+            if draft.plan.picking.any(Picking::is_needed) {
+                draft.plan.method_reason = "the rows that count are picked here".to_owned();
+            }
         }
         self.supply_values(context, &mut draft);
         self.complete_rows(&mut draft.plan, copies);
@@ -258,7 +283,7 @@ impl Planner<'_> {
     /// Returns the columns that both sides have, and that are not compared.
     fn pair_columns(&self, Draft { plan, problems }: &mut Draft, keys_only: bool) -> Vec<SuppliedColumn> {
         let label = plan.name(Side::Source).to_owned();
-        let visible = plan.visible();
+        let visible = plan.visible(self.scope.given);
         let mut pairing = self.scope.pair(visible.as_ref().map(|visible| &visible.table), &label, keys_only);
         plan.notes.append(&mut pairing.notes);
         problems.append(&mut pairing.problems);

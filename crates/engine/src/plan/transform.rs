@@ -1,9 +1,8 @@
-//! Planning transformations: soft deletes, and the values that repair writes to columns that are not compared.
+//! Planning the values that repair writes to columns that are not compared.
 
 use rowproof_model::{Error, Result, Side, Sides, Type};
 
 use super::derived::{self, find_stored};
-use super::soft_delete::SoftDeleteColumn;
 use super::{Draft, Planner, TablePlan};
 use crate::Context;
 use crate::rule::Rule;
@@ -35,37 +34,6 @@ fn is_default(sql: &str) -> bool {
 }
 
 impl Planner<'_> {
-    pub(super) fn mark_deletes(&self, context: &Context, Draft { plan, problems }: &mut Draft) -> Result<()> {
-        for side in Side::BOTH {
-            let Some(given) = &self.scope.given.soft_deletes[side] else { continue };
-            let table = &plan.tables[side];
-            let epoch = |column| self.scope.for_writing(table, column).epoch;
-            match SoftDeleteColumn::new(
-                &mut *context.connect(side)?,
-                table,
-                given,
-                context.clock.now(),
-                epoch,
-            ) {
-                Ok(marker) => {
-                    let name = &plan.tables[side].columns[marker.column].name;
-                    let mark = match given.live.is_some() && self.request.strategy.redact {
-                        true => "says so".to_owned(),
-                        false => marker.description(),
-                    };
-                    plan.notes.push(format!("{side} rows count as deleted where `{name}` {mark}"));
-                    let all: Vec<_> = plan.filters[side].iter().chain([&marker.undeleted]).cloned().collect();
-                    (plan.conditions[side], plan.markers[side]) = (all_of(&all), Some(marker));
-                }
-                Err(error) => {
-                    let what = format!("{}: `{}` cannot mark deleted rows", plan.name(side), given.column);
-                    problems.push(error.context(what).on(side));
-                }
-            }
-        }
-        Ok(())
-    }
-
     /// Plans `--write-expression` and `--insert-expression`. The columns must be paired first.
     pub(super) fn supply_values(&self, context: &Context, Draft { plan, problems }: &mut Draft) {
         let given = self.scope.given;

@@ -260,6 +260,9 @@ impl Applier<'_, '_> {
         };
         let (session, before_fence) = (self.session, before_fence.unwrap_or(now.source));
         let target = &session.targets.all[change.table];
+        if target.tie(now.source).is_some() {
+            return Ok(None);
+        }
         let mut findings = session.findings(target, now, known_faults)?;
         let columns: Vec<_> = findings.iter().map(|finding| finding.columns.clone()).collect();
         let supplied: Vec<_> = change.rows.iter().filter_map(|row| row.source.clone()).collect();

@@ -118,7 +118,9 @@ impl Session<'_> {
         let (supplied, mut changes) = (self.read_supplied(wrong_keys[0].table, &lookups)?, Vec::new());
         for (at, WrongKey { table, lookup, faults }) in wrong_keys.iter().enumerate() {
             let groups = whole.as_ref().map(|groups| &groups[at]);
-            if let Some((finding, reason)) = target.unclear_mark(groups.target) {
+            if let Some((finding, reason)) =
+                target.unclear_mark(groups.target).or_else(|| target.tie(groups.source))
+            {
                 self.tally.failed_finding(*table, &finding, &reason)?;
                 continue;
             }

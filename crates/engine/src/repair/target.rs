@@ -155,7 +155,9 @@ impl<'a> Target<'a> {
         let columns = Sides { source: &plan.columns.source, target: &self.columns }[side];
         Fetcher {
             columns,
-            filtered: plan.filters.source != plan.filters.target && !self.plan.has_unique_key(side),
+            filtered: plan.filters.source != plan.filters.target
+                && !plan.has_unique_key(side)
+                && !plan.has_versions(side),
             with_deleted: side == Side::Target,
             ..Fetcher::new(plan, side)
         }

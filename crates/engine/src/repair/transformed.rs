@@ -104,6 +104,18 @@ impl Target<'_> {
         ))
     }
 
+    /// One of the source's newest versions if they disagree, with the reason to write nothing under their key.
+    pub(super) fn tie(&self, source: &KeyRows) -> Option<(Finding, Error)> {
+        let tied = source.rows.get(1).filter(|_| self.plan.has_versions(Side::Source))?;
+        let rows = Sides { source: Some(tied.clone()), target: None };
+        let reason = Error::new("the source's newest versions of it tie, and disagree")
+            .with_help("add a column that tells them apart to --source-latest");
+        Some((
+            Finding { kind: Kind::Missing, rows, columns: Vec::new(), key_repeats: true, is_copy: false },
+            reason,
+        ))
+    }
+
     /// Extends each finding's source row with its `supplied` values. If `held` has one soft-deleted row, a missing row
     /// revives it. Several deleted rows under one key are a history, which is left alone.
     pub(super) fn complete(&self, findings: &mut [Finding], held: &KeyRows, supplied: &[RowBuf]) {

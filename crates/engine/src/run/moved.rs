@@ -96,7 +96,7 @@ impl Scheduler<'_> {
         }
         let unwritten = try_both(|side| {
             let axis = if plan.ordered { Axis::shared(plan) } else { reader.own_axis(side) };
-            reader.is_unwritten((side, &axis), plan.filter(side), write_marks[side].as_ref())
+            reader.is_unwritten((side, &axis), plan.filter_of_influence(side), write_marks[side].as_ref())
         })?;
         Ok(unwritten.all(|&unwritten| unwritten))
     }

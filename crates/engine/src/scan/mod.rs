@@ -189,17 +189,31 @@ impl<'a> Reader<'a> {
 
     /// The table's rows, or its estimate if counting them takes too long.
     pub(crate) fn count_unfiltered(&self, side: Side) -> Result<u64> {
-        Ok(self.count_at_once(side, None)?.or(self.plan.tables[side].rows).unwrap_or(0))
+        Ok(self
+            .count_at_once(side, |part| self.count_part(part, None))?
+            .or(self.plan.tables[side].rows)
+            .unwrap_or(0))
     }
 
     /// Counts the compared rows in one query, and so in one snapshot. `None` if that takes too long.
     pub(crate) fn count_compared(&self, side: Side) -> Result<Option<u64>> {
-        self.count_at_once(side, self.plan.filter(side))
+        let plan = self.plan;
+        self.count_at_once(side, |part| {
+            if !plan.picking[side].is_needed() {
+                return self.count_part(part, plan.filter(side));
+            }
+            let (key, mut rows) = (if plan.has_versions(side) { plan.key_columns(side) } else { &[] }, 0);
+            self.each_picked(part, key, |_| {
+                rows += 1;
+                Ok(())
+            })?;
+            Ok(rows)
+        })
     }
 
-    fn count_at_once(&self, side: Side, filter: Option<&str>) -> Result<Option<u64>> {
+    fn count_at_once(&self, side: Side, count: impl Fn(Part<'_>) -> Result<u64>) -> Result<Option<u64>> {
         let part = Part { side, range: &Range::All, only: None, indivisible: false };
-        match self.reconnecting(|| self.count_part(part, filter)) {
+        match self.reconnecting(|| count(part)) {
             Err(error) if error.kind() == ErrorKind::Cancelled => Ok(None),
             rows => rows.map(Some),
         }

@@ -3,6 +3,7 @@
 use rowproof_model::{Error, Fill, Result, Scan, Side, Sides};
 
 use super::{Part, Reader, check_row_size};
+use crate::latest::Picked;
 use crate::merge::{FindingSink, InOrder, KeyedBatch, Merger};
 use crate::plan::{Axis, Chunk};
 use crate::rule::RowRules;
@@ -11,6 +12,7 @@ struct Verified<'a> {
     reader: &'a Reader<'a>,
     side: Side,
     scan: Box<dyn Scan + 'a>,
+    columns: &'a [usize],
     rules: RowRules<'a>,
     /// The range's bounds as key bytes.
     from: Option<Vec<u8>>,
@@ -27,16 +29,19 @@ impl Reader<'_> {
     ) -> Result<Sides<u64>> {
         let plan = self.plan;
         let mut connections = Sides::try_from_fn(|side| self.connect(side))?;
+        let columns = Sides::from_fn(|side| plan.picking[side].after(&plan.columns[side]));
         let mut free = connections.as_mut().map(Some);
         let mut supplies = Sides::try_from_fn(|side| {
             let range = axis.range(plan, side, chunk);
             let part = Part { side, range: &range, only: None, indivisible: chunk.indivisible };
-            let output = plan.in_key_order(side);
+            let columns = &*columns[side];
+            let output = plan.in_key_order(side, columns);
             let connection = free[side].take().ok_or_else(Error::interrupted)?;
             let scan = connection.scan(&self.read(part, output)).map_err(|error| self.failed(side, error))?;
             let [from, to] =
                 [&chunk.from, &chunk.to].map(|bound| Some(plan.key_of(side, bound.as_ref()?.as_row())));
-            Ok::<_, Error>(Verified { reader: self, side, scan, rules: plan.row_rules(), from, to })
+            let rows = Verified { reader: self, side, scan, columns, rules: plan.row_rules(), from, to };
+            Ok::<_, Error>(Picked::new(rows, plan, side, plan.columns[side].len()))
         })?;
         merger.merge(supplies.as_mut().map(|supply| supply as &mut dyn InOrder))
     }
@@ -47,7 +52,7 @@ impl InOrder for Verified<'_> {
         let before = keyed.rows.len();
         let fill = self.reader.fill(self.side, &mut *self.scan, &mut keyed.rows)?;
         let plan = self.reader.plan;
-        check_row_size(&mut keyed.rows, &plan.tables[self.side], &plan.columns[self.side])
+        check_row_size(&mut keyed.rows, &plan.tables[self.side], self.columns)
             .map_err(|error| self.reader.failed(self.side, error))?;
         keyed.add_keys(|row, key| self.rules.write_key(self.side, row, key));
         let keys = (0..keyed.rows.len()).map_while(|at| keyed.key(at));

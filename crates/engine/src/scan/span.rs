@@ -1,11 +1,12 @@
 //! Reads that need no order: counting, and fetching rows into a local sort.
 
-use rowproof_model::{Only, Output, Result, Side, Sides};
+use rowproof_model::{Only, Output, Read, Result, Row, Side, Sides};
 
 use super::{Part, Reader};
 use crate::context::threads::try_both;
+use crate::latest::Picked;
 use crate::merge::{FindingSink, InOrder, KeyedBatch, Merger};
-use crate::plan::{Axis, Chunk};
+use crate::plan::{Axis, Chunk, Slice};
 use crate::sort::{Sorted, Sorter};
 
 /// The rows that are compared in one step.
@@ -37,7 +38,7 @@ impl Reader<'_> {
                 Ok(vec![finish(state)?])
             }
             Span::Table { threads } => {
-                let filter = self.plan.filter(side);
+                let filter = self.plan.filter_of_influence(side);
                 self.along_own_axis((side, filter, self.threads_for(side, threads)), start, read, finish)
             }
         }
@@ -59,6 +60,14 @@ impl Reader<'_> {
         side: Side,
         counted: impl Fn(u64) -> Result<()> + Sync,
     ) -> Result<u64> {
+        if self.plan.picking[side].is_needed() {
+            let mut total = 0;
+            self.sort(span, side, None, self.counting_memory())?.each(|_, _| {
+                total += 1;
+                self.check_running().map(|()| true)
+            })?;
+            return Ok(total);
+        }
         let add = |total: &mut u64, part: Part<'_>| {
             let rows = self.count_part(part, self.plan.filter(side))?;
             *total += rows;
@@ -83,38 +92,68 @@ impl Reader<'_> {
         merger.merge(supplies.as_mut().map(|supply| supply as &mut dyn InOrder))
     }
 
+    /// The rows of `side` that count, in key order.
     pub(crate) fn sort(
         &self,
         span: Span<'_>,
         side: Side,
         selections: Option<&[Only<'_>]>,
         memory: usize,
-    ) -> Result<Sorted> {
+    ) -> Result<Picked<'_, Sorted>> {
         let sorters = if let Span::Table { threads } = span { self.threads_for(side, threads) } else { 1 };
         let start = || Sorter::new(&self.strategy.temp_dir, memory / sorters);
+        let (columns, slice) = (&self.plan.columns[side], &self.plan.slice);
         let fetch = |sorter: &mut Sorter<'_>, part: Part<'_>| {
             sorter.attempt(|sorter| match selections {
-                None => self.fetch(part, sorter),
-                Some(all) => {
-                    all.iter().try_for_each(|&only| self.fetch(Part { only: Some(only), ..part }, sorter))
-                }
+                None => self.fetch(part, columns, slice, sorter),
+                Some(all) => all.iter().try_for_each(|&only| {
+                    self.fetch(Part { only: Some(only), ..part }, columns, slice, sorter)
+                }),
             })
         };
-        Ok(self.each_part((span, side), start, fetch, Sorter::finish)?.into_iter().collect())
+        let sorted = self.each_part((span, side), start, fetch, Sorter::finish)?.into_iter().collect();
+        Ok(Picked::new(sorted, self.plan, side, columns.len()))
     }
 
-    fn fetch(&self, part: Part<'_>, sorter: &mut Sorter<'_>) -> Result<()> {
-        let (mut rules, mut key) = (self.plan.row_rules(), Vec::new());
-        self.each_batch(part, Output::unordered(&self.plan.columns[part.side]), |batch| {
-            for row in batch.rows() {
-                key.clear();
-                rules.write_key(part.side, row, &mut key);
-                if self.plan.slice.keeps(&key) {
-                    sorter.push(&key, row)?;
+    /// Passes `columns` of each row that counts to `take`, from one read of `part` and whatever the shard. If the side
+    /// keeps versions, `columns` start with the key.
+    pub(crate) fn each_picked(
+        &self,
+        part: Part<'_>,
+        columns: &[usize],
+        mut take: impl FnMut(Row<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let mut sorter = Sorter::new(&self.strategy.temp_dir, self.counting_memory());
+        self.fetch(part, columns, &Slice::Whole, &mut sorter)?;
+        Picked::new(sorter.finish()?, self.plan, part.side, columns.len())
+            .each(|_, row| take(row).map(|()| true))
+    }
+
+    /// Each thread may be counting both sides of a table.
+    fn counting_memory(&self) -> usize {
+        self.strategy.sort_memory() / (2 * self.strategy.threads.max(1))
+    }
+
+    /// Fetches `columns` of the rows in `slice`, with all that picking needs.
+    fn fetch(&self, part: Part<'_>, columns: &[usize], slice: &Slice, sorter: &mut Sorter<'_>) -> Result<()> {
+        let (plan, side) = (self.plan, part.side);
+        let (mut rules, mut key) = (plan.row_rules(), Vec::new());
+        let mut fetch = |read: &Read<'_>, skipped: usize| {
+            self.each_batch_of(side, &mut *self.connect(side)?, read, |batch| {
+                for row in batch.rows() {
+                    key.clear();
+                    rules.write_key(side, row, &mut key);
+                    if slice.keeps(&key) {
+                        sorter.push(&key, row.split_at(skipped).1)?;
+                    }
                 }
-            }
-            // Rows of selected blocks were already counted when the blocks were hashed.
-            if part.only.is_none() { self.record_rows(part.side, batch.len() as u64) } else { Ok(()) }
-        })
+                // Rows of selected blocks were already counted when the blocks were hashed.
+                if part.only.is_none() { self.record_rows(side, batch.len() as u64) } else { Ok(()) }
+            })
+        };
+        if let Some(bare) = plan.bare_versions(side) {
+            fetch(&Read { filter: None, ..self.read(part, Output::unordered(&bare)) }, plan.subject.key_len)?;
+        }
+        fetch(&self.read(part, Output::unordered(&plan.picking[side].after(columns))), 0)
     }
 }

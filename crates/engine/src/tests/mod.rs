@@ -4,6 +4,7 @@ mod care;
 mod causes;
 pub(crate) mod clock;
 mod differential;
+mod latest;
 pub(crate) mod memory;
 mod numbering;
 mod pairings;

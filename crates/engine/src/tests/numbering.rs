@@ -10,7 +10,7 @@ use crate::numbering::DifferenceSorter;
 use crate::{Request, Strategy};
 
 /// Also returns the number of keys that have lost a row.
-fn place(world: &World, request: &Request, differences: &[Difference]) -> (Vec<Numbered>, u64) {
+pub fn place(world: &World, request: &Request, differences: &[Difference]) -> (Vec<Numbered>, u64) {
     let Some(first) = differences.first() else { return Default::default() };
     let (context, mut sorter, mut all) = (world.context(), DifferenceSorter::new(request), Vec::new());
     differences.iter().for_each(|difference| sorter.push(difference).unwrap());
@@ -21,7 +21,7 @@ fn place(world: &World, request: &Request, differences: &[Difference]) -> (Vec<N
     (all, gone.unwrap())
 }
 
-fn numbers(all: &[Numbered]) -> Vec<(Kind, Sides<Option<u64>>, Option<u64>)> {
+pub fn numbers(all: &[Numbered]) -> Vec<(Kind, Sides<Option<u64>>, Option<u64>)> {
     let next = |numbered: &Numbered| numbered.neighbour.as_ref().map(|neighbour| neighbour.number);
     all.iter().map(|numbered| (numbered.difference.kind, numbered.numbers, next(numbered))).collect()
 }

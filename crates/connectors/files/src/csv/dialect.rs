@@ -33,8 +33,10 @@ impl Line {
     }
 
     pub fn names_among<'a>(&self, names: impl IntoIterator<Item = &'a String>) -> usize {
-        let fields: HashSet<String> = self.fields.iter().map(|field| field.to_lowercase()).collect();
-        names.into_iter().filter(|name| fields.contains(&name.to_lowercase())).count()
+        // Columns pair whatever their case and separators.
+        let plain = |name: &String| name.to_lowercase().replace(['_', '-', ' '], "");
+        let fields: HashSet<String> = self.fields.iter().map(plain).filter(|it| !it.is_empty()).collect();
+        names.into_iter().filter(|name| fields.contains(&plain(name))).count()
     }
 }
 

@@ -43,8 +43,8 @@ impl Reads<'_> {
         if self.rows > most || table.kind == TableKind::View || table.query.is_some() {
             return None;
         }
-        // So may a filter that leaves a few rows of a large table.
-        if plan.filter(side).is_some() {
+        // So may a filter that leaves a few rows of a large table, or many versions of a few keys.
+        if plan.filter(side).is_some() || (plan.picking[side].is_needed() && !table.is_file) {
             let window = Some(Window { direction: Direction::Ascending, skip: most, take: 1 });
             let output = Output::Rows { columns: plan.key_columns(side), order: &[], window };
             logged(self.reader.probe(side, output, &Range::All)).filter(Vec::is_empty)?;
@@ -67,6 +67,7 @@ impl Reads<'_> {
             !(column.nullable || column.order == Order::None || column.loose && is_time)
         };
         plan.has_unique_key(side)
+            && !plan.picking[side].is_needed()
             && table.indexes.iter().any(|index| index.columns.starts_with(key))
             && key.iter().all(|&at| bounds(&table.columns[at]))
     }
@@ -168,23 +169,25 @@ impl Reads<'_> {
         let (plan, side) = (self.reader.plan, self.side);
         logged(self.reader.reconnecting(|| {
             let (mut rules, mut seen) = (plan.row_rules(), Vec::new());
-            self.reader.each_batch(
-                Part { side, range, only: None, indivisible: false },
-                output,
-                |batch| {
-                    if (seen.len() + batch.len()) as u64 > most {
-                        return Err(Error::new("there are too many rows"));
-                    }
-                    seen.extend(batch.rows().map(|row| {
-                        let (shown, key_len) = (rules.shown(side, row), plan.subject.key_len);
-                        Seen {
-                            place: place(&plan.key_of(side, row), shown.as_row(), key_len),
-                            row: cut_down(shown.as_row(), key_len),
-                        }
-                    }));
-                    Ok(())
-                },
-            )?;
+            let mut keep = |row: Row<'_>| {
+                if seen.len() as u64 >= most {
+                    return Err(Error::new("there are too many rows"));
+                }
+                let (shown, key_len) = (rules.shown(side, row), plan.subject.key_len);
+                seen.push(Seen {
+                    place: place(&plan.key_of(side, row), shown.as_row(), key_len),
+                    row: cut_down(shown.as_row(), key_len),
+                });
+                Ok(())
+            };
+            let part = Part { side, range, only: None, indivisible: false };
+            // Only `all` reads a side that needs picking.
+            match plan.picking[side].is_needed() {
+                true => self.reader.each_picked(part, &plan.columns[side], keep)?,
+                false => {
+                    self.reader.each_batch(part, output, |batch| batch.rows().try_for_each(&mut keep))?
+                }
+            }
             Ok(seen)
         }))
     }

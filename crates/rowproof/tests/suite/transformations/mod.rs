@@ -1,8 +1,10 @@
 //! Copies that differ from their sources by design: each compared, repaired and undone across engines.
 
 mod expressions;
+mod names;
 mod queries;
 mod soft_deletes;
+mod versions;
 
 use std::fs;
 

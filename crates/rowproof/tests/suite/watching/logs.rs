@@ -83,3 +83,25 @@ fn a_proof_does_not_wait_for_a_transaction_that_keeps_a_lost_slot_from_being_mad
     pair.source.execute("ROLLBACK PREPARED 'open'");
     proof.assert_exit(1).assert_differences(&DRIFTED);
 }
+
+#[test]
+fn a_watch_follows_the_newest_version_of_each_key() {
+    let server = Server::postgres().start();
+    let pair = Pair::of((Scratch::on(&server), Scratch::on(&server)));
+    pair.source.execute("CREATE TABLE t (id int PRIMARY KEY, v int); INSERT INTO t VALUES (1,1), (2,2)");
+    pair.target.execute(
+        "CREATE TABLE t (id int, v int, _peerdb_version int, _peerdb_is_deleted boolean,
+            PRIMARY KEY (id, _peerdb_version));
+         INSERT INTO t VALUES (1,0,1,false), (1,1,2,false), (2,2,1,false)",
+    );
+    let mut watcher = pair.start("watch BOTH --target-pipeline peerdb");
+    pair.run("prove").assert_exit(0);
+    assert_eq!(watcher.settle(0)["tables"][0]["basis"], "logs");
+    // Neither changes a compared value: one only brings an old version to the front, and one only marks a row.
+    pair.target.execute(
+        "UPDATE t SET _peerdb_version = 3 WHERE v = 0; UPDATE t SET _peerdb_is_deleted = true WHERE id = 2",
+    );
+    pair.run("prove --format jsonl").assert_differences(&[r#"changed t ["1"]"#, r#"missing t ["2"]"#]);
+    pair.target.execute("DELETE FROM t WHERE v = 0; INSERT INTO t VALUES (2,2,2,false)");
+    pair.run("prove").assert_exit(0);
+}
