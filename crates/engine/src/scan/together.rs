@@ -9,7 +9,7 @@ use rowproof_model::{Batch, Error, Mode, Output, Range, Result, Side, Sides};
 use super::{Part, Reader};
 use crate::context::threads::try_both;
 use crate::merge::{FindingSink, InOrder, Merger};
-use crate::plan::Slice;
+use crate::plan::{Picking, Slice};
 use crate::sort::{Sorted, Sorter};
 
 /// The largest table that is fetched with others, and the most that one group may have, by the catalogs' estimates.
@@ -79,6 +79,7 @@ impl Reader<'_> {
         let (plan, strategy) = (self.plan, self.strategy);
         // `--live` needs marks from before a table is read.
         let is_plain = plan.digest.is_none() && plan.slice == Slice::Whole && !plan.live;
+        let is_plain = is_plain && !plan.picking.any(Picking::is_needed);
         let is_free = strategy.mode != Mode::Count && strategy.max_rows_per_second.is_none();
         let bytes = plan.tables.source.bytes?.max(plan.tables.target.bytes?);
         (is_plain && is_free && bytes <= TABLE_BYTES && !plan.tables.any(|table| table.is_file))

@@ -211,3 +211,12 @@ fn a_jobs_table_has_its_own_version_and_a_file_of_versions_repairs_a_table() {
     rowproof.run(&["run", job.to_str().unwrap()]).assert_exit(0);
     assert_eq!(target.select("SELECT * FROM t ORDER BY id"), ["1|7", "3|3", "4|4", "5|5"]);
 }
+
+#[test]
+fn small_tables_that_could_be_read_together_are_picked_too() {
+    let twice = |sql: &str| format!("{sql} {} ANALYZE;", sql.replace(" t ", " u "));
+    let options = "--target-latest seq --target-soft-delete gone --threads 1";
+    let channel = Channel::new(PAIRS[3], &twice(PLAIN), &twice(HISTORY), options);
+    let of_u = super::DRIFTED.map(|difference| difference.replace(" t ", " u "));
+    channel.assert_differences(&Vec::from_iter(of_u.iter().map(String::as_str).chain(super::DRIFTED)));
+}
