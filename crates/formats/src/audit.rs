@@ -89,7 +89,9 @@ pub(crate) fn flags<'a>(given: impl Iterator<Item = &'a (String, Vec<String>)>) 
         let flag = format!("--{}", key.replace('_', "-"));
         match key.as_str() {
             "tables" => words.extend(values.iter().map(|table| quoted(table))),
-            "left_out" => words.push(format!("(the pipeline's columns are left out: {})", values.join(", "))),
+            "left_out" => {
+                words.push(format!("(leaves out {}, where only the target has them)", values.join(", ")))
+            }
             _ if values.is_empty() => words.push(flag),
             _ => words.extend(values.iter().map(|value| format!("{flag} {}", quoted(value)))),
         }
