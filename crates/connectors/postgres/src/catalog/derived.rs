@@ -46,7 +46,7 @@ fn outputs(client: &mut Client, select: &str) -> Result<Vec<Column>> {
     let rows: Vec<String> = types.iter().enumerate().map(row).collect();
     let attributes = format!("(VALUES {}) a (attnum, atttypid, atttypmod, attidentity)", rows.join(", "));
     let described = format!(
-        "SELECT {NO_OID}, attnum, atttypid, atttypmod, 0, '', format_type(atttypid, atttypmod), true, false, {}
+        "SELECT {NO_OID}, attnum, '', atttypid, atttypmod, 0, format_type(atttypid, atttypmod), true, false, {}
         FROM {attributes} ORDER BY 2",
         Traits::SQL
     );
