@@ -137,6 +137,7 @@ impl Job {
         for table in &self.table_options {
             check_only(&table.options, "one table", Spec::is_for_tables)?;
         }
+        options.check_local_paths()?;
         self.check_combinations(&kind)?;
         if options.mode == Some(Mode::Count) && options.is_live() {
             return Err(Error::new("--live cannot recheck --mode count, which finds no rows")

@@ -55,6 +55,10 @@ impl Reader<'_> {
             Content::Sql | Content::ColumnSql => self.variables.sql(node),
             Content::Table => Ok(anchored_list(text, self.folder)),
             Content::Address => FileEndpoint::read(node)?.address(self.folder),
+            // It is refused, as it is on the command line.
+            Content::File | Content::Folder if rowproof_connectors::is_object_url(text) => {
+                Ok(text.to_owned())
+            }
             Content::File | Content::Folder => Ok(self.folder.join(text).display().to_string()),
             Content::Nothing | Content::Text | Content::Number => Ok(text.to_owned()),
         }

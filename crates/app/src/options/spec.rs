@@ -197,6 +197,18 @@ impl Options {
         ALL.iter().filter_map(|spec| Some((spec, (spec.texts)(self)?)))
     }
 
+    /// An object's URL would otherwise be taken for a folder called `s3:`.
+    pub(crate) fn check_local_paths(&self) -> rowproof_model::Result<()> {
+        let is_url = |text: &String| rowproof_connectors::is_object_url(text);
+        let mut paths =
+            self.given().filter(|(spec, _)| matches!(spec.form.content, Content::File | Content::Folder));
+        paths.find(|(_, texts)| texts.iter().any(is_url)).map_or(Ok(()), |(spec, _)| {
+            let message =
+                format!("{} cannot be in an object store, to which rowproof never writes", spec.flag());
+            Err(rowproof_model::Error::new(message).with_help("give a path, and copy the result afterwards"))
+        })
+    }
+
     /// Whether the option that a job file calls `key` is given.
     pub fn has(&self, key: &str) -> bool {
         Spec::named(key).is_some_and(|spec| (spec.texts)(self).is_some())

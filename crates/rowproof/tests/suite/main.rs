@@ -32,6 +32,8 @@ mod log;
 mod lost_precision;
 mod manual;
 mod notations;
+#[cfg(feature = "cloud")]
+mod objects;
 #[cfg(feature = "odbc")]
 mod odbc_reading;
 mod options;
