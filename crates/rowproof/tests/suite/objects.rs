@@ -169,11 +169,12 @@ fn a_folder_of_more_than_a_page_of_parts_takes_one_request_for_each() {
 fn faults_are_retried_and_an_object_that_changes_comes_or_goes_is_an_error() {
     let (client, store) = (Client::new(), Seaweed::shared());
     client.write("t.csv", csv(0..40_000));
-    for (name, bytes) in [("0.parquet", parquet as fn(_, _) -> _), ("0.csv", |ids, _| csv(ids).into_bytes())]
-    {
+    for name in ["0.parquet", "0.csv"] {
+        let bytes =
+            move |ids: Range<i64>| if name == "0.csv" { csv(ids).into_bytes() } else { parquet(ids, 0) };
         let (folder, mut count) = (format!("lake/faults-{name}"), 0);
         let (object, line) = (format!("{folder}/{name}"), format!("compare s3://{folder}/* t.csv --key id"));
-        store.put(&object, bytes(0..40_000, 0));
+        store.put(&object, bytes(0..40_000));
         client.proxy.answer(move |_| {
             count += 1;
             match count % 7 {
@@ -186,14 +187,14 @@ fn faults_are_retried_and_an_object_that_changes_comes_or_goes_is_an_error() {
         for change in ["replaced", "joined", "deleted"] {
             let (object, other, mut reads) = (object.clone(), format!("{folder}/1{name}"), 0);
             store.delete(&other);
-            store.put(&object, bytes(0..40_000, 0));
+            store.put(&object, bytes(0..40_000));
             client.proxy.answer(move |request| {
                 reads += usize::from(request.contains("range: bytes="));
                 if reads == 2 {
                     reads += 1;
                     match change {
-                        "replaced" => store.put(&object, bytes(1..40_001, 0)),
-                        "joined" => store.put(&other, bytes(0..1, 0)),
+                        "replaced" => store.put(&object, bytes(1..40_001)),
+                        "joined" => store.put(&other, bytes(0..1)),
                         _ => store.delete(&object),
                     }
                 }
