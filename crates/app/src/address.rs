@@ -6,6 +6,7 @@ use rowproof_connectors::agent::{self, via};
 use rowproof_model::{Database, Error, Result, Side, Sides, Via};
 
 use crate::shell::quote_for_sh;
+use crate::sources;
 
 /// Contacts nothing.
 pub(crate) fn open(
@@ -13,6 +14,9 @@ pub(crate) fn open(
     via: Option<&Via>,
     password_command: Option<&str>,
 ) -> Result<Arc<dyn Database>> {
+    if let Some(several) = sources::in_address(address)? {
+        return Ok(sources::open(&several, false, false)?);
+    }
     match via {
         Some(via) => agent::open(address, via, password_command),
         None => rowproof_connectors::open_with(address, password_command),
@@ -22,6 +26,7 @@ pub(crate) fn open(
 /// Without its password, and fit to be used from another folder. A path behind an agent stays as it is.
 pub(crate) fn for_later(address: &str, via: Option<&Via>) -> String {
     match via {
+        _ if sources::is_several(address) => address.to_owned(),
         Some(_) => rowproof_connectors::without_password(address),
         None => rowproof_connectors::for_later(address),
     }
@@ -78,6 +83,9 @@ pub(crate) fn stored_agent(
 
 /// Where an address leads, however it is spelt, whoever logs in and from whichever folder.
 pub(crate) fn location(address: &str, via: Option<&Via>) -> Result<String> {
+    if let Some(several) = sources::in_address(address)? {
+        return sources::location(several);
+    }
     if let Some(via) = via {
         return Ok(format!("{} via {}", agent::location(address)?, via::normalised(via)));
     }

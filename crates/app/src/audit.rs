@@ -81,6 +81,7 @@ fn options(resolved: &Resolved) -> Vec<Settings> {
         plan: _,
         shard: _,
         source: _,
+        sources: _,
         target: _,
         folder: _,
         fetch_rows: _,
@@ -98,6 +99,9 @@ fn options(resolved: &Resolved) -> Vec<Settings> {
     let mut of_run = settings(None, &options, given.redact);
     let tables = Vec::from_iter(request.tables.iter().map(|table| name_of(table)));
     of_run.given.splice(..0, (!tables.is_empty()).then(|| ("tables".to_owned(), tables)));
+    let sources = resolved.several_sources().unwrap_or_default();
+    let of_sources = Vec::from_iter(sources.iter().flat_map(|it| it.source.settings(given.redact)));
+    of_run.given.extend((!of_sources.is_empty()).then(|| ("source".to_owned(), of_sources)));
     of_run.given.extend(apply.then(|| ("apply".to_owned(), Vec::new())));
     of_run.given.extend(undo.iter().map(|run| ("undo".to_owned(), vec![name_of(run)])));
     let of_table = |name: &str, options: &Options| settings(Some(name_of(name)), options, given.redact);

@@ -198,13 +198,17 @@ pub fn command(job: &Job) -> Command {
 
 pub fn header(resolved: &Resolved, redactor: Option<&Redactor>) -> Result<RunHeader> {
     let Resolved { job, addresses, vias, .. } = resolved;
+    let mut addresses = Sides::from_fn(|side| address::for_later(&addresses[side], vias[side].as_ref()));
+    if redactor.is_some() {
+        addresses.source = crate::sources::without_sql(&addresses.source)?;
+    }
     Ok(RunHeader {
         command: command(job),
         action: None,
         job: job.name.clone(),
         target_name: job.target.name.clone(),
         series: series(resolved, redactor)?,
-        addresses: Sides::from_fn(|side| address::for_later(&addresses[side], vias[side].as_ref())),
+        addresses,
         vias: vias.as_ref().map(|via| via.as_ref().map(via::for_later)),
         redacted: redactor.is_some(),
         max_stored: job.options.max_stored.filter(|&most| most < USUAL_MOST_STORED),

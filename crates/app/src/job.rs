@@ -6,7 +6,7 @@ use rowproof_model::{Error, Mode, Result, Sides, Via};
 use serde::{Deserialize, Serialize};
 
 use crate::options::{Group, Spec};
-use crate::{Action, Options};
+use crate::{Action, Options, Source};
 
 /// Each option, and those that cannot be given with it.
 const CONFLICTS: [(&str, &[&str]); 4] = [
@@ -20,7 +20,7 @@ const CONFLICTS: [(&str, &[&str]); 4] = [
 const NEEDS: [(&str, &str); 3] =
     [("pass_delay", "passes"), ("diff_table", "diff_db"), ("diff_db", "diff_table")];
 
-/// One action, between one source and one target.
+/// One action, between one target and its source or sources.
 ///
 /// Through serde it has a job file's keys. Its addresses are serialized as they are, passwords included.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -39,6 +39,9 @@ pub struct Job {
     pub shard: Option<Shard>,
     /// The truth. Where a stored run or a plan has the addresses, they are needed only for their passwords.
     pub source: Endpoint,
+    /// In place of `source`: two or more, whose rows the target holds together. In a job file they are `[[source]]`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub sources: Vec<Source>,
     /// The copy.
     pub target: Endpoint,
     /// Names, globs, `source=target` pairs and `@FILE`. With neither these nor `table_options`, every table.
@@ -132,6 +135,7 @@ impl Job {
     pub(crate) fn check(&self) -> Result<()> {
         let Job { options, action, .. } = self;
         let kind = format!("a {}", if *action == Action::Compare { "comparison" } else { action.word() });
+        crate::sources::check(self)?;
         crate::watch::check(self)?;
         check_only(options, &kind, |spec| spec.actions.contains(action))?;
         for table in &self.table_options {

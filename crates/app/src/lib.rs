@@ -28,6 +28,7 @@ mod script_files;
 pub mod self_test;
 pub mod shard;
 pub mod shell;
+mod sources;
 pub mod stored;
 mod stored_keys;
 mod suggestion;
@@ -47,6 +48,7 @@ pub use options::{Options, Resume};
 pub use resolved::Resolved;
 pub use rowproof_formats::{Format, ReportOptions, WatchOutput};
 pub use run::run;
+pub use sources::Source;
 pub use tee::Tee;
 
 /// A result, or everything that stood in its way.

@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use rowproof_engine::{Context, Progress, Stop, SystemClock};
 use rowproof_model::{
-    Audit, Mismatch, PlanSummary, RepairResult, RepairedTable, Reporter, Result, RunResult, RunStart, Side,
-    Sides, TableResult, Trend, Verdict, WatchPlan,
+    Audit, Database, Error, Mismatch, PlanSummary, RepairResult, RepairedTable, Reporter, Result, RunResult,
+    RunStart, Side, Sides, TableResult, Trend, Verdict, WatchPlan,
 };
 use rowproof_store::Redactor;
 
-use crate::{Attempt, Format, ReportOptions, Resolved, WatchOutput, address};
+use crate::{Attempt, Format, ReportOptions, Resolved, WatchOutput, address, sources};
 
 /// An error from any method fails the job.
 pub trait Listener {
@@ -91,18 +91,27 @@ impl Outcome {
 impl Resolved {
     /// Checks both addresses. The connections are made when they are first needed.
     pub fn open(&self, listener: &mut dyn Listener) -> Attempt<Context> {
-        let open = |side: Side| {
+        let on_source = |error: Error| error.on(Side::Source);
+        let several = self.several_sources().map_err(on_source)?;
+        let has_agent = self.vias.any(Option::is_some) || several.iter().any(|source| source.agent.is_some());
+        let union =
+            (!several.is_empty()).then(|| sources::open(&several, has_agent, self.job.options.redact));
+        let union = union.transpose().map_err(on_source)?;
+        let open = |side: Side| -> Result<Arc<dyn Database>> {
+            if let Some(union) = union.clone().filter(|_| side == Side::Source) {
+                return Ok(union);
+            }
             let (address, password_command) =
                 (&self.addresses[side], self.password_commands[side].as_deref());
             match &self.vias[side] {
-                None if self.vias[side.other()].is_some() => {
-                    rowproof_connectors::open_hashing(address, password_command)
-                }
+                None if has_agent => rowproof_connectors::open_hashing(address, password_command),
                 via => address::open(address, via.as_ref(), password_command),
             }
         };
         let databases = Sides::from_fn(|side| open(side).map_err(|error| error.on(side))).transpose()?;
-        let context = Context::new(databases, Arc::new(SystemClock::default()), Arc::default());
+        let each = union.iter().flat_map(|union| &union.sources);
+        let context = Context::new(databases, Arc::new(SystemClock::default()), Arc::default())
+            .with_sources(each.map(|source| (source.name.clone(), Arc::clone(&source.database))));
         listener.connecting(Control {
             stop: Arc::clone(&context.stop),
             progress: Arc::clone(&context.progress),

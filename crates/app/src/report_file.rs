@@ -14,7 +14,7 @@ use rowproof_model::{
 use rowproof_store::Command;
 use tempfile::NamedTempFile;
 
-use crate::{Format, ReportOptions, address};
+use crate::{Format, ReportOptions, address, sources};
 
 const SQLITE_HEADER: &[u8; 16] = b"SQLite format 3\0";
 const SQLITE_SUFFIXES: [&str; 4] = ["", "-wal", "-shm", "-journal"];
@@ -65,13 +65,22 @@ pub fn check_writable(path: &Path, addresses: Sides<&str>) -> Result<()> {
     if belongs_to_database(path, addresses) {
         return refusal("would overwrite a SQLite database's file");
     }
-    if addresses.any(|address| rowproof_connectors::reads_file(address, path)) {
+    if is_compared(path, addresses) {
         return refusal("would overwrite a file that is compared");
     }
     if fs::symlink_metadata(path).is_ok_and(|found| !found.is_file()) {
         return refusal("is a folder, a link or a device");
     }
     draft(path).map(drop)
+}
+
+/// Whether `path` is one of the files whose rows are read.
+pub(crate) fn is_compared(path: &Path, addresses: Sides<&str>) -> bool {
+    each_address(addresses).any(|address| rowproof_connectors::reads_file(&address, path))
+}
+
+fn each_address(addresses: Sides<&str>) -> impl Iterator<Item = String> {
+    [addresses.source, addresses.target].into_iter().flat_map(sources::addresses)
 }
 
 /// Has `write` fill a draft, which then takes the name `path`.
@@ -88,12 +97,13 @@ fn persist(draft: NamedTempFile, path: &Path) -> io::Result<()> {
 
 /// An empty database has no header, so the compared ones are also known by name.
 fn belongs_to_database(path: &Path, addresses: Sides<&str>) -> bool {
-    let (name, compared) = (path.to_string_lossy(), addresses.map(rowproof_connectors::for_later));
+    let name = path.to_string_lossy();
+    let compared = Vec::from_iter(each_address(addresses).map(|it| rowproof_connectors::for_later(&it)));
     SQLITE_SUFFIXES.iter().filter_map(|suffix| name.strip_suffix(suffix)).any(|database| {
         let (address, mut header) = (rowproof_connectors::for_later(&format!("sqlite:{database}")), [0; 16]);
         let is_read = Path::new(database).is_file()
             && File::open(database).and_then(|mut file| file.read_exact(&mut header)).is_ok();
-        (is_read && header == *SQLITE_HEADER) || compared.any(|compared| *compared == address)
+        (is_read && header == *SQLITE_HEADER) || compared.contains(&address)
     })
 }
 

@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use rowproof_engine::{Live, Request, Scope, TableScope};
-use rowproof_model::{Result, Sides, Via};
+use rowproof_model::{Result, Side, Sides, Via};
 use rowproof_store::StoredRun;
 
 use crate::shell::quote_for_sh;
+use crate::sources::{self, Located};
 use crate::stored_keys::StoredKeys;
 use crate::{Action, Job, TableOptions, table_list};
 
@@ -18,12 +19,14 @@ const USUAL_RECONNECT_FOR: Duration = Duration::from_secs(120);
 /// A stored run or a frozen plan may then supply the addresses and the request.
 pub struct Resolved {
     pub job: Job,
-    /// As given, so perhaps with passwords.
+    /// As given, so perhaps with passwords. Several sources have one that stands for them all.
     pub addresses: Sides<String>,
     /// The agents on whose hosts the addresses are opened.
     pub vias: Sides<Option<Via>>,
     pub request: Request,
     pub(crate) password_commands: Sides<Option<String>>,
+    /// The job's several sources, with their passwords.
+    pub(crate) sources: Vec<Located>,
     /// The run that `from` names, once it has been found.
     pub(crate) from: Option<StoredKeys>,
     /// The same for `resume`.
@@ -58,8 +61,15 @@ impl Resolved {
             Some(folder) => format!("cd {} || exit; {command}", quote_for_sh(&folder.to_string_lossy())),
             None => command.clone(),
         };
+        let sources = job.sources.iter().map(|source| Located::new(source, folder, in_folder));
+        let sources = sources.collect::<Result<Vec<_>>>().map_err(|error| error.on(Side::Source))?;
+        let mut addresses = endpoints.map(|endpoint| endpoint.address.clone());
+        if !sources.is_empty() {
+            addresses.source = sources::as_address(&sources)?;
+        }
         Ok(Resolved {
-            addresses: endpoints.map(|endpoint| endpoint.address.clone()),
+            addresses,
+            sources,
             vias: Sides::try_from_fn(|side| endpoints[side].agent(folder))?,
             password_commands: endpoints.map(|endpoint| endpoint.password_command.as_ref().map(in_folder)),
             request,
@@ -77,6 +87,14 @@ impl Resolved {
         }
         Err(rowproof_model::Error::new(format!("there is a password in the SQL, which {file} would keep"))
             .with_help("keep that login on the server, as in a view"))
+    }
+
+    /// The job's own, or else those of the stored run that supplied the addresses. Empty if there is one source.
+    pub(crate) fn several_sources(&self) -> Result<Vec<Located>> {
+        let stored = sources::in_address(&self.addresses.source)?;
+        Ok(stored
+            .map(|stored| if self.sources.is_empty() { stored } else { self.sources.clone() })
+            .unwrap_or_default())
     }
 
     pub(crate) fn addresses(&self) -> Sides<&str> {

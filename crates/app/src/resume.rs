@@ -106,6 +106,9 @@ pub fn hint(resolved: &Resolved, id: &str) -> String {
         return "to go on, run the job again with --resume".to_owned();
     }
     let options = &resolved.job.options;
+    if crate::sources::is_several(&resolved.addresses.source) {
+        return format!("to go on, run the same again with --resume {id}");
+    }
     let bare = resolved.addresses().map(rowproof_connectors::without_password);
     let has_secret = resolved.vias.any(|via| via.as_ref().is_some_and(via::holds_secret));
     let again = if options.diff_table.is_some() { "with --diff-table and --diff-db as before, " } else { "" };

@@ -20,7 +20,8 @@ pub fn run(job: &Job, listener: &mut dyn Listener) -> Attempt<Outcome> {
     let resolved = Resolved::new(job)?;
     let Some(file) = job.options.report_file()? else { return start(resolved, listener).map_err(redacted) };
     let (vias, mode) = (resolved.vias.clone(), resolved.request.strategy.mode);
-    let addresses = job.endpoints().map(|endpoint| endpoint.address.as_str());
+    let given = resolved.addresses.clone();
+    let addresses = given.as_ref().map(String::as_str);
     report_file::make_way(file.0, addresses)?;
     start(resolved, listener).map_err(redacted).map_err(|mut errors| {
         errors.extend(report_file::of_failure(file, (addresses, &vias), mode, &errors).err());

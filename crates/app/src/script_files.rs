@@ -16,7 +16,7 @@ pub struct ScriptFiles {
 
 impl ScriptFiles {
     pub fn draft(path: &Path, addresses: Sides<&str>) -> Result<Self> {
-        if addresses.any(|address| rowproof_connectors::reads_file(address, path)) {
+        if crate::report_file::is_compared(path, addresses) {
             return Err(unwritable(path, "it is a file that is compared"));
         }
         if path.exists() && path.file_name().is_some_and(|name| name.to_string_lossy().contains(".undo.")) {

@@ -11,7 +11,8 @@ use crate::job::check_only;
 use crate::options::Spec;
 use crate::suggestion::Suggestions;
 use crate::{
-    Attempt, Filter, Format, Listener, Options, Outcome, ReportOptions, Resolved, report_file, shell, tee,
+    Attempt, Filter, Format, Listener, Options, Outcome, ReportOptions, Resolved, report_file, shell,
+    sources, tee,
 };
 
 /// Whoever filters a run wants its rows, so a report lists this many of each table's unless `sample` is given.
@@ -154,6 +155,13 @@ pub(crate) fn same_address(
     // A job says everything itself, so one without a `via` means this host.
     let meant = if resolved.job.name.is_some() { given_via } else { via.as_ref() };
     if location(given, meant).map_err(|error| error.on(side))? != location(stored, stored_via)? {
+        if sources::is_several(stored) {
+            let stored = address::open(stored, None, None)?.address();
+            return Err(Error::new(format!(
+                "the sources of {what} were {stored}, and these or their settings differ"
+            ))
+            .with_help("run its job with the [[source]] entries that it had, or start a new run"));
+        }
         let stored = stored_via.map_or(Ok(stored.clone()), |via| agent::shown(stored, via))?;
         return Err(Error::new(format!("the {side} of {what} was {stored}, and not the one given"))
             .with_help("give that address, with its password if it needs one, or give none"));

@@ -18,12 +18,16 @@ pub struct Suggestions {
     origin: Option<Origin>,
     /// The run whose keys alone were read.
     from: Option<String>,
+    /// No command line can name several sources.
+    has_several_sources: bool,
 }
 
 impl Suggestions {
     fn new(addresses: &Sides<String>, vias: &Sides<Option<Via>>, request: &Request) -> Self {
+        let has_several_sources = crate::sources::is_several(&addresses.source);
         let addresses = addresses.as_ref().map(|address| rowproof_connectors::without_password(address));
-        Suggestions { addresses, vias: vias.clone(), request: request.clone(), origin: None, from: None }
+        let (vias, request) = (vias.clone(), request.clone());
+        Suggestions { addresses, vias, request, origin: None, from: None, has_several_sources }
     }
 
     pub fn stored(header: &RunHeader, request: &Request) -> Self {
@@ -80,7 +84,9 @@ impl Suggestions {
                 let usual = format!("action = \"{action}\" and apply = true");
                 format!("set {} in {file}, then {command}", to_apply.unwrap_or(&usual))
             }
-            None if self.request.has_secrets() => "give the same command with --apply".to_owned(),
+            None if self.request.has_secrets() || self.has_several_sources => {
+                "give the same command with --apply".to_owned()
+            }
             None => self.flags(action, &[], extra).map_or_else(|advice| advice, |line| line + " --apply"),
         }
     }
@@ -100,6 +106,9 @@ impl Suggestions {
     fn flags(&self, action: Action, tables: &[&TableResult], extra: &Options) -> Result<String, String> {
         let Request { scope, strategy, per_table, .. } = &self.request;
         let has_settings = !per_table.is_empty();
+        if self.has_several_sources {
+            return Err(format!("run this run's job with --action {action}, since it has several sources"));
+        }
         if self.request.has_secrets() {
             let flags = extra.flags();
             let words = Vec::from_iter(["rowproof".to_owned(), action.to_string()].into_iter().chain(flags));

@@ -1,14 +1,16 @@
 //! Taking a run back, from its journal.
 
+use std::sync::Arc;
+
 use rowproof_engine::Strategy;
 use rowproof_engine::repair::OpenSource;
-use rowproof_model::{Error, Result, Side, Sides, Triggers};
+use rowproof_model::{Database, Error, Result, Side, Sides, Triggers};
 use rowproof_store::{JournalHeader, StoredJournal};
 
 use crate::address::{self, location};
 use crate::repair::{Writing, journal_home, undo_command};
 use crate::shell::quote;
-use crate::{Attempt, Listener, Outcome, Resolved, stored};
+use crate::{Attempt, Listener, Outcome, Resolved, sources, stored};
 
 pub fn undo(mut resolved: Resolved, run: &str, listener: &mut dyn Listener) -> Attempt<Outcome> {
     let journal = StoredJournal::open(&journal_home(&resolved.job.options)?, run)?;
@@ -17,7 +19,14 @@ pub fn undo(mut resolved: Resolved, run: &str, listener: &mut dyn Listener) -> A
         Some(resolved.addresses.source.clone()).filter(|_| resolved.addresses.all(|it| !it.is_empty()));
     let (source_via, source_password) =
         (resolved.vias.source.clone(), resolved.password_commands.source.clone());
-    let open_source = || {
+    let several = resolved.several_sources()?;
+    if !several.is_empty() {
+        resolved.addresses.source.clear();
+    }
+    let open_source = || -> Result<Arc<dyn Database>> {
+        if !several.is_empty() {
+            return Ok(sources::open(&several, false, false)?);
+        }
         let (address, via) = source.as_ref().ok_or_else(|| Error::new("the journal does not name it"))?;
         let via = address::stored_agent(Side::Source, source_via.as_ref(), (address, via.as_ref()))?;
         address::open(given_source.as_ref().unwrap_or(address), via.as_ref(), source_password.as_deref())
@@ -25,12 +34,19 @@ pub fn undo(mut resolved: Resolved, run: &str, listener: &mut dyn Listener) -> A
     take_target(&mut resolved, &journal.header, run)?;
     let options = &mut resolved.job.options;
     options.triggers = options.triggers.or(triggers.as_deref().and_then(Triggers::from_word));
-    let help = format!(
-        "run `{} {}`, with each password in its address; or, if the source is gone or does not follow \
-         the target, add --force",
-        undo_command(options, run),
-        [source.as_ref().map_or("SOURCE", |(address, _)| address), target].map(quote).join(" ")
-    );
+    let help = match source.as_ref().map_or("SOURCE", |(address, _)| address) {
+        all if sources::is_several(all) => {
+            "put each source's password in its engine's usual place; or, if the \
+            sources are gone or do not follow the target, add --force"
+                .to_owned()
+        }
+        one => format!(
+            "run `{} {}`, with each password in its address; or, if the source is gone or does not follow \
+             the target, add --force",
+            undo_command(options, run),
+            [one, target].map(quote).join(" ")
+        ),
+    };
     let mut writing = Writing::new(&resolved, listener)?;
     if !journal.has_sites() && !resolved.job.options.force {
         check_same_server(run, &writing.start.addresses.target)?;

@@ -24,6 +24,7 @@ mod structure;
 #[cfg(test)]
 mod tests;
 mod throttle;
+mod union;
 mod watch;
 
 pub use context::threads::ticking;
@@ -37,4 +38,5 @@ pub use prior_run::{PriorRun, PriorTable, compare_from};
 pub use queue::Queue;
 pub use rule::EpochUnit;
 pub use run::{Resumption, compare, compare_resumably, start};
+pub use union::{Source, Union};
 pub use watch::{Watch, WatchOptions, plan_watch};

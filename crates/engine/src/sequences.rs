@@ -11,10 +11,13 @@ const WINDOW: usize = 64;
 
 /// The highest value in one side's `column`, or the lowest for a descending sequence.
 fn furthest(reader: &Reader<'_>, sequence: &Sequence, side: Side, column: usize) -> Result<Option<i128>> {
-    if reader.plan.tables[side].is_file {
-        return furthest_in_file(reader, sequence, side, column);
-    }
-    Ok(last_values(reader, side, column, sequence.ascending, &Range::All)?.into_iter().flatten().next())
+    let each = reader.for_each_source(side, |reader| {
+        if reader.plan.tables[side].is_file {
+            return furthest_in_file(reader, sequence, side, column);
+        }
+        Ok(last_values(reader, side, column, sequence.ascending, &Range::All)?.into_iter().flatten().next())
+    })?;
+    Ok(each.into_iter().flatten().max_by_key(|value| value.saturating_mul(direction(sequence))))
 }
 
 /// The last few values of `column` within `range`, the last of all first. NULL is `None`.

@@ -50,7 +50,7 @@ pub use report::{Difference, Error, Explanation, Field, RepairReport, Report, Ta
 pub use rowproof_app::job_file::Overrides;
 pub use rowproof_app::shard::{Cluster, Sharding};
 pub use rowproof_app::{
-    Action, Deadline, Endpoint, Filter, Format, Job, Options, Resume, Shard, TableOptions,
+    Action, Deadline, Endpoint, Filter, Format, Job, Options, Resume, Shard, Source, TableOptions,
 };
 pub use rowproof_engine::{EpochUnit, Pipeline, SoftDelete};
 pub use rowproof_model::structure::Object;

@@ -25,6 +25,10 @@ pub fn draft(job: &Job, path: &Path, listener: &mut dyn Listener) -> Attempt<Out
         Error::new(format!("cannot write {}: {}", path.display(), error.kind()))
             .with_help("give --write-job a new file's name, in a folder that you may write to")
     };
+    if !job.sources.is_empty() {
+        let error = Error::new("a job is drafted from one source");
+        return Err(error.with_help("draft it from the first, and add a [[source]] for each").into());
+    }
     let resolved = Resolved::new(&Job { plan: true, ..job.clone() })?;
     resolved.check_no_login("a job file")?;
     let summary = plan::summary(&resolved, listener)?;

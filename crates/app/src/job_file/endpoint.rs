@@ -42,6 +42,11 @@ pub struct Target {
 
 impl FileEndpoint {
     pub fn read(node: &Node) -> Result<FileEndpoint> {
+        FileEndpoint::with_keys(node, &super::schema::endpoint_keys())
+    }
+
+    /// For a section that may have any of `keys`.
+    pub fn with_keys(node: &Node, keys: &serde_json::Value) -> Result<FileEndpoint> {
         if let Value::Text(_) = node.value {
             return Ok(FileEndpoint {
                 address: node.clone(),
@@ -50,7 +55,7 @@ impl FileEndpoint {
                 via: None,
             });
         }
-        node.allow_only(&super::schema::endpoint_keys())?;
+        node.allow_only(keys)?;
         let (password, command) = (node.get("password"), node.get("password_command"));
         if let (Some(_), Some(command)) = (password, command) {
             return Err(command.error("there is both a `password` and a `password_command`", "keep one"));

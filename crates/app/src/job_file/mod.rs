@@ -1,10 +1,11 @@
-//! A TOML job file: a source, its targets, and their options. It gives one `Job` for each target.
+//! A TOML job file: its sources, its targets, and their options. It gives one `Job` for each target.
 
 mod document;
 mod draft;
 mod endpoint;
 mod schema;
 mod settings;
+mod source;
 mod variables;
 
 use std::path::{Path, PathBuf};
@@ -15,9 +16,10 @@ use rowproof_model::{Error, Result};
 
 use self::document::{Node, Value};
 pub use self::draft::draft;
-use self::endpoint::{FileEndpoint, Target, anchored_list, environment, plain_name};
+use self::endpoint::{Target, anchored_list, environment, plain_name};
 pub use self::schema::schema;
 use self::settings::Reader;
+use self::source::FileSources;
 use self::variables::{Variables, substitute};
 use crate::address::may_hold_password;
 use crate::options::syntax::choices;
@@ -42,7 +44,7 @@ pub struct JobFile {
     root: Node,
     /// The `NAME=VALUE`s that it was read with.
     variables: Vec<String>,
-    source: FileEndpoint,
+    sources: FileSources,
     targets: Vec<Target>,
     /// All but the addresses.
     shared: Job,
@@ -96,7 +98,7 @@ impl JobFile {
         Ok(JobFile {
             name: root.get("name").map_or(Ok(&*stem), plain_name)?.to_owned(),
             applies: root.get("apply").map_or(Ok(false), |node| applies(node, action))?,
-            source: FileEndpoint::read(root.require("source")?)?,
+            sources: FileSources::read(root.require("source")?, reader.variables)?,
             targets: Target::read_all(root.require("target")?)?,
             shared: Job { action, tables, options, table_options, folder: Some(folder), ..Job::default() },
             path: path.to_owned(),
@@ -175,11 +177,13 @@ impl JobFile {
         })?;
         let folder = self.shared.folder.as_deref().unwrap_or(Path::new(""));
         let chosen = action.unwrap_or(self.shared.action);
+        let (source, sources) = self.sources.for_job(folder).map_err(|error| self.in_file(error))?;
         Ok(Job {
             name: Some(self.name.clone()),
             action: chosen,
             apply: self.applies && action.is_none(),
-            source: self.source.endpoint(None, folder).map_err(|error| self.in_file(error))?,
+            source,
+            sources,
             target: target.endpoint.endpoint(Some(name), folder).map_err(|error| self.in_file(error))?,
             options: self.shared.options.keeping(|spec| spec.actions.contains(&chosen)),
             ..self.shared.clone()

@@ -16,7 +16,14 @@ pub(super) fn top_keys() -> Value {
         "name": { "type": ["string", "number"], "description": "By default, the file's name without its extension" },
         "action": { "enum": Action::ALL },
         "apply": { "type": "boolean", "description": "A repair or a refresh writes to the target only with this" },
-        "source": endpoint,
+        "source": {
+            "anyOf": [
+                endpoint,
+                { "type": "array", "items": endpoint, "minItems": 1, "maxItems": 1 },
+                { "type": "array", "items": { "$ref": "#/definitions/source" }, "minItems": 2 },
+            ],
+            "description": "The target holds the rows of several sources together",
+        },
         "target": { "anyOf": one_or_more(endpoint.clone()), "description": "Several targets need a name each" },
         "tables": {
             "anyOf": one_or_more(json!({ "type": "string" })),
@@ -46,6 +53,27 @@ pub(super) fn endpoint_keys() -> Value {
     })
 }
 
+/// The keys of the section of one of several sources.
+pub(super) fn source_keys() -> Value {
+    let text = |description: &str| json!({ "type": ["string", "number"], "description": description });
+    let mut keys = endpoint_keys();
+    keys["name"] = text("What reports call this source");
+    keys["schema"] = text("The only schema that is read, in place of the default one");
+    keys["table"] = text("For a single file: the table that its rows belong to");
+    keys["where"] = text("A condition on the rows of all its tables, in its own SQL");
+    keys["expression"] = json!({
+        "type": "object",
+        "additionalProperties": { "type": ["string", "number"] },
+        "description": "Columns that all its tables get, or have replaced, each with its SQL",
+    });
+    keys["exclude_table"] = json!({
+        "type": ["string", "array"],
+        "items": { "type": "string" },
+        "description": "Names and globs of the tables to which it contributes nothing",
+    });
+    keys
+}
+
 pub fn schema() -> Value {
     let section = |keys: Value, required: &[&str]| json!({ "type": "object", "properties": keys, "required": required, "additionalProperties": false });
     let keys = |is_allowed: fn(&Spec) -> bool| -> Map<_, _> {
@@ -63,6 +91,7 @@ pub fn schema() -> Value {
     schema["title"] = json!("A rowproof job");
     schema["definitions"] = json!({
         "endpoint": { "anyOf": [{ "type": "string" }, section(endpoint_keys(), &["address"])] },
+        "source": section(source_keys(), &["name", "address"]),
         "defaults": section(keys(|_| true).into(), &[]),
         "table": section(table.into(), &["name"]),
     });

@@ -73,6 +73,10 @@ pub fn check_options(job: &Job) -> Result<()> {
             Error::new("only a comparison has shards").with_help("repair with --from RUN after the merge")
         );
     }
+    if !job.sources.is_empty() {
+        return Err(Error::new("shards take one source, and the job has several")
+            .with_help("divide its tables among several jobs"));
+    }
     if job.options.structure || job.options.mode == Some(Mode::Structure) {
         return Err(Error::new("shards compare only rows, and take no --structure")
             .with_help("leave it out, and run `rowproof structure` once beside them"));

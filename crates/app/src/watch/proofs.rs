@@ -72,6 +72,7 @@ impl Prover<'_> {
             vias: vias.clone(),
             request: Request { structure, ..request.clone() },
             password_commands: Default::default(),
+            sources: Vec::new(),
             from: None,
             resumed: None,
             watch: Some(self.id.to_owned()),

@@ -6,6 +6,7 @@ mod pool;
 mod progress;
 mod retry;
 mod servers;
+mod sources;
 mod stop;
 pub(crate) mod threads;
 mod timeout;
@@ -20,12 +21,15 @@ pub use clock::{Clock, SystemClock};
 pub(crate) use pool::Lease;
 use pool::Pool;
 pub use progress::Progress;
+pub(crate) use sources::{blame, fence_of, in_source};
 pub(crate) use stop::CancelGuard;
 pub use stop::Stop;
 pub(crate) use timeout::PlanningTimeout;
 
 pub struct Context {
-    pools: Arc<Sides<Pool>>,
+    pools: Sides<Arc<Pool>>,
+    /// If the source is a union: each of its sources, by name.
+    sources: Vec<(String, Arc<Pool>)>,
     first_answers: Sides<Arc<OnceLock<Server>>>,
     /// Whether the user has been told of a lost connection that is not yet restored.
     outage: AtomicBool,
@@ -37,7 +41,8 @@ pub struct Context {
 impl Context {
     pub fn new(databases: Sides<Arc<dyn Database>>, clock: Arc<dyn Clock>, stop: Arc<Stop>) -> Self {
         Context {
-            pools: Arc::new(databases.map(Pool::new)),
+            pools: databases.map(Pool::new).map(Arc::new),
+            sources: Vec::new(),
             first_answers: Sides::default(),
             outage: AtomicBool::new(false),
             clock,
@@ -50,7 +55,8 @@ impl Context {
     /// stop to this one's `Stop::guard`.
     pub(crate) fn with_own_stop(&self) -> Context {
         Context {
-            pools: Arc::clone(&self.pools),
+            pools: self.pools.clone(),
+            sources: self.sources.clone(),
             first_answers: self.first_answers.clone(),
             outage: AtomicBool::new(false),
             clock: Arc::clone(&self.clock),
@@ -88,6 +94,7 @@ impl Context {
 
     pub(crate) fn drop_idle_connections(&self) {
         Side::BOTH.into_iter().for_each(|side| self.pools[side].drop_idle());
+        self.sources.iter().for_each(|(_, pool)| pool.drop_idle());
     }
 
     /// Tells the user once, and drops the idle connections, which have probably been lost too.

@@ -70,7 +70,8 @@ impl<'a> Fences<'a> {
         let (start, mut goals) = (self.context.clock.elapsed(), Vec::new());
         for (side, fence) in tables.iter().flat_map(|table| table.replication.all_fences()) {
             if !goals.iter().any(|goal: &Goal| goal.stream() == Some((side, fence))) {
-                let position = self.context.ask(side, |sender| sender.position(fence))?;
+                let position =
+                    self.context.ask_about((side, fence), |sender, fence| sender.position(fence))?;
                 goals.push(Goal::Position(side, fence.clone(), position));
             }
         }
@@ -135,9 +136,9 @@ impl<'a> Fences<'a> {
 
     fn has_arrived(&self, goal: &Goal) -> Result<bool> {
         match (goal, &self.live.fence_query) {
-            (Goal::Position(_, fence, position), _) => {
-                self.context.ask(fence.witness, |witness| witness.has_applied(fence, position))
-            }
+            (Goal::Position(_, fence, position), _) => self
+                .context
+                .ask_about((fence.witness, fence), |witness, fence| witness.has_applied(fence, position)),
             (Goal::Heartbeat(beat), Some(query)) => {
                 Ok(read_heartbeat(self.context, Side::Target, query)? > *beat)
             }

@@ -6,7 +6,7 @@ use rowproof_model::{Error, Output, Result, Row, Side, Sides};
 use super::Locator;
 use super::grid::{Grid, MAX_BLOCKS};
 use crate::context::threads::try_both;
-use crate::scan::{Part, Span};
+use crate::scan::{Part, Reader, Span};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 struct Digest {
@@ -112,11 +112,11 @@ impl Locator<'_> {
             selection.as_ref().map_or(vec![None], |some| some.queries().into_iter().map(Some).collect());
         // A file's parts are never taken back, so its threads need no memory for totals of their own.
         let (is_file, shared) = (self.reader.plan.tables[side].is_file, Mutex::new(Digests::default()));
-        let add = |all: &mut Digests, part: Part<'_>| {
+        let add = |reader: &Reader<'_>, all: &mut Digests, part: Part<'_>| {
             // Kept apart until the part is complete, because a cancelled one is read again.
             let (mut read, mut rows) = (Digests::default(), 0);
             for &only in &queries {
-                self.reader.each_batch(Part { only, ..part }, output, |batch| {
+                reader.each_batch(Part { only, ..part }, output, |batch| {
                     batch.rows().try_for_each(|row| {
                         let (block, digest) =
                             parse(row).ok_or_else(|| self.reader.failed(side, malformed()))?;

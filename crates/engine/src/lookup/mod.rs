@@ -92,6 +92,14 @@ pub(crate) struct KeyRows {
     pub rows: Vec<RowBuf>,
     /// Each row's version, if versions were asked for and the engine has them.
     pub versions: Vec<i128>,
+    /// Those of several sources that hold any of the rows.
+    pub sources: Vec<String>,
+}
+
+impl KeyRows {
+    pub(crate) fn is_shared(&self) -> bool {
+        self.sources.len() > 1
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -141,6 +149,9 @@ impl<'a> Fetcher<'a> {
         (batching, full_scan): (Batching, FullScan),
         execute: &mut Execute<'_>,
     ) -> Result<Vec<KeyRows>> {
+        if self.plan.is_merged(self.side) {
+            return self.run_on_each_source(lookups, (batching, full_scan), execute);
+        }
         let mut groups = vec![KeyRows::default(); lookups.len()];
         let mut each_row = |fetcher: Fetcher<'_>, take: &mut dyn FnMut(usize, Row<'_>) -> Result<()>| {
             fetcher.each_row(lookups, (batching, full_scan), execute, take)
@@ -171,6 +182,31 @@ impl<'a> Fetcher<'a> {
                 groups[at].versions.extend(version.get(0).and_then(|version| version.as_i128()));
                 Ok(())
             })?;
+        }
+        for group in &mut groups {
+            group.rows.sort_unstable();
+            group.versions.sort_unstable();
+        }
+        Ok(groups)
+    }
+
+    /// Each source is asked in the way that suits its own types and indexes.
+    fn run_on_each_source(
+        &self,
+        lookups: &[&RowLookup],
+        how: (Batching, FullScan),
+        execute: &mut Execute<'_>,
+    ) -> Result<Vec<KeyRows>> {
+        let mut groups = vec![KeyRows::default(); lookups.len()];
+        let sources = if lookups.is_empty() { Vec::new() } else { self.plan.by_source()? };
+        for (name, plan) in &sources {
+            for (group, own) in
+                groups.iter_mut().zip(Fetcher { plan, ..*self }.run_by(lookups, how, execute)?)
+            {
+                group.sources.extend((!own.rows.is_empty()).then(|| name.clone()));
+                group.rows.extend(own.rows);
+                group.versions.extend(own.versions);
+            }
         }
         for group in &mut groups {
             group.rows.sort_unstable();

@@ -33,6 +33,12 @@ pub(crate) trait FindingSink {
     /// An error ends the merge.
     fn found(&mut self, found: FindingRef<'_>) -> Result<()>;
 
+    /// For a table of several sources: they have more than one row with `key`, and `row` is one. It follows any
+    /// findings of that key.
+    fn repeated_in_sources(&mut self, _key: &[u8], _row: Row<'_>) -> Result<()> {
+        Ok(())
+    }
+
     /// A merge calls it after every few thousand keys, so that no finding need be held back for long.
     fn tick(&mut self) -> Result<()> {
         Ok(())
@@ -59,6 +65,7 @@ pub(crate) struct Merger<'a, F> {
     pairs_in_turn: bool,
     /// Whether a side keeps versions. Its key then repeats only in a tie, which must not pair off.
     pairs_once: bool,
+    may_share_keys: bool,
     pub findings: F,
     pub leniencies: Leniencies,
     /// The last key that was compared. When a cancelled chunk is read again, rows up to it are only counted.
@@ -71,13 +78,16 @@ impl<'a, F: FindingSink> Merger<'a, F> {
     pub(crate) fn new(plan: &'a TablePlan, strategy: &'a Strategy, findings: F) -> Self {
         // An ordered read can be cancelled between two copies of a row, so there they are gathered first.
         let pairs_once = plan.has_any_versions();
-        let pairs_in_turn = plan.subject.key_len == plan.rules.len() && !plan.ordered && !pairs_once;
+        let may_share_keys = plan.may_share_keys();
+        let pairs_in_turn =
+            plan.subject.key_len == plan.rules.len() && !plan.ordered && !pairs_once && !may_share_keys;
         let rules = plan.row_rules();
         Merger {
             rules,
             strategy,
             pairs_in_turn,
             pairs_once,
+            may_share_keys,
             findings,
             leniencies: Leniencies::new(),
             done: None,
@@ -207,6 +217,10 @@ impl<F: FindingSink> FindingSink for &mut F {
 
     fn tick(&mut self) -> Result<()> {
         (**self).tick()
+    }
+
+    fn repeated_in_sources(&mut self, key: &[u8], row: Row<'_>) -> Result<()> {
+        (**self).repeated_in_sources(key, row)
     }
 
     fn flush(&mut self) -> Result<()> {

@@ -55,6 +55,8 @@ impl<F: FindingSink> Merger<'_, F> {
         let lenient = self.rules.rules[self.rules.key_len..].iter().any(Rule::is_lenient);
         let (mut waiting, mut alike) = (Sides::<Vec<RowBuf>>::default(), Vec::new());
         let mut last_pairs = Vec::new();
+        let repeats = self.may_share_keys && cursors.source.next_key().is_some();
+        let repeated = cursors.source.head().filter(|_| repeats).map(|(_, row)| row.to_buf());
         while let Some(sides) = self.next_sides(&cursors) {
             for &side in sides {
                 let Some((order, row)) = cursors[side].head() else { continue };
@@ -70,6 +72,7 @@ impl<F: FindingSink> Merger<'_, F> {
             }
         }
         self.settle(key, &mut waiting, &mut last_pairs, lenient, 0)?;
+        repeated.iter().try_for_each(|row| self.findings.repeated_in_sources(key, row.as_row()))?;
         self.mark_done(key);
         Ok(())
     }

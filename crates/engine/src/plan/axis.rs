@@ -54,6 +54,10 @@ impl Axis {
             let ranges = |column: &Column| !column.nullable && column.order >= Order::Own;
             index.unique && index.columns.iter().all(|&at| table.columns.get(at).is_some_and(ranges))
         };
+        if crate::union::is_merged(table) {
+            // Each source is split along an axis of its own, in `Reader::each_part`.
+            return Axis::Whole { side };
+        }
         match table.indexes.iter().filter(usable).max_by_key(|index| (index.sequential, index.primary)) {
             Some(index) if index.sequential || changing || table.storage.is_none() => {
                 Axis::Own { side, columns: index.columns.clone(), sequential: index.sequential }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use rowproof_model::{Column, Error, Index, Result, Side, Sides, Table, TableName};
 
 use super::{TablePlan, names};
-use crate::{Context, Scope, shown_sql};
+use crate::{Context, Scope, shown_sql, union};
 
 /// One result for each of `wanted`, with the expressions' columns after the stored ones.
 pub(crate) fn describe(
@@ -125,7 +125,7 @@ pub(super) fn share_a_table(context: &Context, tables: &Sides<Table>) -> Result<
         Some(query) => mentioned(context, side, query).map_err(|error| error.on(side)),
         None => Ok(BTreeSet::from([tables[side].identity.clone()])),
     })?;
-    Ok(!identities.source.is_disjoint(&identities.target))
+    Ok(identities.source.iter().flat_map(|it| union::parts_of(it)).any(|it| identities.target.contains(it)))
 }
 
 /// The identities of the tables, and one for the query itself, which may mention none.

@@ -36,6 +36,9 @@ impl DigestPlan {
 pub(super) fn negotiate(plan: &TablePlan, salt: u64, has_agent: bool) -> Result<DigestPlan, String> {
     let offered = |side: Side, at: usize| &plan.column(side, at).digest_forms;
     let all = 0..plan.rules.len();
+    if plan.may_share_keys() && !plan.target_refuses_shared_keys() {
+        return Err("a key that two sources hold may be in the target twice, and would not show".to_owned());
+    }
     if let Some(side) = Side::BOTH.into_iter().find(|&side| plan.picking[side].is_needed()) {
         return Err(format!("the {side}'s rows that count are picked here"));
     }

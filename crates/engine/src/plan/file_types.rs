@@ -33,7 +33,7 @@ pub(super) fn infer_types(
     other: Option<&Table>,
     redact: bool,
 ) -> Result<Table> {
-    if !table.is_file {
+    if !crate::union::has_files(table) {
         return Ok(table.clone());
     }
     let partners = other.map(|other| partners(scope, side, other)).unwrap_or_default();
@@ -49,7 +49,8 @@ pub(super) fn infer_types(
         shares_filter: scope.filters.source.iter().any(|filter| scope.filters.target.contains(filter)),
         faces_database: other.is_some_and(|other| !other.is_file),
     };
-    Ok(context.connect(side)?.advise(&table.name, &advice)?.unwrap_or_else(|| table.clone()))
+    let advised = context.connect(side)?.advise(&table.name, &advice)?.unwrap_or_else(|| table.clone());
+    Ok(Table { inheritance: table.inheritance.clone(), ..advised })
 }
 
 fn partners(scope: &Scope, side: Side, other: &Table) -> Vec<Column> {

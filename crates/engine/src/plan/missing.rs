@@ -29,7 +29,11 @@ impl MissingTable {
     }
 
     /// The table to create for `source`, and the positions of its key.
-    pub(crate) fn shape(&self, source: Table) -> Result<(Table, Vec<usize>)> {
+    pub(crate) fn shape(&self, mut source: Table) -> Result<(Table, Vec<usize>)> {
+        // By its identity an engine knows a table of its own, whose types it copies as they are declared.
+        if crate::union::has_foreign_types(&source) {
+            source.identity.clear();
+        }
         let scope = &self.scope;
         let expressions = [&scope.expressions.target, &scope.write_expressions, &scope.insert_expressions];
         let keeps_old_rows = scope.soft_deletes.target.is_some()

@@ -28,6 +28,7 @@ mod replication;
 mod selector;
 mod slice;
 mod soft_delete;
+mod sources;
 mod spellings;
 mod structure;
 mod summary;

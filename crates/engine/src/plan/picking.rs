@@ -214,6 +214,6 @@ fn find_version(plan: &TablePlan, side: Side, name: &str) -> Result<usize> {
 /// A filter for the rows that `mark` leaves, if the side can run one that is sure to agree with `Sign::is_shown_by`.
 fn undeleted(connection: &mut dyn Connection, table: &Table, mark: &Mark) -> Option<Result<String>> {
     let column = &table.columns[mark.column];
-    let deletion = mark.sign.as_deletion(column).filter(|_| !table.is_file)?;
+    let deletion = mark.sign.as_deletion(column).filter(|_| !crate::union::has_files(table))?;
     Some(connection.as_queries()?.undeleted(table, column, &deletion))
 }

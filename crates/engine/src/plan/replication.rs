@@ -5,8 +5,9 @@ use std::time::Duration;
 use rowproof_model::{Coverage, Error, Fence, Result, RowBuf, STOPPED, Side, Sides, Table, Value};
 
 use super::{Plan, TablePlan};
+use crate::context::{blame, fence_of};
 use crate::rule::{Rule, parse_moment};
-use crate::{Context, Live};
+use crate::{Context, Live, union};
 
 const LOOKS: u32 = 3;
 const BETWEEN_LOOKS: Duration = Duration::from_millis(40);
@@ -28,7 +29,45 @@ pub(crate) struct ReplicationInfo {
 
 /// Asks both sides which of the target's replication streams write each of `tables`.
 fn detect_replication(context: &Context, tables: &[&TablePlan]) -> Result<Vec<ReplicationInfo>> {
-    let of = |side: Side| tables.iter().map(|table| &table.tables[side]).collect::<Vec<_>>();
+    if context.has_several_sources() {
+        return of_several_sources(context, tables);
+    }
+    of_one_source(context, &Vec::from_iter(tables.iter().map(|table| table.tables.as_ref())))
+}
+
+/// A table is fenced only if each of its sources is. A file holds still, and needs no fence.
+fn of_several_sources(context: &Context, tables: &[&TablePlan]) -> Result<Vec<ReplicationInfo>> {
+    let mut all = vec![ReplicationInfo::default(); tables.len()];
+    for (position, (name, context)) in context.each_source().enumerate() {
+        let own = |at: usize| Some((at, union::own_table(&tables[at].tables.source, position)?));
+        let own = Vec::from_iter((0..tables.len()).filter_map(own));
+        let pairs = own.iter().map(|(at, source)| Sides { source, target: &tables[*at].tables.target });
+        let found = of_one_source(&context, &Vec::from_iter(pairs)).map_err(|error| blame(name, error))?;
+        for ((at, table), found) in own.iter().zip(found) {
+            let joined = &mut all[*at];
+            if found.fences.is_empty() && !table.is_file {
+                let why = found.unfenced.as_deref().unwrap_or("no stream carries its changes");
+                joined.unfenced.get_or_insert_with(|| format!("for `{name}`, {why}"));
+            }
+            joined.replica = joined.replica.take().or(found.replica);
+            joined.stopped = joined.stopped.take().or(found.stopped);
+            joined.fences.extend(found.fences.into_iter().map(|fence| fence_of(position, fence)));
+            joined.fences_back.extend(found.fences_back.into_iter().map(|fence| fence_of(position, fence)));
+        }
+    }
+    for joined in &mut all {
+        if joined.replica.is_none() {
+            joined.unfenced = None;
+        } else if joined.unfenced.is_some() || joined.fences.is_empty() {
+            joined.unfenced.get_or_insert_with(|| "it follows another server".to_owned());
+            (joined.fences, joined.fences_back) = Default::default();
+        }
+    }
+    Ok(all)
+}
+
+fn of_one_source(context: &Context, tables: &[Sides<&Table>]) -> Result<Vec<ReplicationInfo>> {
+    let of = |side: Side| tables.iter().map(|tables| tables[side]).collect::<Vec<_>>();
     let upstreams = context
         .connect(Side::Target)?
         .upstreams(&of(Side::Target))
@@ -59,8 +98,7 @@ fn detect_replication(context: &Context, tables: &[&TablePlan]) -> Result<Vec<Re
         add_return_fences(context, &Sides::from_fn(of), &mut all)?;
     }
     let stream = upstreams.iter().find(|upstream| !upstream.tables.contains(&Coverage::Peer));
-    let queries =
-        all.iter_mut().zip(tables).filter(|(_, table)| table.tables.any(|table| table.query.is_some()));
+    let queries = all.iter_mut().zip(tables).filter(|(_, tables)| tables.any(|table| table.query.is_some()));
     for ((replication, _), upstream) in queries.filter_map(|query| Some((query, stream?))) {
         let unfenced = Some("a query may read tables that it does not carry".to_owned());
         let (replica, stopped) = (Some(upstream.description.clone()), upstream.stopped.clone());

@@ -51,18 +51,19 @@ impl TablePlan {
             types: Sides::from_fn(|side| self.column(side, at).declared.clone()),
             rule: self.rules[at].description(),
         };
+        let how_split = match self.is_merged(Side::Source) {
+            true => "one source after another",
+            false => self.own_axis(Side::Source).describe(),
+        };
         let reading = match &self.sort_reason {
             _ if strategy.mode == Mode::Count => {
-                format!("the source is counted {}", self.own_axis(Side::Source).describe())
+                format!("the source is counted {how_split}")
             }
             None => "in key order, in ranges of the key".to_owned(),
             Some(why) if self.digest.as_ref().is_some_and(DigestPlan::is_local) => {
                 format!("once to hash it, and again if blocks differ; those are sorted here, because {why}")
             }
-            Some(why) => format!(
-                "sorted here, because {why}; the source is read {}",
-                self.own_axis(Side::Source).describe()
-            ),
+            Some(why) => format!("sorted here, because {why}; the source is read {how_split}"),
         };
         PlannedTable {
             subject: self.subject.clone(),

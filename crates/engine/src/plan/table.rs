@@ -236,6 +236,7 @@ impl Planner<'_> {
         }
         self.supply_values(context, &mut draft);
         self.complete_rows(&mut draft.plan, copies);
+        draft.problems.extend(draft.plan.merging_problems()?);
         if draft.problems.is_empty() {
             draft.plan.notes.extend(super::likely_key::suggestion(context, &draft.plan));
         }

@@ -40,6 +40,9 @@ impl Session<'_> {
         if targets.all.iter().any(|target| target.plan.picking.source.is_needed()) {
             return Ok(Err("the source's rows that count are picked here".to_owned()));
         }
+        if targets.all.iter().any(|target| target.plan.may_share_keys()) {
+            return Ok(Err("a load would not notice a key that two sources hold".to_owned()));
+        }
         let mut is_empty = true;
         for (reader, target) in self.readers.iter().zip(&targets.all) {
             is_empty &= reader.probe(Side::Target, one_row(target), &rowproof_model::Range::All)?.is_empty();

@@ -4,6 +4,7 @@ use rowproof_model::{ErrorKind, Logging, Result, Script, Side, TableName, WriteO
 
 use super::target::Targets;
 use crate::Context;
+use crate::context::in_source;
 
 pub(super) fn to_target(
     script: &mut dyn Script,
@@ -11,8 +12,13 @@ pub(super) fn to_target(
     targets: &Targets<'_>,
     options: &WriteOptions,
 ) -> Result<()> {
-    let has_twin =
-        source_is_twin(script, context, targets, options).map_err(|error| error.on(Side::Source))?;
+    let is_twin = |context: &Context| {
+        source_is_twin(script, context, targets, options).map_err(|it| it.on(Side::Source))
+    };
+    let mut has_twin = !context.has_several_sources() && is_twin(context)?;
+    for (name, own) in context.each_source() {
+        has_twin |= is_twin(&own).map_err(|error| in_source(name, error))?;
+    }
     script.confine(has_twin).map(drop).map_err(|error| error.on(Side::Target))
 }
 

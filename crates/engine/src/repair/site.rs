@@ -9,6 +9,7 @@ use rowproof_model::{
 
 use crate::Context;
 use crate::plan::Plan;
+use crate::union::parts_of;
 
 /// What a journal says of the servers, for all its tables.
 pub(super) struct Survey {
@@ -21,8 +22,9 @@ impl Survey {
         let Followers { protocol, seen, .. } = followers(context, Side::Target)?;
         // In an undo, each table is its own source.
         let has_source = plan.tables().any(|it| it.tables.source.identity != it.tables.target.identity);
-        let source_could_follow =
-            has_source && !protocol.is_empty() && followers(context, Side::Source)?.protocol == protocol;
+        let source_could_follow = has_source
+            && !protocol.is_empty()
+            && parts_of(&followers(context, Side::Source)?.protocol).any(|it| it == protocol);
         Ok(Survey { followers: seen, source_could_follow })
     }
 
@@ -62,7 +64,7 @@ pub(super) fn check(then: &JournalTable, now: &Site, force: bool) -> Result<()> 
     let is_same = target.identity == now.identity;
     // An undo's own journal does not know the first source, so it could not keep a forced write away from it.
     let may_move = force && source.identity != target.identity;
-    let error = if !is_same && source.identity == now.identity {
+    let error = if !is_same && parts_of(&source.identity).any(|it| it == now.identity) {
         Error::new("the address now leads to that run's source, and not to its target")
             .with_help("check what the address leaves to the environment, such as PGHOST and PGPORT")
     } else if !is_same && target.place != now.place && !may_move {

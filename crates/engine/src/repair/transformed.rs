@@ -104,12 +104,18 @@ impl Target<'_> {
         ))
     }
 
-    /// One of the source's newest versions if they disagree, with the reason to write nothing under their key.
+    /// One of the source's rows if several compete for their key, with the reason to write nothing under it.
     pub(super) fn tie(&self, source: &KeyRows) -> Option<(Finding, Error)> {
-        let tied = source.rows.get(1).filter(|_| self.plan.has_versions(Side::Source))?;
-        let rows = Sides { source: Some(tied.clone()), target: None };
-        let reason = Error::new("the source's newest versions of it tie, and disagree")
-            .with_help("add a column that tells them apart to --source-latest");
+        let reason = if source.is_shared() && self.plan.may_share_keys() {
+            Error::new(format!("the sources {} share this key", crate::union::listed(&source.sources)))
+                .with_help("keep the row in one of them, or leave it out of the others with their `where`")
+        } else if self.plan.has_versions(Side::Source) {
+            Error::new("the source's newest versions of it tie, and disagree")
+                .with_help("add a column that tells them apart to --source-latest")
+        } else {
+            return None;
+        };
+        let rows = Sides { source: Some(source.rows.get(1)?.clone()), target: None };
         Some((
             Finding { kind: Kind::Missing, rows, columns: Vec::new(), key_repeats: true, is_copy: false },
             reason,

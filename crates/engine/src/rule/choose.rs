@@ -6,6 +6,8 @@ use rowproof_model::{Column, NANOS_PER_DAY, Number, Side, Sides, Type};
 use super::convert::Conversion;
 use super::{EpochUnit, KeyNumbers, Rule, TimeForm, Tolerance};
 
+const AS_STORED: &str = "as stored";
+
 /// What the user allows for one column.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Allowances {
@@ -122,6 +124,27 @@ impl Rule {
             alike: epoch.is_none() && !by_length && alike(kinds, loose),
             conversions,
         })
+    }
+
+    /// For the values of one of several sources, whose column is `own`. Those that already are of the wanted kind
+    /// are left as they are, so that its server can be asked for them. Their key bytes stay the same.
+    pub(crate) fn for_source(&self, own: &Column) -> Rule {
+        let is_idle =
+            |it: &mut Conversion| matches!(it, Conversion::To(kind) if family(kind) == family(&own.kind));
+        let mut rule = self.clone();
+        rule.conversions.source.take_if(|conversion| !own.loose && is_idle(conversion));
+        rule
+    }
+
+    /// Whether it judges `columns` as their own rule would, although it was chosen for several sources' types.
+    pub(crate) fn suits(&self, columns: Sides<&Column>) -> bool {
+        let Some(own) = Rule::choose(columns, &self.allowances()) else { return false };
+        let reads_alike = match self.description {
+            AS_STORED => family(&columns.source.kind) == family(&columns.target.kind),
+            description => [AS_STORED, description].contains(&own.description),
+        };
+        let is_padded = matches!(columns.source.kind, Type::Text { padded: true, .. });
+        reads_alike && (is_padded || own.trims.source == self.trims.source)
     }
 
     pub(crate) fn would_take_epoch(columns: Sides<&Column>) -> bool {
@@ -269,7 +292,7 @@ fn tick(kind: &Type) -> i64 {
 
 fn describe(decider: &Type, as_stored: bool) -> &'static str {
     match family(decider) {
-        _ if as_stored => "as stored",
+        _ if as_stored => AS_STORED,
         Family::Text => "as text",
         Family::Bits => "as bits",
         Family::Bytes => "as bytes",

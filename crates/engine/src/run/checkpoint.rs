@@ -88,6 +88,8 @@ pub(super) struct CheckpointWriter<'a> {
     table: usize,
     findings: Parts<'a>,
     pub reported: Reported,
+    /// Whether the range showed something that a checkpoint has no place for, so that a resumed run must read it again.
+    pub is_unsavable: bool,
     /// Finished, but not yet committed.
     held: Option<FinishedRange>,
 }
@@ -95,7 +97,15 @@ pub(super) struct CheckpointWriter<'a> {
 impl<'a> CheckpointWriter<'a> {
     pub(super) fn new(checkpoints: &'a dyn Checkpoints, clock: &'a dyn Clock, table: usize) -> Self {
         let (findings, reported) = (Parts::new(checkpoints), Reported::default());
-        CheckpointWriter { clock, began: clock.now(), table, findings, reported, held: None }
+        CheckpointWriter {
+            clock,
+            began: clock.now(),
+            table,
+            findings,
+            reported,
+            is_unsavable: false,
+            held: None,
+        }
     }
 
     pub(super) fn found(&mut self, found: FindingRef<'_>, checked: DateTime) -> Result<()> {
@@ -122,9 +132,9 @@ impl<'a> CheckpointWriter<'a> {
             return Ok(());
         }
         let checkpoints = self.findings.checkpoints;
-        let CheckpointWriter { began, mut findings, reported, .. } =
+        let CheckpointWriter { began, mut findings, reported, is_unsavable, .. } =
             std::mem::replace(self, CheckpointWriter::new(checkpoints, self.clock, self.table));
-        let Some(finished) = whole else { return Ok(()) };
+        let Some(finished) = whole.filter(|_| !is_unsavable) else { return Ok(()) };
         findings.stage()?;
         let read = [began, self.began];
         SavedRange { finished, range: findings.range, parts: findings.staged, read, reported }

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::PlanRun;
 use super::held::Held;
+use super::shared_keys::{self, RepeatedKeys};
 use super::tally::Tally;
 use crate::explain::{ColumnFacts, Explainer, Matching};
 use crate::live::{JudgedFinding, RecheckListener, RecheckResult, Suspect};
@@ -95,6 +96,8 @@ pub(super) struct Collector<'a> {
     tallies: Vec<Mutex<Tally>>,
     /// A table has one from its first reported difference until it is closed.
     explainers: Vec<Mutex<Option<Arc<Explainer>>>>,
+    /// For each table, the keys that repeat among its several sources, until it is closed.
+    repeated_keys: Vec<Mutex<Option<RepeatedKeys>>>,
     /// The reporter, and its first error. After an error it is not called again.
     reporter: Mutex<(&'a mut dyn Reporter, Option<Error>)>,
     /// If `keeps_keys`, the keys that differ are kept here for a repair, and are not reported.
@@ -125,6 +128,7 @@ impl<'a> Collector<'a> {
             strategy,
             readers,
             tallies,
+            repeated_keys: readers.iter().map(|_| Mutex::default()).collect(),
             explainers: readers.iter().map(|_| Mutex::default()).collect(),
             reporter,
             wrong_keys: Mutex::new(Queue::new(&strategy.temp_dir)),
@@ -281,10 +285,28 @@ impl<'a> Collector<'a> {
         *reused = Some((ranges + 1, [first.min(from), last.max(to)]));
     }
 
+    pub(super) fn repeated_in_sources(&self, table: usize, lookup: RowLookup, differs: bool) -> Result<()> {
+        let mut keys = self.repeated_keys[table].lock();
+        keys.get_or_insert_with(|| Queue::new(&self.strategy.temp_dir)).push(&(lookup, differs))
+    }
+
+    /// This comes after the rechecks, by when a row that was on its way from one source to another has arrived.
+    fn find_shared_keys(&self, table: usize) -> Result<()> {
+        let (reader, keys) = (&self.readers[table], self.repeated_keys[table].lock().take());
+        let Some(keys) = keys.filter(|_| reader.halted().is_none()) else { return Ok(()) };
+        let keep = |lookup| self.keep_key(|| WrongKey { table, lookup, faults: None });
+        let notes = shared_keys::find(reader, keys, keep)?;
+        let mut tally = self.tally(table);
+        tally.has_shared_keys = !notes.is_empty();
+        tally.notes.extend(notes);
+        Ok(())
+    }
+
     fn close_if_done(&self, table: usize) {
         let mut tally = self.tally(table);
         if tally.scanned && tally.pending == 0 && !std::mem::replace(&mut tally.closed, true) {
             drop(tally);
+            self.find_shared_keys(table).unwrap_or_else(|error| drop(self.readers[table].halt(error)));
             self.explain(table);
             if self.readers[table].halted().is_some() {
                 return self.publish_verdict(table);

@@ -90,6 +90,11 @@ impl Scheduler<'_> {
             } else {
                 let findings = compare_group(reader.plan, reader.strategy, rows)?;
                 findings.iter().try_for_each(|finding| router.found(finding.with_key(&lookup.key)))?;
+                if let [_, row, ..] = rows.source
+                    && reader.plan.may_share_keys()
+                {
+                    router.repeated_in_sources(&lookup.key, row.as_row())?;
+                }
             }
         }
         look_outside_filter(reader, &mut gone)?;

@@ -15,6 +15,7 @@ mod resume;
 mod router;
 mod schedule;
 mod seal;
+mod shared_keys;
 mod structure;
 mod table;
 mod tally;

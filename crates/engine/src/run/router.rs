@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use rowproof_model::{DateTime, Difference, Mode, Persistence, Result, Sides};
+use rowproof_model::{DateTime, Difference, Mode, Persistence, Result, Row, Side, Sides};
 
 use super::checkpoint::CheckpointWriter;
 use super::collector::WrongKey;
@@ -140,6 +140,20 @@ impl FindingSink for FindingRouter<'_> {
     fn tick(&mut self) -> Result<()> {
         (self.ticks, self.now) = (self.ticks + 1, None);
         if self.ticks < MOST_TICKS { Ok(()) } else { self.flush() }
+    }
+
+    fn repeated_in_sources(&mut self, key: &[u8], row: Row<'_>) -> Result<()> {
+        if self.is_rereading {
+            return Ok(());
+        }
+        self.checkpoints.iter_mut().for_each(|checkpoints| checkpoints.is_unsavable = true);
+        let mut lookup = RowLookup { key: key.to_vec(), ..RowLookup::default() };
+        lookup.saw(self.scheduler.readers[self.table].plan, Side::Source, row);
+        self.scheduler.collector.repeated_in_sources(
+            self.table,
+            lookup,
+            self.last_key.as_deref() == Some(key),
+        )
     }
 
     fn flush(&mut self) -> Result<()> {

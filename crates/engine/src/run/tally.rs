@@ -41,6 +41,9 @@ pub(crate) struct Tally {
     /// The sides' counts, if they stayed unequal although no row was found to differ.
     #[serde(default)]
     pub miscounted: Option<Sides<u64>>,
+    /// Whether two sources hold one key. Shards have one source.
+    #[serde(skip)]
+    pub(super) has_shared_keys: bool,
     /// Suspects that have no verdict yet.
     #[serde(skip)]
     pub pending: u64,
@@ -109,7 +112,7 @@ impl Tally {
         // Rows that come and go during a live scan leave the counts unequal.
         let is_miscounted = self.rows.source != self.rows.target && strategy.live.is_none();
         let verdict = match () {
-            () if self.found.total() > 0 || is_miscounted => Verdict::Different,
+            () if self.found.total() > 0 || is_miscounted || self.has_shared_keys => Verdict::Different,
             () if self.unsettled > 0 || self.miscounted.is_some() => Verdict::Inconclusive,
             () => Verdict::Identical,
         };

@@ -38,6 +38,8 @@ pub(crate) struct Reader<'a> {
     pub strategy: &'a Strategy,
     pub plan: &'a TablePlan,
     pub throttle: &'a Throttle,
+    /// Present if it reads only one of several sources: the reader of them all.
+    whole: Option<&'a Reader<'a>>,
     /// How long to keep trying to reconnect.
     reconnect_for: Duration,
     /// Why the table's work is to end: the first error, or `ErrorKind::Interrupted` if enough has been found.
@@ -70,6 +72,7 @@ impl<'a> Reader<'a> {
             strategy,
             plan,
             throttle,
+            whole: None,
             reconnect_for: Duration::ZERO,
             halted: OnceLock::new(),
             densities: Sides::default(),
@@ -83,9 +86,25 @@ impl<'a> Reader<'a> {
         Reader { reconnect_for: self.strategy.reconnect_for, ..self }
     }
 
+    /// Calls `work` with a reader for each source of a table that has several, and otherwise with this one.
+    pub(crate) fn for_each_source<T>(
+        &self,
+        side: Side,
+        mut work: impl FnMut(&Reader<'_>) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        if !self.plan.is_merged(side) {
+            return Ok(vec![work(self)?]);
+        }
+        let of_one = |(_, plan): &(String, TablePlan)| {
+            let own = Reader::new(self.context, self.strategy, plan, self.throttle);
+            work(&Reader { whole: Some(self), reconnect_for: self.reconnect_for, ..own })
+        };
+        self.plan.by_source()?.iter().map(of_one).collect()
+    }
+
     /// Ends the table's other threads, and the whole run unless it is to keep going. Returns the first cause.
     pub(crate) fn halt(&self, error: Error) -> Error {
-        let cause = self.halted.get_or_init(|| self.context.stop.cause(error));
+        let cause = self.whole().halted.get_or_init(|| self.context.stop.cause(error));
         if cause.kind() != ErrorKind::Interrupted && !self.strategy.keep_going {
             self.context.stop.request();
         }
@@ -93,12 +112,16 @@ impl<'a> Reader<'a> {
     }
 
     pub(crate) fn halted(&self) -> Option<&Error> {
-        self.halted.get()
+        self.whole().halted.get()
+    }
+
+    fn whole(&self) -> &Reader<'a> {
+        self.whole.unwrap_or(self)
     }
 
     /// Fails as interrupted once the table has been halted or the run stopped.
     pub(crate) fn check_running(&self) -> Result<()> {
-        self.halted.get().map_or_else(|| self.context.stop.check(), |_| Err(Error::interrupted()))
+        self.halted().map_or_else(|| self.context.stop.check(), |_| Err(Error::interrupted()))
     }
 
     /// The time within which a query should end, on whichever side allows less.

@@ -6,6 +6,7 @@ use rowproof_model::{Error, ErrorKind, Result, Side, Sides};
 
 use super::Reader;
 use super::unchanged::{change, describe};
+use crate::union;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
@@ -31,7 +32,7 @@ impl Reader<'_> {
             self.context.connection_lost(&lost, self.reconnect_for);
             self.context.sleep(pause.min(left))?;
             pause = (pause * 2).min(LONGEST_PAUSE);
-            outcome = self.check_unchanged().and_then(|()| work());
+            outcome = self.whole().check_unchanged().and_then(|()| work());
         }
     }
 
@@ -55,7 +56,10 @@ impl Reader<'_> {
                 return changed(side, change);
             }
         }
-        if now.source.zip(now.target).is_some_and(|(source, target)| source.identity == target.identity) {
+        let pair = now.source.zip(now.target);
+        if pair
+            .is_some_and(|(source, target)| union::parts_of(&source.identity).any(|it| it == target.identity))
+        {
             return changed(Side::Target, "both sides are the same table");
         }
         self.context.connection_restored();

@@ -19,27 +19,37 @@ pub(crate) enum Span<'a> {
 }
 
 impl Reader<'_> {
-    /// Calls `work` for parts that cover `side` of the span, as `TablePass::run` does.
+    /// Calls `work` for parts that cover `side` of the span, as `TablePass::run` does. It is given the reader to read
+    /// each with, since several sources are split one by one.
     pub(crate) fn each_part<S, T: Send>(
         &self,
         (span, side): (Span<'_>, Side),
         start: impl Fn() -> S + Sync,
-        work: impl Fn(&mut S, Part<'_>) -> Result<()> + Sync,
+        work: impl Fn(&Reader<'_>, &mut S, Part<'_>) -> Result<()> + Sync,
         finish: impl Fn(S) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
-        let read = |axis: &Axis, state: &mut S, chunk: &Chunk| {
-            let range = axis.range(self.plan, side, chunk);
-            work(state, Part { side, range: &range, only: None, indivisible: chunk.indivisible })
+        let read = |reader: &Reader<'_>, axis: &Axis, state: &mut S, chunk: &Chunk| {
+            let range = axis.range(reader.plan, side, chunk);
+            work(reader, state, Part { side, range: &range, only: None, indivisible: chunk.indivisible })
         };
         match span {
             Span::Range(axis, chunk) => {
                 let mut state = start();
-                read(axis, &mut state, chunk)?;
+                read(self, axis, &mut state, chunk)?;
                 Ok(vec![finish(state)?])
             }
             Span::Table { threads } => {
                 let filter = self.plan.filter_of_influence(side);
-                self.along_own_axis((side, filter, self.threads_for(side, threads)), start, read, finish)
+                let all = self.for_each_source(side, |reader| {
+                    let read = |axis: &Axis, state: &mut S, chunk: &Chunk| read(reader, axis, state, chunk);
+                    reader.along_own_axis(
+                        (side, filter, reader.threads_for(side, threads)),
+                        &start,
+                        read,
+                        &finish,
+                    )
+                })?;
+                Ok(all.into_iter().flatten().collect())
             }
         }
     }
@@ -68,8 +78,8 @@ impl Reader<'_> {
             })?;
             return Ok(total);
         }
-        let add = |total: &mut u64, part: Part<'_>| {
-            let rows = self.count_part(part, self.plan.filter(side))?;
+        let add = |reader: &Reader<'_>, total: &mut u64, part: Part<'_>| {
+            let rows = reader.count_part(part, self.plan.filter(side))?;
             *total += rows;
             counted(rows)
         };
@@ -100,14 +110,19 @@ impl Reader<'_> {
         selections: Option<&[Only<'_>]>,
         memory: usize,
     ) -> Result<Picked<'_, Sorted>> {
-        let sorters = if let Span::Table { threads } = span { self.threads_for(side, threads) } else { 1 };
+        let sorters: usize = match span {
+            Span::Table { threads } => {
+                self.for_each_source(side, |it| Ok(it.threads_for(side, threads)))?.iter().sum()
+            }
+            Span::Range(..) => 1,
+        };
         let start = || Sorter::new(&self.strategy.temp_dir, memory / sorters);
         let (columns, slice) = (&self.plan.columns[side], &self.plan.slice);
-        let fetch = |sorter: &mut Sorter<'_>, part: Part<'_>| {
+        let fetch = |reader: &Reader<'_>, sorter: &mut Sorter<'_>, part: Part<'_>| {
             sorter.attempt(|sorter| match selections {
-                None => self.fetch(part, columns, slice, sorter),
+                None => reader.fetch(part, columns, slice, sorter),
                 Some(all) => all.iter().try_for_each(|&only| {
-                    self.fetch(Part { only: Some(only), ..part }, columns, slice, sorter)
+                    reader.fetch(Part { only: Some(only), ..part }, columns, slice, sorter)
                 }),
             })
         };

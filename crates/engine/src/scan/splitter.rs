@@ -1,6 +1,6 @@
 //! Finds where the next chunk ends: by arithmetic where keys are dense, otherwise by walking the index.
 
-use rowproof_model::{Direction, ErrorKind, Output, Result, RowBuf, Side, Type, Window};
+use rowproof_model::{Direction, ErrorKind, Output, Range, Result, RowBuf, Side, Type, Window};
 
 use super::Reader;
 use crate::plan::{Axis, Chunk, first_integer};
@@ -44,7 +44,7 @@ impl Density {
         let end = |direction| -> Result<Option<i128>> {
             let window = Some(Window { direction, skip: 0, take: 1 });
             let output = Output::Rows { columns: &columns[..1], order: &columns[..1], window };
-            let rows = reader.probe(side, output, &rowproof_model::Range::All)?;
+            let rows = reader.probe(side, output, &Range::All)?;
             Ok(rows.first().and_then(|row| first_integer(row.as_row())))
         };
         let ends = end(Direction::Ascending)?.zip(end(Direction::Descending)?);
@@ -108,6 +108,20 @@ impl<'a> Splitter<'a> {
         }
     }
 
+    /// A few keys, in order, that follow the first `skip` of `range`. Several sources each skip their share of that,
+    /// so that no skipped key has to be fetched.
+    fn keys_after(&self, skip: u64, columns: &[usize], range: &Range) -> Result<Vec<RowBuf>> {
+        let (reader, side) = (self.reader, self.side);
+        let sources = reader.for_each_source(side, |_| Ok(()))?.len() as u64;
+        let window = Some(Window { direction: Direction::Ascending, skip: skip / sources, take: CANDIDATES });
+        let output = Output::Rows { columns, order: columns, window };
+        let mut keys = reader.for_each_source(side, |reader| reader.probe(side, output, range))?.concat();
+        if sources > 1 {
+            keys.sort_by_cached_key(|key| reader.plan.key_of(side, key.as_row()));
+        }
+        Ok(keys)
+    }
+
     fn walk(&self, rest: &Chunk, mut skip: u64) -> Result<Option<RowBuf>> {
         let plan = self.reader.plan;
         let (columns, range) = (self.axis.columns(plan, self.side), self.axis.range(plan, self.side, rest));
@@ -118,12 +132,7 @@ impl<'a> Splitter<'a> {
         };
         let mut widened = false;
         loop {
-            let window = Some(Window { direction: Direction::Ascending, skip, take: CANDIDATES });
-            let keys = match self.reader.probe(
-                self.side,
-                Output::Rows { columns, order: columns, window },
-                &range,
-            ) {
+            let keys = match self.keys_after(skip, columns, &range) {
                 Err(error) if error.kind() == ErrorKind::Cancelled && skip > 1 && !widened => {
                     skip = (skip / 8).max(1);
                     continue;

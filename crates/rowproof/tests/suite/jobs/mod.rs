@@ -4,6 +4,7 @@ mod drafts;
 mod mistakes;
 mod passwords;
 mod running;
+mod sources;
 mod tables;
 mod transformations;
 
