@@ -99,6 +99,16 @@ const FILES: Workload = Workload {
     ..MAIN
 };
 
+const LAKE: Workload = Workload {
+    against: &[PlainParquet],
+    goals: &[
+        Goal::TimeAgainst(PlainParquet, ByPair::all(1.2)),
+        Goal::MemoryAgainst(PlainParquet, 1.2),
+        SMALL_MEMORY,
+    ],
+    ..FILES
+};
+
 pub const WORKLOADS: &[Workload] = &[
     MAIN,
     Workload {
@@ -185,6 +195,18 @@ pub const WORKLOADS: &[Workload] = &[
         access: Access::Files(Format::Parquet),
         goals: &[Goal::TimeAgainst(DuckDb, ByPair::all(0.8)), SMALL_MEMORY],
         ..FILES
+    },
+    Workload {
+        name: "delta",
+        about: "the same Parquet files, as two Delta tables",
+        access: Access::Files(Format::Delta),
+        ..LAKE
+    },
+    Workload {
+        name: "iceberg",
+        about: "the same Parquet files, as two Iceberg tables",
+        access: Access::Files(Format::Iceberg),
+        ..LAKE
     },
     Workload {
         name: "odbc",

@@ -35,6 +35,8 @@ pub enum Contender {
     NotLive,
     /// rowproof on the same rows, storing nothing.
     NoStore,
+    /// rowproof on the Parquet files that a lake's tables are made of.
+    PlainParquet,
     ReadOut,
     BareDigest,
     BlockFetch,
@@ -75,6 +77,7 @@ impl Contender {
             Contender::Baseline => "rowproof on the main workload",
             Contender::NotLive => "rowproof without --live",
             Contender::NoStore => "rowproof with --no-store",
+            Contender::PlainParquet => "rowproof on plain Parquet",
             Contender::ReadOut => "read-out",
             Contender::BareDigest => "the bare digest",
             Contender::BlockFetch => "a bare block fetch",
@@ -109,6 +112,7 @@ impl Contender {
             }
             Contender::NotLive => Ok(rowproof::turn(subject, &["lineitem"], tools)),
             Contender::NoStore => Ok(rowproof::turn(subject, &["--no-store"], tools)),
+            Contender::PlainParquet => Err("it reads only files".into()),
             Contender::CopyPipe => Ok(copy_pipe::turn(subject)),
             Contender::ReadOut => Ok(read_out::turn(subject)),
             Contender::BareDigest => bare_digest::turn(subject, tools),
@@ -124,7 +128,11 @@ impl Contender {
     pub fn check(self, output: &Path, answer: &Answer, dataset: Dataset) -> Result<String> {
         let text = || fs::read_to_string(output);
         let found = match self {
-            Contender::Rowproof | Contender::Baseline | Contender::NotLive | Contender::NoStore => {
+            Contender::Rowproof
+            | Contender::Baseline
+            | Contender::NotLive
+            | Contender::NoStore
+            | Contender::PlainParquet => {
                 return rowproof::check(output, answer);
             }
             Contender::ReadOut | Contender::BareDigest | Contender::CopyPipe => return Ok(String::new()),
@@ -152,7 +160,7 @@ fn turn_of(command: Command, exit_code: i32) -> Turn {
     Turn { commands: vec![command], exit_code, keeps_output: true }
 }
 
-fn run(command: &mut Command) -> Result<()> {
+pub fn run(command: &mut Command) -> Result<()> {
     let program = command.get_program().display().to_string();
     let status = command.status().map_err(|error| format!("cannot run {program}: {error}"))?;
     if status.success() { Ok(()) } else { Err(format!("{program} failed with {status}").into()) }

@@ -35,8 +35,8 @@ pub fn agents_bytes(work: &Path) -> u64 {
 
 pub fn build() -> Result<PathBuf> {
     let cargo = env::var_os("CARGO").unwrap_or_else(|| "cargo".into());
-    let features = cfg!(feature = "odbc").then_some("--features=odbc");
-    run(Command::new(cargo).args(["build", "--release", "--package", "rowproof"]).args(features))?;
+    let features = if cfg!(feature = "odbc") { "--features=lakes,odbc" } else { "--features=lakes" };
+    run(Command::new(cargo).args(["build", "--release", "--package", "rowproof", features]))?;
     Ok(target_folder()?.join("release/rowproof"))
 }
 
@@ -71,9 +71,9 @@ pub fn turn(subject: &Subject, arguments: &[&str], tools: &Tools) -> Turn {
     finish(command, format, exit_code, tools)
 }
 
-pub fn turn_on_files(files: &Files, tools: &Tools) -> Turn {
+pub fn turn_on_files(files: &Files, paths: [&Path; 2], tools: &Tools) -> Turn {
     let mut command = Command::new(&tools.rowproof);
-    command.arg("compare").args([&files.source, &files.target]).args(files.workload.arguments);
+    command.arg("compare").args(paths).args(files.workload.arguments);
     finish(command, "jsonl", i32::from(!files.answer.is_identical()), tools)
 }
 

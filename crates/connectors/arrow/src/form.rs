@@ -1,7 +1,7 @@
 //! A column's type, as a tree of lists, maps and structs over plain values.
 
 use arrow_schema::{DataType, Field, TimeUnit};
-use rowproof_model::{Error, Result, Type};
+use rowproof_model::{Error, Result, RowBuf, Type};
 
 use super::meaning::{Meaning, Unit};
 
@@ -17,6 +17,19 @@ pub enum Form {
     Struct(Vec<(String, Form)>),
     /// Each value is of one of these members.
     Union(Vec<(String, Form)>),
+    /// A struct that has other members by now than those that it was `stored` with.
+    Evolved {
+        stored: Vec<(String, Form)>,
+        shown: Vec<(String, Member)>,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub enum Member {
+    /// A position among the stored ones.
+    Stored(usize),
+    /// The one plain value that it always has.
+    Fixed(RowBuf),
 }
 
 impl Form {
@@ -105,7 +118,7 @@ impl Form {
         match self {
             Form::Plain(meaning) => is_such(*meaning),
             Form::List(inner) | Form::Map(inner) => inner.holds(is_such),
-            Form::Struct(fields) | Form::Union(fields) => {
+            Form::Struct(fields) | Form::Union(fields) | Form::Evolved { stored: fields, .. } => {
                 fields.iter().any(|(_, field)| field.holds(is_such))
             }
         }
@@ -116,7 +129,7 @@ impl Form {
         match self {
             Form::Plain(_) => false,
             Form::List(element) => element.is_json(),
-            Form::Map(_) | Form::Struct(_) | Form::Union(_) => true,
+            Form::Map(_) | Form::Struct(_) | Form::Union(_) | Form::Evolved { .. } => true,
         }
     }
 
@@ -124,7 +137,7 @@ impl Form {
     pub(super) fn kind(&self) -> (Type, String) {
         match self {
             Form::Plain(meaning) => meaning.kind(),
-            Form::Struct(_) => (Type::Json, "struct".to_owned()),
+            Form::Struct(_) | Form::Evolved { .. } => (Type::Json, "struct".to_owned()),
             Form::Union(_) => (Type::Json, "union".to_owned()),
             Form::Map(_) => (Type::Json, "map".to_owned()),
             Form::List(element) => {

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use rowproof_model::Value;
 
-use super::form::Form;
+use super::form::{Form, Member};
 use super::values::{Stored, Values};
 
 pub(super) struct Json<'a> {
@@ -17,10 +17,9 @@ impl Json<'_> {
     pub(super) fn write(&mut self, form: &Form, values: &Values, at: usize) -> Option<()> {
         match (form, values.find(at)?) {
             (_, (Stored::Null, _)) => self.text.write_all(b"null").ok(),
-            (Form::Plain(meaning), _) => match values.value(at, *meaning, self.digits)? {
-                Value::Instant(at) if self.omits_zones => write_value(Value::Timestamp(at), self.text),
-                value => write_value(value, self.text),
-            },
+            (Form::Plain(meaning), _) => {
+                write_value(values.value(at, *meaning, self.digits)?, self.omits_zones, self.text)
+            }
             (Form::List(element), (Stored::Lists { ranges, elements }, at)) => {
                 self.enclosed(*b"[]", ranges.get(at)?.clone(), |json, at| json.write(element, elements, at))
             }
@@ -31,6 +30,17 @@ impl Json<'_> {
             }
             (Form::Struct(forms), (Stored::Structs(fields), at)) if forms.len() == fields.len() => {
                 self.write_fields(forms.iter().zip(fields), at)
+            }
+            (Form::Evolved { stored, shown }, (Stored::Structs(fields), at)) => {
+                self.enclosed(*b"{}", shown, |json, (name, member)| {
+                    write_name(name, json.text)?;
+                    match member {
+                        &Member::Stored(place) => json.write(&stored.get(place)?.1, fields.get(place)?, at),
+                        Member::Fixed(value) => {
+                            write_value(value.as_row().get(0)?, json.omits_zones, json.text)
+                        }
+                    }
+                })
             }
             // The member's name is part of the value, as two members may have one type.
             (Form::Union(forms), (Stored::Unions { places, members }, at)) => {
@@ -63,8 +73,7 @@ impl Json<'_> {
         at: usize,
     ) -> Option<()> {
         self.enclosed(*b"{}", fields, |json, ((name, form), values)| {
-            write_string(name.as_bytes(), json.text)?;
-            json.text.push(b':');
+            write_name(name, json.text)?;
             json.write(form, values, at)
         })
     }
@@ -87,8 +96,16 @@ impl Json<'_> {
     }
 }
 
-fn write_value(value: Value<'_>, out: &mut Vec<u8>) -> Option<()> {
+fn write_name(name: &str, out: &mut Vec<u8>) -> Option<()> {
+    write_string(name.as_bytes(), out)?;
+    out.push(b':');
+    Some(())
+}
+
+fn write_value(value: Value<'_>, omits_zones: bool, out: &mut Vec<u8>) -> Option<()> {
     match value {
+        Value::Null => out.write_all(b"null").ok(),
+        Value::Instant(at) if omits_zones => write_value(Value::Timestamp(at), omits_zones, out),
         Value::Text(text) | Value::Json(text) => write_string(text, out),
         Value::Bool(_) | Value::Number(_) => write!(out, "{value}").ok(),
         Value::Float32(float) if float.is_finite() => write!(out, "{value}").ok(),

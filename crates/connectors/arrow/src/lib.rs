@@ -13,6 +13,6 @@ mod tests;
 mod values;
 
 pub use conversion::{Conversion, Spare, is_nested};
-pub use form::{Form, MOST_DEPTH};
+pub use form::{Form, MOST_DEPTH, Member};
 pub use meaning::{Meaning, ONLY_NULLS, Unit};
 pub use values::Values;

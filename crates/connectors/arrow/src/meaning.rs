@@ -26,6 +26,8 @@ pub enum Meaning {
     Float32,
     Float64,
     Date,
+    /// A date, in a column that has since become a timestamp.
+    Midnight,
     Time(Unit),
     Timestamp(Unit),
     Instant(Unit),
@@ -74,6 +76,7 @@ impl Meaning {
             Meaning::Timestamp(unit) => {
                 (Type::Timestamp { digits: unit as u8 }, format!("timestamp({})", unit as u8))
             }
+            Meaning::Midnight => Meaning::Timestamp(Unit::Seconds).kind(),
             Meaning::Int96 | Meaning::JulianInt96 => Meaning::Timestamp(Unit::Nanos).kind(),
             Meaning::Duration(unit) => (Type::Interval, format!("duration({})", unit as u8)),
             Meaning::Instant(unit) | Meaning::JulianInstant(unit) => {
@@ -102,6 +105,8 @@ impl Meaning {
             Meaning::Time(unit) => Value::Time(Time(stored.checked_mul(unit.nanos())?)),
             Meaning::Timestamp(unit) => Value::Timestamp(unit.moment(stored)?),
             Meaning::Instant(unit) => Value::Instant(unit.moment(stored)?),
+            Meaning::Midnight => Value::Timestamp(date(stored).midnight()),
+            Meaning::Float64 => Value::Float64(i32::try_from(stored).ok()?.into()),
             Meaning::JulianDate => Value::Date(julian_date(stored)?),
             Meaning::JulianInstant(unit) => Value::Instant(unit.moment(stored).filter(is_sure)?),
             Meaning::Duration(unit) => interval(0, 0, i128::from(stored) * i128::from(unit.nanos()), spare),
@@ -127,6 +132,9 @@ impl Meaning {
             Meaning::Interval => Value::Interval(packed_interval(stored)?),
             Meaning::Int96 => Value::Timestamp(int96(stored)?),
             Meaning::JulianInt96 => Value::Timestamp(int96(stored).filter(is_sure)?),
+            // An INT96 that its table says is in UTC.
+            Meaning::Instant(_) => Value::Instant(int96(stored)?),
+            Meaning::JulianInstant(_) => Value::Instant(int96(stored).filter(is_sure)?),
             _ => return None,
         })
     }

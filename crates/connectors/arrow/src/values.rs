@@ -98,6 +98,9 @@ impl Values {
             Stored::Booleans(booleans) => Some(Value::Bool(booleans.value(at))),
             Stored::Integers(integers) => meaning.of_integer(*integers.get(at)?, spare),
             Stored::Decimals(decimals) => meaning.of_decimal(*decimals.get(at)?, spare),
+            Stored::Singles(floats) if matches!(meaning, Meaning::Float64) => {
+                Some(Value::Float64((*floats.get(at)?).into()))
+            }
             Stored::Singles(floats) => Some(Value::Float32(*floats.get(at)?)),
             Stored::Doubles(floats) => Some(Value::Float64(*floats.get(at)?)),
             Stored::Intervals(intervals) => {

@@ -1,10 +1,12 @@
 //! The path or the URL of a file or a folder, or `FOLDER/*` for all of a folder as one table, or `-` for standard input.
+//! A lake's may end in the version that it asks for.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use rowproof_arrow::is_nested;
+use rowproof_lakes::{Choice, Lake};
 use rowproof_model::audit::position_of_files;
 use rowproof_model::{
     Advice, Connection, Database, Error, ErrorKind, OneServer, Result, Table, TableName, WriteOptions, Writer,
@@ -15,6 +17,7 @@ use super::connection::{FileConnection, not_writable};
 use super::contents::Contents;
 use super::filter::Filter;
 use super::format::Format;
+use super::lake::{self, Namespaces};
 use super::layout::{Layout, Listing};
 use super::pipe::{Pipe, is_pipe, is_standard_input};
 use super::table::FileTable;
@@ -28,21 +31,25 @@ const MOST_STAMPED: usize = 20_000;
 /// What all of a run's connections share, so that they see the same files.
 pub(super) struct Files {
     address: String,
+    /// Present if the address is a catalog's, which has no layout.
+    pub namespaces: Option<Namespaces>,
     /// Once it has been read, if the address is of a pipe.
     pipe: Option<OnceLock<Result<Pipe>>>,
     layout: Mutex<Option<Result<Arc<Layout>>>>,
-    tables: Mutex<HashMap<String, Arc<FileTable>>>,
+    tables: Mutex<HashMap<TableName, Arc<FileTable>>>,
     /// The last for each table, by which its filters are read.
-    advice: Mutex<HashMap<String, Advice>>,
+    advice: Mutex<HashMap<TableName, Advice>>,
 }
 
 struct FileDatabase(Arc<Files>);
 
 fn path_in(address: &str) -> &Path {
+    let (address, _) = Choice::split(address);
     Path::new(address.strip_suffix(AS_ONE_TABLE).unwrap_or(address))
 }
 
 fn location_in(address: &str) -> Result<Location> {
+    let (address, _) = Choice::split(address);
     match address.strip_suffix(AS_ONE_TABLE) {
         _ if !is_url(address) => Ok(path_in(address).into()),
         // The slash passes over an object that has the folder's name.
@@ -53,6 +60,7 @@ fn location_in(address: &str) -> Result<Location> {
 
 /// Fails, without repeating it, for a URL that is malformed or may hold a secret.
 pub fn shown(address: &str) -> Result<String> {
+    Choice::parse(Choice::split(address).1)?;
     location_in(address).map(|_| address.to_owned())
 }
 
@@ -72,7 +80,12 @@ pub fn claims(address: &str) -> bool {
 }
 
 pub fn open(address: &str) -> Arc<dyn Database> {
+    database(address, None)
+}
+
+pub(super) fn database(address: &str, namespaces: Option<Namespaces>) -> Arc<dyn Database> {
     Arc::new(FileDatabase(Arc::new(Files {
+        namespaces,
         address: address.to_owned(),
         pipe: is_pipe(address).then(OnceLock::new),
         layout: Mutex::default(),
@@ -91,6 +104,9 @@ pub fn absolute(address: &str) -> String {
 
 /// Whether `path` is a file from which `address` may take rows.
 pub fn reads(address: &str, path: &Path) -> bool {
+    if lake::holds(path_in(address), path) {
+        return true;
+    }
     let (Ok(own), Ok(file)) = (path_in(address).canonicalize(), path.canonicalize()) else { return false };
     file == own
         || file.starts_with(own) && (address.ends_with(AS_ONE_TABLE) || Format::of(&file.into()).is_some())
@@ -106,6 +122,9 @@ impl Files {
     }
 
     pub(super) fn layout(&self) -> Result<Arc<Layout>> {
+        if self.namespaces.is_some() {
+            return Ok(Arc::default());
+        }
         let mut known = self.layout.lock().unwrap_or_else(PoisonError::into_inner);
         let list = || Layout::of(&self.location()?, self.address.ends_with(AS_ONE_TABLE));
         let layout = known.take().unwrap_or_else(|| list().map(Arc::new));
@@ -116,12 +135,28 @@ impl Files {
     }
 
     pub(super) fn identity(&self) -> Option<String> {
-        self.location().ok()?.identity().ok()
+        if self.namespaces.is_some() {
+            Some(self.address.clone())
+        } else {
+            self.location().ok()?.identity().ok()
+        }
+    }
+
+    /// The versions of the lakes' tables that have been opened, and the position of the other tables' files.
+    pub(super) fn position(&self) -> Option<String> {
+        let layout = self.layout().ok()?;
+        let opened =
+            Vec::from_iter(self.tables.lock().unwrap_or_else(PoisonError::into_inner).values().cloned());
+        let has_files = !layout.is_lake && self.namespaces.is_none();
+        let files = has_files.then(|| self.position_of_files(&layout)).flatten();
+        [lake::position(&opened, layout.is_lake), files]
+            .into_iter()
+            .flatten()
+            .reduce(|all, next| all + "; " + &next)
     }
 
     /// Of all the tables' files, as they are now. A table that cannot be listed cannot be read either.
-    pub(super) fn position(&self) -> Option<String> {
-        let layout = self.layout().ok()?;
+    fn position_of_files(&self, layout: &Layout) -> Option<String> {
         let whole = self.location().ok()?.tree_of_at_most(MOST_STAMPED).ok()??;
         let mut stamps = Vec::new();
         for (_, path) in &layout.tables {
@@ -142,8 +177,12 @@ impl Files {
 
     /// Opens a table again if it has files of text or nested columns, and from then on reads it as `advice` says.
     pub(super) fn advise(&self, name: &TableName, advice: &Advice) -> Result<Arc<FileTable>> {
-        self.advice.lock().unwrap_or_else(PoisonError::into_inner).insert(name.name.clone(), advice.clone());
+        self.advice.lock().unwrap_or_else(PoisonError::into_inner).insert(name.clone(), advice.clone());
         let known = self.table(name)?;
+        if let Some(version) = &known.lake {
+            let advised = version.advised(&known.description, advice, &self.layout()?.notes)?;
+            return Ok(advised.map_or_else(|| Arc::clone(&known), |table| self.keep(table)));
+        }
         let has_types = |path| matches!(Format::of(path), Some(Format::Parquet | Format::Arrow));
         if known.parts.iter().all(|part| has_types(&part.path))
             && !known.description.columns.iter().any(is_nested)
@@ -158,30 +197,48 @@ impl Files {
             Arc::clone(&known.contents),
         );
         known.verify()?;
-        let table = Arc::new(opened?);
-        let mut tables = self.tables.lock().unwrap_or_else(PoisonError::into_inner);
-        tables.insert(name.name.clone(), Arc::clone(&table));
-        Ok(table)
+        Ok(self.keep(opened?))
+    }
+
+    fn keep(&self, table: FileTable) -> Arc<FileTable> {
+        let (table, mut tables) =
+            (Arc::new(table), self.tables.lock().unwrap_or_else(PoisonError::into_inner));
+        tables.insert(table.description.name.clone(), Arc::clone(&table));
+        table
     }
 
     pub(super) fn filter(&self, table: &Table, sql: &str) -> Result<Filter> {
-        let advice =
-            self.advice.lock().unwrap_or_else(PoisonError::into_inner).get(&table.name.name).cloned();
+        let advice = self.advice.lock().unwrap_or_else(PoisonError::into_inner).get(&table.name).cloned();
         Filter::new(sql, &table.columns, &advice.unwrap_or_default())
     }
 
     pub(super) fn table(&self, name: &TableName) -> Result<Arc<FileTable>> {
         let mut tables = self.tables.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(table) = tables.get(&name.name) {
+        if let Some(table) = tables.get(name) {
             return Ok(Arc::clone(table));
         }
-        let layout = self.layout()?;
+        let table = Arc::new(self.open_table(name)?);
+        tables.insert(name.clone(), Arc::clone(&table));
+        Ok(table)
+    }
+
+    fn open_table(&self, name: &TableName) -> Result<FileTable> {
+        if let Some(namespaces) = &self.namespaces {
+            return lake::open(name, namespaces.lake(name), &[]);
+        }
+        let (layout, choice) = (self.layout()?, Choice::parse(Choice::split(&self.address).1)?);
         let (_, path) = (layout.tables.iter().find(|(listed, _)| *listed == name.name))
             .ok_or_else(|| Error::new(format!("{} has no table `{}`", self.address, name.name)))?;
+        if let Some(lake) = Lake::at(path, &choice)? {
+            return lake::open(name, lake, &layout.notes);
+        } else if choice.version.is_some() || choice.as_of.is_some() {
+            return Err(Error::new(format!(
+                "{path} is no Delta Lake or Iceberg table, and so has no versions"
+            ))
+            .with_help("give the address without `version` and `as-of`"));
+        }
         let contents = Arc::new(Contents::of_sheet(layout.sheets.get(&name.name).cloned()));
-        let table = Arc::new(FileTable::open(name, path, None, &layout.notes, contents)?);
-        tables.insert(name.name.clone(), Arc::clone(&table));
-        Ok(table)
+        FileTable::open(name, path, None, &layout.notes, contents)
     }
 }
 
@@ -204,7 +261,9 @@ impl Database for FileDatabase {
 
     fn move_on(&self) -> bool {
         let mut tables = self.0.tables.lock().unwrap_or_else(PoisonError::into_inner);
-        tables.retain(|_, table| table.verify().is_ok());
+        tables.retain(|_, table| {
+            table.lake.as_ref().map_or_else(|| table.verify().is_ok(), lake::Version::is_current)
+        });
         *self.0.layout.lock().unwrap_or_else(PoisonError::into_inner) = None;
         false
     }

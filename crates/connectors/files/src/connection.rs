@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rowproof_model::{
     Advice, Advisable, Batch, Cancel, CancelFlag, Connection, Error, Fill, Only, Outline, Outlines, Output,
     Range, Read, Repairable, Result, RowBuf, Scan, Server, Table, TableEntry, TableKind, TableName, Value,
-    capabilities, each_batch,
+    WriteMark, WriteMarks, capabilities, each_batch,
 };
 use rowproof_objects::{changed, supervised};
 
@@ -38,8 +38,8 @@ impl FileConnection {
 
 impl Connection for FileConnection {
     capabilities! {
-        offers Outlines, Advisable;
-        lacks Queries, WriteMarks, Replication, Positions, Structures, ChangeLogs, Pipelines;
+        offers Outlines, WriteMarks, Advisable;
+        lacks Queries, Replication, Positions, Structures, ChangeLogs, Pipelines;
     }
 
     fn as_repairable(&mut self) -> Result<&mut dyn Repairable> {
@@ -47,21 +47,44 @@ impl Connection for FileConnection {
     }
 
     fn server(&mut self) -> Result<Server> {
-        let is_table = self.ask(Files::layout)?.is_table;
-        let product = if is_table { "a table in files" } else { "a folder of tables" }.to_owned();
+        let (layout, catalog) = (self.ask(Files::layout)?, self.files.namespaces.as_ref());
+        let product = match () {
+            () if catalog.is_some() => "an Iceberg REST catalog",
+            () if layout.is_lake => "a table in a lake",
+            () if layout.is_table => "a table in files",
+            () => "a folder of tables",
+        };
         let (identity, position) = self.ask(|files| Ok((files.identity(), files.position())))?;
-        let default_schema = Some(SCHEMA.to_owned());
-        Ok(Server { product, default_schema, is_table, identity, position, ..Server::default() })
+        Ok(Server {
+            product: product.to_owned(),
+            encrypted: catalog.map(|catalog| catalog.is_encrypted),
+            default_schema: catalog
+                .map_or_else(|| Some(SCHEMA.to_owned()), |catalog| catalog.default.clone()),
+            is_table: layout.is_table,
+            identity,
+            position,
+            ..Server::default()
+        })
     }
 
     fn schemas(&mut self) -> Result<Vec<String>> {
-        Ok(vec![SCHEMA.to_owned()])
+        self.ask(|files| {
+            files
+                .namespaces
+                .as_ref()
+                .map_or_else(|| Ok(vec![SCHEMA.to_owned()]), |it| it.catalog.namespaces())
+        })
     }
 
     fn tables(&mut self, schema: &str) -> Result<Vec<TableEntry>> {
-        let layout = self.ask(Files::layout)?;
-        let names = layout.tables.iter().filter(|_| schema == SCHEMA);
-        let names = names.map(|(name, _)| TableName { schema: SCHEMA.to_owned(), name: name.clone() });
+        let names = self.ask(|files| match &files.namespaces {
+            Some(namespaces) => namespaces.catalog.tables(schema),
+            None if schema == SCHEMA => {
+                Ok(files.layout()?.tables.iter().map(|(name, _)| name.clone()).collect())
+            }
+            None => Ok(Vec::new()),
+        })?;
+        let names = names.into_iter().map(|name| TableName { schema: schema.to_owned(), name });
         Ok(names.map(|name| TableEntry { name, kind: TableKind::Table }).collect())
     }
 
@@ -80,11 +103,13 @@ impl Connection for FileConnection {
     fn scan<'a>(&'a mut self, read: &Read<'_>) -> Result<Box<dyn Scan + 'a>> {
         let filter = self.checked(read)?;
         let table = self.ask(|files| files.table(&read.table.name))?;
-        let table: &FileTable = self.table.insert(table);
         // After `move_on`, the name may stand for other files than those that the read was planned for.
         if read.table.storage != table.description.storage {
             return Err(changed(&table.path));
         }
+        let is_whole = *read.range == Range::All && read.only.is_none();
+        let later = if read.newest && is_whole { self.ask(|_| table.later())? } else { None };
+        let table: &FileTable = self.table.insert(later.unwrap_or(table));
         let pages = match *read.range {
             Range::Storage { from, to } => from.unwrap_or(0)..to.unwrap_or(u64::MAX).min(table.pages()),
             _ => 0..table.pages(),
@@ -99,7 +124,8 @@ impl Connection for FileConnection {
         let rows: Box<dyn Scan> = match (read.only, read.range) {
             (Some(Only::Keyed { keying, keys }), Range::All) => {
                 let all = [columns, filter.as_ref().map_or(&[], |filter| filter.columns.as_slice())].concat();
-                let found = Box::new(Found(table.find(keying, keys, &all, &self.cancelled)?));
+                let find = if read.newest { FileTable::find_newest } else { FileTable::find };
+                let found = Box::new(Found(find(table, keying, keys, &all, &self.cancelled)?));
                 match filter {
                     Some(filter) => Box::new(FilteredScan::new(found, columns.len(), filter)),
                     None => found,
@@ -135,6 +161,18 @@ impl Outlines for FileConnection {
     /// A folder that cannot be listed is an error of `tables`.
     fn check_listing(&mut self, _schema: Option<&str>) -> Result<Option<Error>> {
         Ok(None)
+    }
+}
+
+impl WriteMarks for FileConnection {
+    /// Of a lake's table. Other files hold still, or else cannot be read.
+    fn write_mark(&mut self, table: &Table) -> Result<Option<WriteMark>> {
+        let table = self.ask(|files| files.table(&table.name))?;
+        self.ask(|_| table.later())?;
+        Ok(table
+            .lake
+            .as_ref()
+            .map(|lake| WriteMark { state: lake.last_read().print.clone(), newer_rows: None }))
     }
 }
 

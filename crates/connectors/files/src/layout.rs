@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use percent_encoding::percent_decode;
+use rowproof_lakes::{Choice, Lake, folder_of_metadata};
 use rowproof_model::{Error, ErrorKind, Result};
 use rowproof_objects::{Location, in_parallel};
 
@@ -14,9 +15,8 @@ const MOST_DEPTH: usize = 16;
 const MOST_NAMED: usize = 5;
 const NULL_PARTITION: &[u8] = b"__HIVE_DEFAULT_PARTITION__";
 
-/// The logs of table formats that keep replaced rows in their files.
-const LOGS: [(&str, &str); 3] =
-    [("_delta_log", "Delta Lake"), (".hoodie", "Hudi"), ("_spark_metadata", "Spark streaming")];
+/// The logs of other table formats that keep replaced rows in their files.
+const LOGS: [(&str, &str); 2] = [(".hoodie", "Hudi"), ("_spark_metadata", "Spark streaming")];
 
 #[derive(Default)]
 pub(super) struct Layout {
@@ -26,6 +26,8 @@ pub(super) struct Layout {
     pub sheets: HashMap<String, String>,
     /// Whether the path is itself the one table.
     pub is_table: bool,
+    /// Whether that is a Delta Lake or Iceberg table.
+    pub is_lake: bool,
     pub notes: Vec<String>,
 }
 
@@ -46,6 +48,12 @@ pub(super) struct PartPath {
 impl Layout {
     pub(super) fn of(path: &Location, as_one_table: bool) -> Result<Layout> {
         let whole = path.canonical()?;
+        if !as_one_table && Lake::at(path, &Choice::default())?.is_some() {
+            let folder = folder_of_metadata(&whole).unwrap_or_else(|| path.clone());
+            let name = if folder.name().is_empty() { whole.name() } else { folder.name() };
+            let tables = vec![(name, path.clone())];
+            return Ok(Layout { tables, is_table: true, is_lake: true, ..Layout::default() });
+        }
         if Format::of(path) != Some(Format::Csv) {
             let above = Vec::from_iter(std::iter::successors(whole.parent(), Location::parent));
             in_parallel(&above, path.is_remote(), refuse_table_format).map_err(|error| {
@@ -146,18 +154,20 @@ impl Listing {
 
 /// Only such a table's log or metadata says which of its files and rows are current.
 fn refuse_table_format(folder: &Location) -> Result<()> {
-    let mut logged = None;
-    for (log, product) in LOGS {
-        logged = logged.or(folder.has_folder(log)?.then_some(product));
-    }
-    let metadata = match folder.has_folder("metadata")?.then(|| folder.join("metadata/").entries()) {
-        Some(Err(error)) if folder.is_remote() => return Err(error),
-        listed => listed.and_then(Result::ok).unwrap_or_default(),
+    let kept_by = |product: &dyn std::fmt::Display| {
+        Error::new(format!("{folder} is kept by {product}, whose files may hold rows that it has dropped"))
     };
-    let is_iceberg = metadata.iter().any(|entry| entry.name().contains(".metadata.json"));
-    let Some(product) = logged.or(is_iceberg.then_some("Iceberg")) else { return Ok(()) };
-    Err(Error::new(format!("{folder} is kept by {product}, whose files may hold rows that it has dropped"))
-        .with_help("export its current rows to plain Parquet, in another folder"))
+    if let Some(format) = rowproof_lakes::Format::of(folder)? {
+        return Err(kept_by(&format).with_help("give the table's own folder, or the folder just above it"));
+    }
+    for (log, product) in LOGS {
+        if folder.has_folder(log)? {
+            return Err(
+                kept_by(&product).with_help("export its current rows to plain Parquet, in another folder")
+            );
+        }
+    }
+    Ok(())
 }
 
 /// Sorted, and without the markers, checksums and locks that writers leave, which hold no rows.

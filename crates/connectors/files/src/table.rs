@@ -11,6 +11,7 @@ use xxhash_rust::xxh3::xxh3_128;
 use super::contents::Contents;
 use super::file::TableFile;
 use super::index::Indexes;
+use super::lake::Version;
 use super::layout::{Listing, PartPath};
 
 pub(super) struct FileTable {
@@ -19,6 +20,7 @@ pub(super) struct FileTable {
     pub parts: Vec<Part>,
     pub indexes: Indexes,
     pub contents: Arc<Contents>,
+    pub lake: Option<Version>,
 }
 
 pub(super) struct Part {
@@ -34,7 +36,7 @@ pub(super) struct Part {
 #[derive(Clone)]
 pub(super) enum Origin {
     Stored(usize),
-    /// The one value that a folder's name gives all the rows.
+    /// The one value that a folder's name, or a lake's metadata, gives all the rows.
     Folder(RowBuf),
 }
 
@@ -66,15 +68,25 @@ impl FileTable {
         let files = || format!("{path} is one table in {}", counted(parts.len() as u64, "file"));
         description.notes.extend(path.is_dir().then(files).into_iter().chain(listing.notes));
         description.notes.extend_from_slice(notes);
-        Ok(FileTable { path: path.clone(), description, parts, indexes: Indexes::default(), contents })
+        Ok(FileTable {
+            path: path.clone(),
+            description,
+            parts,
+            indexes: Indexes::default(),
+            contents,
+            lake: None,
+        })
     }
 
     pub(super) fn pages(&self) -> u64 {
         self.parts.last().map_or(0, |last| last.pages.end)
     }
 
-    /// Fails if any part has come, gone or changed.
+    /// Fails if any part has come, gone or changed. A lake's version stays what it is.
     pub(super) fn verify(&self) -> Result<()> {
+        if self.lake.is_some() {
+            return Ok(());
+        }
         self.parts.iter().try_for_each(|part| part.stamp.verify(&part.path))?;
         let now = Listing::of(&self.path.afresh())?.parts;
         if !now.iter().map(|part| &part.path).eq(self.parts.iter().map(|part| &part.path)) {

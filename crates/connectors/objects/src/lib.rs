@@ -19,4 +19,4 @@ pub use cloud::{aws_login, runtime, store_error, wait_for};
 pub use location::Location;
 pub use reader::Reader;
 pub use stamp::{Stamp, changed, unreadable};
-pub use supervision::{contained, in_parallel, supervised};
+pub use supervision::{check_cancelled, contained, in_parallel, supervised};

@@ -34,6 +34,11 @@ pub fn contained<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     supervised(&cancel_flag(), work)
 }
 
+/// For long work that waits for no store.
+pub fn check_cancelled() -> Result<()> {
+    cancel_flag().check()
+}
+
 /// That of the work which this thread is doing.
 pub(crate) fn cancel_flag() -> Arc<CancelFlag> {
     CURRENT.with_borrow(|current| current.as_ref().map(|it| Arc::clone(&it.cancelled))).unwrap_or_default()

@@ -56,6 +56,7 @@ pub fn is_relative(address: &str) -> bool {
 /// Whether its name says that it leads to CSV or Parquet files.
 pub fn is_files(address: &str) -> bool {
     location(address).is_ok_and(|location| {
-        registry::of_elsewhere(&location).is_none() && files::is_named_as_files(&location)
+        files::CATALOG.claims(&location)
+            || registry::of_elsewhere(&location).is_none() && files::is_named_as_files(&location)
     })
 }

@@ -62,7 +62,7 @@ pub fn open_both(addresses: Sides<&str>) -> Result<Sides<Arc<dyn Database>>, Vec
 
 /// Whether an address that `open` has accepted leads to CSV or Parquet files, which are never written.
 pub fn is_files(address: &str) -> bool {
-    registry::of(address).is_none() && files::claims(address)
+    CATALOG.claims(address) || registry::of(address).is_none() && files::claims(address)
 }
 
 /// Whether `path` is a CSV or Parquet file that `address` leads to, and so must not be replaced by any output.

@@ -10,6 +10,7 @@ pub(crate) const ALL: &[Connector] = &[
     rowproof_mysql::CONNECTOR,
     rowproof_odbc::CONNECTOR,
     rowproof_sqlite::CONNECTOR,
+    rowproof_files::CATALOG,
 ];
 
 pub(crate) fn of(address: &str) -> Option<&'static Connector> {

@@ -10,6 +10,7 @@ mod sources;
 mod stop;
 pub(crate) mod threads;
 mod timeout;
+mod versions;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -25,12 +26,15 @@ pub(crate) use sources::{blame, fence_of, in_source};
 pub(crate) use stop::CancelGuard;
 pub use stop::Stop;
 pub(crate) use timeout::PlanningTimeout;
+use versions::Versions;
+pub(crate) use versions::is_version;
 
 pub struct Context {
     pools: Sides<Arc<Pool>>,
     /// If the source is a union: each of its sources, by name.
     sources: Vec<(String, Arc<Pool>)>,
     first_answers: Sides<Arc<OnceLock<Server>>>,
+    versions: Sides<Arc<Versions>>,
     /// Whether the user has been told of a lost connection that is not yet restored.
     outage: AtomicBool,
     pub clock: Arc<dyn Clock>,
@@ -44,6 +48,7 @@ impl Context {
             pools: databases.map(Pool::new).map(Arc::new),
             sources: Vec::new(),
             first_answers: Sides::default(),
+            versions: Sides::default(),
             outage: AtomicBool::new(false),
             clock,
             stop,
@@ -58,6 +63,7 @@ impl Context {
             pools: self.pools.clone(),
             sources: self.sources.clone(),
             first_answers: self.first_answers.clone(),
+            versions: self.versions.clone(),
             outage: AtomicBool::new(false),
             clock: Arc::clone(&self.clock),
             stop: Arc::default(),

@@ -21,7 +21,13 @@ impl Context {
 
     /// What the servers said when the run was planned. One that was not reached is absent.
     pub fn servers_before(&self) -> Sides<Option<Server>> {
-        self.first_answers.as_ref().map(|answer| answer.get().cloned())
+        Sides::from_fn(|side| {
+            let first = self.first_answers[side].get()?.clone();
+            Some(Server {
+                position: self.versions[side].position.get().cloned().unwrap_or(first.position),
+                ..first
+            })
+        })
     }
 
     /// The `Server::position` of each of `servers_now`.

@@ -278,7 +278,7 @@ impl<'a> Fetcher<'a> {
             (false, false) => self.plan.undeleted[self.side].as_deref(),
             (false, true) => None,
         };
-        Read { only, range: &Range::All, filter, ..read }
+        Read { only, range: &Range::All, filter, newest: self.plan.live, ..read }
     }
 
     /// Like `run`, on a connection from the pool. If the server cancels a query, the lists are halved and tried again.

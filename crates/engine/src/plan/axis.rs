@@ -113,7 +113,9 @@ impl Axis {
     }
 
     pub(crate) fn range(&self, plan: &TablePlan, side: Side, chunk: &Chunk) -> Range {
-        if chunk.from.is_none() && chunk.to.is_none() {
+        // In a live run a read of a whole table sees its newest version. Pages are always of the one that was planned.
+        let needs_pages = plan.live && matches!(self, Axis::Pages { is_file: true, .. });
+        if chunk.from.is_none() && chunk.to.is_none() && !needs_pages {
             return Range::All;
         }
         if let Axis::Pages { .. } = self {

@@ -45,7 +45,7 @@ pub(super) fn infer_types(
         has_key: !scope.key.is_empty(),
         named: scope.key.iter().chain(&scope.columns).chain(&scope.exclude).chain(renamed).cloned().collect(),
         redact,
-        planned_versions: Vec::new(),
+        planned_versions: context.planned_versions(side),
         shares_filter: scope.filters.source.iter().any(|filter| scope.filters.target.contains(filter)),
         faces_database: other.is_some_and(|other| !other.is_file),
     };

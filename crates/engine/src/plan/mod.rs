@@ -126,6 +126,9 @@ impl Plan {
             (Planner { request, scope, query_times }, PlanningTimeout::new(context, &servers, query_times));
         let plan = || timeout.during(|| planner.plan((context, &timeout), servers, &selection, layers));
         let (took, plan) = context.timed(plan)?;
+        for side in Side::BOTH {
+            context.note_versions(side, plan.tables().map(|table| &table.tables[side]))?;
+        }
         tracing::debug!("planned {} in {took:.1?}", counted(plan.entries.len() as u64, "table"));
         plan.tables().for_each(|table| tracing::debug!("{}: {}", table.subject.name(), table.in_brief()));
         Ok(plan)

@@ -29,10 +29,13 @@ impl<'a> Resumption<'a> {
         checkpoints: &'a dyn Checkpoints,
         start: RunStart,
     ) -> Result<Self, Vec<Error>> {
+        let read = |saved: Vec<u8>| Fingerprint::read::<()>(&saved).map(|(fingerprint, ())| fingerprint);
+        let saved = checkpoints.plan().and_then(|saved| saved.map(read).transpose());
+        saved.iter().flatten().for_each(|saved| saved.keep_versions(context));
         let (began, plan) = (context.clock.elapsed(), Plan::make(context, request)?);
-        let find = |saved: Vec<u8>| Fingerprint::read::<()>(&saved)?.0.continue_in(request, &plan);
+        let find = |saved: Fingerprint| saved.continue_in(request, &plan);
         // A run that saved no plan has read nothing.
-        match checkpoints.plan().and_then(|saved| saved.map_or(Ok(Vec::new()), find)) {
+        match saved.and_then(|saved| saved.map_or(Ok(Vec::new()), find)) {
             Ok(continued) => Ok(Resumption { context, request, checkpoints, start, began, plan, continued }),
             Err(error) => {
                 let refusal = error

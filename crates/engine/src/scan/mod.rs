@@ -139,7 +139,8 @@ impl<'a> Reader<'a> {
     pub(crate) fn read<'r>(&'r self, part: Part<'r>, output: Output<'r>) -> Read<'r> {
         let limited = !part.indivisible || self.strategy.max_query_time.is_some();
         let time_limit = limited.then_some(self.plan.query_times[part.side]);
-        Read { range: part.range, only: part.only, time_limit, ..self.plan.read(part.side, output) }
+        let newest = self.plan.live && *part.range == Range::All;
+        Read { range: part.range, only: part.only, time_limit, newest, ..self.plan.read(part.side, output) }
     }
 
     /// Says which table a connector's error is about.

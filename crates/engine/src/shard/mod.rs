@@ -77,6 +77,7 @@ impl ShardPlan {
         request: &Request,
         reporter: &mut dyn Reporter,
     ) -> Result<(ShardResult, Vec<TableResult>), Vec<Error>> {
+        self.fingerprint.keep_versions(context);
         let mut plan = Plan::make(context, request)?;
         let (tables, choices) =
             (plan.entries.len(), if shard == 0 { plan.choices() } else { Choices::default() });

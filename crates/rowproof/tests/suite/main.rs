@@ -24,6 +24,8 @@ mod fuzz;
 mod hvr;
 mod jobs;
 mod kubernetes;
+#[cfg(feature = "lakes")]
+mod lakes;
 mod large_tables;
 mod library;
 mod limits;

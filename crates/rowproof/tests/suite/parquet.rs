@@ -203,7 +203,7 @@ fn no_part_of_an_iceberg_or_delta_table_is_read() {
     for (table, marker) in [("Iceberg", "metadata/v1.metadata.json"), ("Delta", "_delta_log/0.json")] {
         fs::write(folder.path(&format!("{table}/{marker}")), "{}").unwrap();
         folder.write(&format!("{table}/data/c=A/0.parquet"), 1);
-        for part in ["", "/data", "/data/c=A", "/data/c=A/0.parquet"] {
+        for part in ["/data", "/data/c=A", "/data/c=A/0.parquet"] {
             let outcome = folder.run(&format!("compare {table}{part} {table}{part}"));
             outcome.assert_exit(2).assert_mentions(&[&format!("is kept by {table}")]);
         }

@@ -129,7 +129,7 @@ pub(super) fn hint(name: &str, form: &Form, bytes: &DataType) -> Field {
     let kind = match form {
         Form::Plain(_) => bytes.clone(),
         Form::List(inner) | Form::Map(inner) => DataType::List(Arc::new(hint("element", inner, bytes))),
-        Form::Struct(fields) | Form::Union(fields) => {
+        Form::Struct(fields) | Form::Union(fields) | Form::Evolved { stored: fields, .. } => {
             DataType::Struct(fields.iter().map(|(name, form)| hint(name, form, bytes)).collect())
         }
     };

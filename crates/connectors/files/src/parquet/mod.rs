@@ -3,6 +3,7 @@
 mod column;
 mod deleted;
 mod dictionary;
+mod fit;
 mod footer;
 mod guard;
 mod hash;
@@ -28,6 +29,7 @@ use rowproof_model::{Advice, Error, Result, Scan};
 use rowproof_objects::{Location, Reader};
 
 use super::file::{Extent, Shape, TableFile};
+pub(super) use fit::value_if_absent;
 use guard::{broken, guarded};
 use pieces::Piece;
 use scan::ParquetScan;

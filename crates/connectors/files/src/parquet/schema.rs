@@ -27,6 +27,8 @@ pub(super) struct FileColumn {
     /// Of this column alone.
     pub schema: SchemaDescriptor,
     pub conversion: Conversion,
+    /// Its own field id, and then that of each member of the structs in its form, depth first.
+    pub ids: Vec<Option<i32>>,
 }
 
 impl FileColumn {
@@ -40,9 +42,10 @@ pub(super) fn columns(
     meanings: &[Meaning],
     advice: Option<&Advice>,
 ) -> Result<Vec<FileColumn>> {
-    let mut builder = Builder { meanings, next_leaf: 0 };
+    let mut builder = Builder { meanings, next_leaf: 0, ids: Vec::new() };
     let column = |field: &Arc<Field>| {
         let first = builder.next_leaf;
+        builder.ids.push(id(field));
         let (stored, form) = builder.field(field, 0)?;
         let root =
             Field::group_type_builder("row").with_fields(vec![Arc::new(stored)]).build().map_err(broken)?;
@@ -52,6 +55,7 @@ pub(super) fn columns(
             leaves: first..builder.next_leaf,
             schema: SchemaDescriptor::new(Arc::new(root)),
             conversion: Conversion::new(form, advice),
+            ids: std::mem::take(&mut builder.ids),
         })
     };
     fields(root, 0)?.iter().map(column).collect()
@@ -70,6 +74,7 @@ type Plain = (Field, Form);
 struct Builder<'a> {
     meanings: &'a [Meaning],
     next_leaf: usize,
+    ids: Vec<Option<i32>>,
 }
 
 impl Builder<'_> {
@@ -95,6 +100,7 @@ impl Builder<'_> {
         }
         let (mut stored, mut forms) = (Vec::new(), Vec::new());
         for inner in fields(field, depth)? {
+            self.ids.push(id(inner));
             let (field, form) = self.field(inner, depth)?;
             stored.push(Arc::new(field));
             forms.push((inner.name().to_owned(), form));
@@ -123,6 +129,10 @@ impl Builder<'_> {
         let form = if is_map && inner.len() == 2 { Form::Map } else { Form::List };
         list(group.name(), repetition, element, form).map(Some)
     }
+}
+
+fn id(field: &Field) -> Option<i32> {
+    field.get_basic_info().has_id().then(|| field.get_basic_info().id())
 }
 
 fn is_repeated(field: &Field) -> bool {

@@ -16,8 +16,9 @@ use serde_json::{Value, json};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::seal::Sealed;
-use crate::Request;
+use crate::context::is_version;
 use crate::plan::{Entry, Plan, TablePlan};
+use crate::{Context, Request};
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Fingerprint {
@@ -146,6 +147,14 @@ impl Fingerprint {
         match sealed.version {
             1 => sealed.read().map(|(old, rest): (version_1::Fingerprint, T)| (old.into(), rest)),
             _ => sealed.read(),
+        }
+    }
+
+    /// Before planning again: has the tables that keep versions go back to those of the saved plan.
+    pub(crate) fn keep_versions(&self, context: &Context) {
+        for side in Side::BOTH {
+            let ids = self.tables.iter().flat_map(|table| &table.incarnations[side]);
+            context.keep_versions(side, ids.filter(|id| is_version(id)).cloned().collect());
         }
     }
 
