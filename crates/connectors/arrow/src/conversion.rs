@@ -4,6 +4,7 @@ use rowproof_model::{Advice, Column, RowBuf, Type, Value};
 
 use super::form::Form;
 use super::json::Json;
+use super::meaning::Meaning;
 use super::values::{Stored, Values};
 
 /// The `native` of a struct, a map, a union or a list of lists.
@@ -46,7 +47,7 @@ impl Conversion {
         let (kind, declared) = self.form.kind();
         let kind = if self.is_document { Type::Json } else { kind };
         let native = if is_deep(&self.form) || self.is_document { NESTED.to_owned() } else { String::new() };
-        let (name, loose) = (name.to_owned(), kind == Type::Other);
+        let (name, loose) = (name.to_owned(), matches!(self.form, Form::Plain(Meaning::Unknown)));
         Column { name, declared, kind, loose, nullable, native, ..Column::default() }
     }
 

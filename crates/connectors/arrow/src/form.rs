@@ -3,6 +3,7 @@
 use arrow_schema::{DataType, Field, TimeUnit};
 use rowproof_model::{Error, Result, RowBuf, Type};
 
+use super::extension;
 use super::meaning::{Meaning, Unit};
 
 /// Values are converted by recursion.
@@ -32,29 +33,42 @@ pub enum Member {
     Fixed(RowBuf),
 }
 
+enum Refusal {
+    TooDeep,
+    /// With the type's name.
+    Opaque(String),
+}
+
 impl Form {
     /// What Arrow itself says that the field's values stand for.
     pub fn of(field: &Field) -> Result<Form> {
-        Form::of_field(field, 0).ok_or_else(|| {
-            Error::new(format!("`{}` is nested more than {MOST_DEPTH} deep", field.name()))
-                .with_help("write it again with fewer levels")
+        Form::of_type(field.data_type(), field, 0).map_err(|refusal| match refusal {
+            Refusal::TooDeep => {
+                Error::new(format!("`{}` is nested more than {MOST_DEPTH} deep", field.name()))
+                    .with_help("write it again with fewer levels")
+            }
+            Refusal::Opaque(name) => {
+                Error::new(format!("`{}` holds the type {name}, whose encoding is unknown", field.name()))
+                    .with_help("write it again as text")
+            }
         })
     }
 
-    fn of_field(field: &Field, depth: usize) -> Option<Form> {
-        Form::of_type(field.data_type(), field.extension_type_name(), depth)
-    }
-
-    fn of_type(stored: &DataType, extension: Option<&str>, depth: usize) -> Option<Form> {
+    /// `field` may name an extension type.
+    fn of_type(stored: &DataType, field: &Field, depth: usize) -> Result<Form, Refusal> {
         if depth > MOST_DEPTH {
-            return None;
+            return Err(Refusal::TooDeep);
         }
-        let inner = |field: &Field| Form::of_field(field, depth + 1);
-        let named = |field: &Field| Some((field.name().clone(), inner(field)?));
-        Some(Form::Plain(match stored {
+        if !matches!(stored, DataType::Dictionary(..) | DataType::RunEndEncoded(..))
+            && let Some(meaning) = extension::meaning(field, stored).map_err(Refusal::Opaque)?
+        {
+            return Ok(Form::Plain(meaning));
+        }
+        let inner = |field: &Field| Form::of_type(field.data_type(), field, depth + 1);
+        let named = |field: &Field| Ok((field.name().clone(), inner(field)?));
+        Ok(Form::Plain(match stored {
             DataType::Null => Meaning::Unknown,
             DataType::Boolean => Meaning::Boolean,
-            DataType::Int8 if extension == Some("arrow.bool8") => Meaning::Boolean,
             DataType::Int8 => Meaning::Signed(8),
             DataType::Int16 => Meaning::Signed(16),
             DataType::Int32 => Meaning::Signed(32),
@@ -81,14 +95,7 @@ impl Form {
             DataType::Timestamp(of, Some(_)) => Meaning::Instant(unit(of)),
             DataType::Duration(of) => Meaning::Duration(unit(of)),
             DataType::Interval(_) => Meaning::Interval,
-            DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View => {
-                if extension == Some("arrow.json") {
-                    Meaning::Json
-                } else {
-                    Meaning::Text
-                }
-            }
-            DataType::FixedSizeBinary(16) if extension == Some("arrow.uuid") => Meaning::Uuid,
+            DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View => Meaning::Text,
             DataType::Binary
             | DataType::LargeBinary
             | DataType::BinaryView
@@ -97,18 +104,22 @@ impl Form {
             | DataType::LargeList(element)
             | DataType::ListView(element)
             | DataType::LargeListView(element)
-            | DataType::FixedSizeList(element, _) => return Some(Form::List(Box::new(inner(element)?))),
-            DataType::Map(entry, _) => return Some(Form::Map(Box::new(inner(entry)?))),
+            | DataType::FixedSizeList(element, _) => return Ok(Form::List(Box::new(inner(element)?))),
+            DataType::Map(entry, _) => return Ok(Form::Map(Box::new(inner(entry)?))),
             DataType::Struct(fields) => {
-                return fields.iter().map(|field| named(field)).collect::<Option<_>>().map(Form::Struct);
+                return fields.iter().map(|field| named(field)).collect::<Result<_, _>>().map(Form::Struct);
             }
             DataType::Union(members, _) => {
-                return members.iter().map(|(_, field)| named(field)).collect::<Option<_>>().map(Form::Union);
+                return members
+                    .iter()
+                    .map(|(_, field)| named(field))
+                    .collect::<Result<_, _>>()
+                    .map(Form::Union);
             }
-            DataType::Dictionary(_, values) => return Form::of_type(values, extension, depth + 1),
+            DataType::Dictionary(_, values) => return Form::of_type(values, field, depth + 1),
             DataType::RunEndEncoded(_, values) => {
-                let extension = extension.or(values.extension_type_name());
-                return Form::of_type(values.data_type(), extension, depth + 1);
+                let field = if field.extension_type_name().is_some() { field } else { values };
+                return Form::of_type(values.data_type(), field, depth + 1);
             }
         }))
     }

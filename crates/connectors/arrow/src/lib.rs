@@ -4,6 +4,7 @@
 //! They are apart because a format may know more than Arrow's types can say, as Parquet does of its INT96.
 
 mod conversion;
+mod extension;
 mod form;
 mod hash;
 mod json;
@@ -13,6 +14,7 @@ mod tests;
 mod values;
 
 pub use conversion::{Conversion, Spare, is_nested};
+pub use extension::Encoding;
 pub use form::{Form, MOST_DEPTH, Member};
 pub use meaning::{Meaning, ONLY_NULLS, Unit};
 pub use values::Values;

@@ -4,6 +4,8 @@ use half::f16;
 use num_bigint::BigInt;
 use rowproof_model::{Date, DateTime, Interval, NANOS_PER_DAY, Number, Time, Type, Value};
 
+use super::extension::Encoding;
+
 /// How a column is declared that holds only NULLs and has no type.
 pub const ONLY_NULLS: &str = "null";
 
@@ -44,6 +46,7 @@ pub enum Meaning {
     Json,
     Uuid,
     Bytes,
+    Encoded(Encoding),
     /// The column holds only NULLs, and its writer knew no type for it.
     Unknown,
 }
@@ -88,6 +91,14 @@ impl Meaning {
             Meaning::Json => named(Type::Json, "json"),
             Meaning::Uuid => named(Type::Uuid, "uuid"),
             Meaning::Bytes => named(Type::Bytes, "binary"),
+            Meaning::Encoded(Encoding::Integer128 { is_signed }) => {
+                named(Type::Decimal { limits: Some((39, 0)) }, if is_signed { "int128" } else { "uint128" })
+            }
+            Meaning::Encoded(Encoding::LongInteger | Encoding::Numeral) => {
+                named(Type::Decimal { limits: None }, "decimal")
+            }
+            Meaning::Encoded(Encoding::Bits) => named(Type::Bits, "bits"),
+            Meaning::Encoded(Encoding::ZonedTime) => named(Type::Other, "time with a zone"),
             Meaning::Unknown => named(Type::Other, ONLY_NULLS),
         }
     }
@@ -130,6 +141,7 @@ impl Meaning {
             Meaning::Decimal { scale, .. } => big_endian_decimal(stored, scale, spare)?,
             Meaning::Float16 => Value::Float32(widen(f16::from_le_bytes(stored.try_into().ok()?))),
             Meaning::Interval => Value::Interval(packed_interval(stored)?),
+            Meaning::Encoded(encoding) => encoding.value(stored, spare)?,
             Meaning::Int96 => Value::Timestamp(int96(stored)?),
             Meaning::JulianInt96 => Value::Timestamp(int96(stored).filter(is_sure)?),
             // An INT96 that its table says is in UTC.

@@ -11,11 +11,23 @@ use rowproof_model::{Advice, RowBuf, RowHasher};
 
 use super::{Conversion, Form, MOST_DEPTH, Spare, Values};
 
+/// An `extension` of two words is the vendor and the name of an opaque type.
+fn field_of(array: &dyn Array, extension: Option<&str>) -> Field {
+    let mut metadata = HashMap::new();
+    let mut set =
+        |key: &str, value: &str| metadata.insert(format!("ARROW:extension:{key}"), value.to_owned());
+    if let Some((vendor, name)) = extension.and_then(|words| words.split_once(' ')) {
+        set("name", "arrow.opaque");
+        set("metadata", &format!(r#"{{"type_name": "{name}", "vendor_name": "{vendor}"}}"#));
+    } else if let Some(name) = extension {
+        set("name", name);
+    }
+    Field::new("c", array.data_type().clone(), true).with_metadata(metadata)
+}
+
 /// The column's name for its type, and its values. Each must hash in a column as it does in a row, in a slice too.
 fn read_as(array: &dyn Array, extension: Option<&str>, advice: Option<&Advice>) -> String {
-    let metadata: HashMap<String, String> =
-        HashMap::from_iter(extension.map(|name| ("ARROW:extension:name".to_owned(), name.to_owned())));
-    let field = Field::new("c", array.data_type().clone(), true).with_metadata(metadata);
+    let field = field_of(array, extension);
     let conversion = Conversion::new(Form::of(&field).unwrap(), advice);
     let (hasher, spare) = (RowHasher::new(7, &[(0, false)]), &mut Spare::default());
     let mut cells = |array: &dyn Array| {
@@ -144,6 +156,28 @@ fn extensions_give_their_meaning() {
     assert_eq!(read_as(&uuid, Some("arrow.uuid"), None), "uuid: 11111111-1111-1111-1111-111111111111");
     assert_eq!(read_as(&StringArray::from(vec!["{}"]), Some("arrow.json"), None), "json: {}");
     assert_eq!(read_as(&Int8Array::from(vec![0, 2]), Some("arrow.bool8"), None), "boolean: false true");
+}
+
+#[test]
+fn an_opaque_type_is_decoded_or_refused() {
+    let read = |array: &dyn Array, name| read_as(array, Some(name), None);
+    let wide = FixedSizeBinaryArray::try_from_iter([[0; 16], [0xff; 16]].into_iter()).unwrap();
+    assert_eq!(read(&wide, "DuckDB hugeint"), "int128: 0 -1");
+    assert_eq!(read(&wide, "DuckDB uhugeint"), format!("uint128: 0 {}", u128::MAX));
+    let bytes = |all: &[&[u8]]| BinaryArray::from_iter_values(all);
+    assert_eq!(read(&bytes(&[b"\x80\0\x01\x7b", b"\x7f\xff\xfe\x84"]), "DuckDB bignum"), "decimal: 123 -123");
+    assert_eq!(read(&bytes(&[b"\x05\xfd", b"\x07\xfe\x01"]), "DuckDB bit"), "bits: 101 000000001");
+    let noon = FixedSizeBinaryArray::try_from_iter([b"\xef\xd2\0\0\xb0\xeb\x0e\x0a"].into_iter()).unwrap();
+    assert_eq!(read(&noon, "DuckDB time_tz"), "time with a zone: 12:00:00+01");
+    let numerals = ["1.50", "nan", "-inf", "100000000000000000000.1"];
+    let expected = "decimal: 1.5 NaN -Infinity 100000000000000000000.1";
+    assert_eq!(read(&StringArray::from(numerals.to_vec()), "PostgreSQL numeric"), expected);
+    assert_eq!(read(&DictionaryArray::<Int8Type>::from_iter(numerals), "PostgreSQL numeric"), expected);
+    // A writer that cannot pass a type's values on may store NULL for each.
+    for array in [&NullArray::new(1) as &dyn Array, &bytes(&[b"a"])] {
+        let within = Field::new_list("c", field_of(array, Some("PostgreSQL inet")), true);
+        assert!(Form::of(&within).unwrap_err().to_string().contains("`c` holds the type PostgreSQL inet"));
+    }
 }
 
 #[test]
