@@ -1,6 +1,7 @@
 //! Each call is one read-only transaction, sent in one piece, whose settings end with it.
 
 use rowproof_model::{Output, Read, Result, TableKind};
+pub use rowproof_sql::postgres::FIXED_SETTINGS;
 
 use super::client::{Announced, Client, Record, garbled};
 use super::digest::strides;
@@ -10,16 +11,6 @@ pub const BEGIN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY";
 pub const BEGIN_SNAPSHOT: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
 pub const COMMIT: &str = "COMMIT";
 const FIRST_VERSION_THAT_CHECKS_CLIENTS: u32 = 14;
-
-/// Those that decide what a value's text is, and those that keep a query to one process that starts at once.
-pub const FIXED_SETTINGS: [(&str, &str); 6] = [
-    ("TimeZone", "UTC"),
-    ("DateStyle", "ISO"),
-    ("IntervalStyle", "postgres"),
-    ("extra_float_digits", "3"),
-    ("bytea_output", "hex"),
-    ("max_parallel_workers_per_gather", "0"),
-];
 
 /// The rows of each of `queries`, from one snapshot and in one round trip.
 pub fn query<const N: usize>(client: &mut Client, queries: [&str; N]) -> Result<[Vec<Record>; N]> {

@@ -106,7 +106,7 @@ fn key_list(dialect: &impl Dialect, columns: &[&Column], keys: &[RowBuf]) -> Str
 }
 
 /// Nested as a balanced tree, because engines limit an expression's depth.
-fn any_of(terms: &[String]) -> String {
+pub fn any_of(terms: &[String]) -> String {
     match terms {
         [] => NO_ROW.to_owned(),
         [term] => format!("({term})"),

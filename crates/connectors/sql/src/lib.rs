@@ -13,6 +13,7 @@ mod log;
 pub mod mysql;
 mod pipes;
 pub mod postgres;
+pub mod printed;
 mod question;
 mod record;
 pub mod row_local;
@@ -26,7 +27,7 @@ pub mod violations;
 
 use rowproof_model::{Column, Error, Hashing, Result, Table, TableName, Value};
 
-pub use condition::conditions;
+pub use condition::{any_of, conditions};
 pub use hex::encode as hex;
 pub use log::{Logged, redact_log};
 pub use pipes::check_pipes;

@@ -9,7 +9,7 @@ use rowproof_sql::mysql::vector;
 use super::scan::Outbox;
 use super::session::Session;
 use super::types::{self, Form, Native};
-use super::{decode, parse};
+use super::utf16::push_utf16;
 
 const BLOCK_BYTES: usize = 1 << 20;
 const MOST_BLOCK_ROWS: usize = 1024;
@@ -160,7 +160,7 @@ fn whole_values<'a>(block: &'a ColumnarDynBuffer, at: usize, column: &Column) ->
 
 fn narrowed<'a>(units: Option<&[u16]>, text: &'a mut Vec<u8>) -> Option<&'a [u8]> {
     text.clear();
-    parse::push_utf16(units?, text);
+    push_utf16(units?, text);
     Some(text)
 }
 
@@ -174,7 +174,7 @@ fn push(column: &Column, value: Option<&[u8]>, cells: &mut RowBuf) -> Result<()>
         let pushed = vector(text, &mut String::new()).map(|text| cells.push(Value::text(text)));
         return pushed.ok_or_else(|| unreadable(column, text));
     }
-    decode::push(&column.kind, text, cells).ok_or_else(|| unreadable(column, text))
+    rowproof_sql::printed::push(&column.kind, text, cells).ok_or_else(|| unreadable(column, text))
 }
 
 fn push_double(column: &Column, value: Option<f64>, cells: &mut RowBuf) {

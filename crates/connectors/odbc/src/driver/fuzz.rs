@@ -1,7 +1,6 @@
 use rowproof_model::{RowBuf, Type};
 use rowproof_testkit::fuzz::{self, VALUE_WORDS, VALUES};
 
-use super::decode;
 use crate::address::Attributes;
 
 #[test]
@@ -13,7 +12,7 @@ fn values_as_text() {
         .concat();
     let pushed = |kind: &Type, text: &[u8]| {
         let mut row = RowBuf::new();
-        decode::push(kind, text, &mut row).map(|()| row.as_row().get(0).unwrap().to_string())
+        rowproof_sql::printed::push(kind, text, &mut row).map(|()| row.as_row().get(0).unwrap().to_string())
     };
     let is_known = |text: &&&str| kinds.iter().any(|kind| pushed(kind, text.as_bytes()).is_some());
     fuzz::bytes(4000, &Vec::from_iter(VALUES.iter().filter(is_known)), VALUE_WORDS, |text| {

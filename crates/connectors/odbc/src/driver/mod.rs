@@ -3,7 +3,6 @@
 mod catalog;
 mod computed;
 mod connection;
-mod decode;
 mod dialect;
 mod error;
 mod extras;
@@ -13,7 +12,6 @@ mod fuzz;
 mod literal;
 mod masks;
 mod outline;
-mod parse;
 mod policies;
 mod profile;
 mod replication;
@@ -23,6 +21,7 @@ mod structure;
 #[cfg(test)]
 mod tests;
 mod types;
+mod utf16;
 mod worker;
 mod write;
 

@@ -10,8 +10,8 @@ use super::Odbc;
 use super::dialect::OdbcDialect;
 use super::error::{login_failure, reached_no_driver, translate};
 use super::extras::{self, Extras};
-use super::parse::push_utf16;
 use super::profile::Profile;
+use super::utf16::push_utf16;
 
 /// Bounds what a catalog query may hold in memory.
 const MOST_RECORDS: usize = 1_000_000;

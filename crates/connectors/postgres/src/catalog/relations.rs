@@ -2,6 +2,7 @@
 
 use rowproof_model::{Result, Storage, Table, TableKind, TableName};
 use rowproof_sql::postgres::IDENTITY;
+pub use rowproof_sql::postgres::{IS_READABLE, KIND};
 
 use super::{Fields, Tables};
 use crate::client::Client;
@@ -10,18 +11,6 @@ use crate::transaction::query;
 
 /// Before it, a range of pages is found by reading them all.
 const FIRST_VERSION_WITH_PAGE_RANGES: u32 = 14;
-
-/// Of `pg_class c`: tables, partitioned tables, views, materialized views and foreign tables.
-pub const IS_READABLE: &str = "c.relkind IN ('r', 'p', 'v', 'm', 'f')";
-
-/// Of `pg_class c`. A partition whose parent is in another schema counts as a table, or else comparing
-/// its own schema would pass over its rows.
-pub const KIND: &str = "CASE
-    WHEN c.relispartition AND c.relnamespace = (
-        SELECT p.relnamespace FROM pg_inherits i JOIN pg_class p ON p.oid = i.inhparent WHERE i.inhrelid = c.oid
-    ) THEN 'p'
-    WHEN c.relkind IN ('r', 'p') THEN 't'
-    ELSE 'v' END";
 
 /// Rows and bytes of `c`, or of all its partitions. Rows come from the last ANALYZE scaled to today's size,
 /// else from the activity counters, else from a guess at the size of a row. Each OFFSET keeps the planner

@@ -1,12 +1,12 @@
-//! A fetched value as a `Value`.
+//! A value that a server or a driver has printed, as a `Value`.
+
+mod parse;
 
 use rowproof_model::{RowBuf, Type, Value, array_literal, unpadded};
 
-use super::parse;
-
 /// `None` if `text` is no value of that kind.
 #[inline]
-pub(super) fn push(kind: &Type, text: &[u8], cells: &mut RowBuf) -> Option<()> {
+pub fn push(kind: &Type, text: &[u8], cells: &mut RowBuf) -> Option<()> {
     cells.push(match kind {
         Type::Integer { .. } | Type::Decimal { .. } if is_finite(text) => {
             return cells.push_number(text.trim_ascii()).then_some(());

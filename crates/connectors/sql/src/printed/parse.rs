@@ -2,19 +2,6 @@
 
 use rowproof_model::{Date, DateTime, Interval, NANOS_PER_SECOND, Time};
 
-/// Half a surrogate pair is kept as three bytes that are not UTF-8, so that it differs from all other text.
-pub(super) fn push_utf16(units: &[u16], text: &mut Vec<u8>) {
-    if units.iter().all(|unit| *unit < 0x80) {
-        return text.extend(units.iter().map(|unit| *unit as u8));
-    }
-    for decoded in char::decode_utf16(units.iter().copied()) {
-        match decoded.map_err(|half| half.unpaired_surrogate()) {
-            Ok(character) => text.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes()),
-            Err(half) => text.extend([0xed, 0x80 | ((half >> 6) as u8 & 0x3f), 0x80 | (half as u8 & 0x3f)]),
-        }
-    }
-}
-
 fn skip(text: &mut &[u8], prefix: &[u8]) -> bool {
     text.strip_prefix(prefix).map(|rest| *text = rest).is_some()
 }
@@ -80,7 +67,7 @@ fn offset(mut text: &[u8]) -> Option<i64> {
     text.is_empty().then_some(sign * seconds * NANOS_PER_SECOND)
 }
 
-/// PostgreSQL's `1 year -2 mons +3 days 04:05:06.5`.
+/// PostgreSQL's `1 year -2 mons +3 days 04:05:06.5`. DuckDB writes `months`.
 pub(super) fn interval(mut text: &[u8]) -> Option<Interval> {
     match text {
         b"infinity" => return Some(Interval { months: i32::MAX, days: i32::MAX, micros: i64::MAX }),
@@ -97,6 +84,7 @@ pub(super) fn interval(mut text: &[u8]) -> Option<Interval> {
                 1 => months += count,
                 _ => days += count,
             }
+            skip(text, b"th");
             skip(text, b"s");
             skip(text, b" ");
         } else {
