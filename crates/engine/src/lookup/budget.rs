@@ -1,6 +1,6 @@
 //! Limits on how many keys are looked up, or written, in one batch.
 
-use rowproof_model::{Result, Side, TableKind};
+use rowproof_model::{Index, Order, Result, Side, Table, TableKind};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -19,10 +19,18 @@ const HEADER_BYTES: usize = 256;
 /// a view may use the indexes of its tables.
 pub(crate) fn may_be_scanned(plan: &TablePlan, side: Side) -> bool {
     let (table, key) = (&plan.tables[side], plan.key_columns(side));
-    let finds_one_row = |index: &rowproof_model::Index| {
-        (index.unique || index.primary) && index.columns.iter().all(|column| key.contains(column))
+    let finds_one_row = |index: &Index| {
+        (index.unique || index.primary)
+            && is_real(table, index)
+            && index.columns.iter().all(|column| key.contains(column))
     };
     !table.is_file && table.kind != TableKind::View && !table.indexes.iter().any(finds_one_row)
+}
+
+/// A warehouse lets a table declare a key that nothing enforces or sorts. No lookup can use that.
+pub(super) fn is_real(table: &Table, index: &Index) -> bool {
+    let has_order = |&at: &usize| table.columns.get(at).is_some_and(|column| column.order != Order::None);
+    index.unique || !index.primary || index.columns.iter().any(has_order)
 }
 
 /// What still fits in one batch.

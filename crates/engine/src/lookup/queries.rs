@@ -87,8 +87,9 @@ pub(super) fn plan(
 }
 
 fn is_indexed(fetcher: &Fetcher<'_>, columns: &[usize]) -> bool {
-    let indexes = &fetcher.plan.tables[fetcher.side].indexes;
-    indexes.iter().any(|index| index.columns.first().is_some_and(|first| columns.contains(first)))
+    let table = &fetcher.plan.tables[fetcher.side];
+    let mut indexes = table.indexes.iter().filter(|index| super::budget::is_real(table, index));
+    indexes.any(|index| index.columns.first().is_some_and(|first| columns.contains(first)))
 }
 
 fn lists(fetcher: &Fetcher<'_>, lookups: &[&RowLookup], batching: Batching, most_bytes: usize) -> Vec<Query> {
