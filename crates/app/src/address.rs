@@ -106,6 +106,7 @@ pub fn may_hold_password(text: &str) -> bool {
     let lower = text.to_lowercase().replace(char::is_whitespace, "");
     text.contains("://")
         || lower.starts_with("jdbc:")
+        || lower.starts_with("adbc:")
         || (text.contains(':') && text.contains('@'))
         || ["password=", "passwd=", "pwd=", "client_secret=", "scram_client_key=", "scram_server_key="]
             .iter()

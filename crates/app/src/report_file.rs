@@ -65,6 +65,9 @@ pub fn check_writable(path: &Path, addresses: Sides<&str>) -> Result<()> {
     if belongs_to_database(path, addresses) {
         return refusal("would overwrite a SQLite database's file");
     }
+    if rowproof_connectors::belongs_to_duckdb(path) {
+        return refusal("would overwrite a DuckDB database's file");
+    }
     if is_compared(path, addresses) {
         return refusal("would overwrite a file that is compared");
     }

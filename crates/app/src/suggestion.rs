@@ -50,6 +50,7 @@ impl Suggestions {
             return false;
         }
         match self.vias.target {
+            _ if rowproof_connectors::is_adbc(&self.addresses.target) => false,
             Some(_) => !rowproof_connectors::agent::is_files(&self.addresses.target),
             None => !rowproof_connectors::is_files(&self.addresses.target),
         }

@@ -78,6 +78,15 @@ pub fn python() -> PathBuf {
     python_folder().join("bin/python")
 }
 
+/// The folder of the library of one of [`python`]'s ADBC drivers, such as `postgresql`.
+#[track_caller]
+pub fn adbc_folder(driver: &str) -> PathBuf {
+    let versions = fs::read_dir(python().with_file_name("../lib")).unwrap().flatten();
+    let mut folders =
+        versions.map(|version| version.path().join(format!("site-packages/adbc_driver_{driver}")));
+    folders.find(|folder| folder.is_dir()).expect("the tests' Python has no such ADBC driver")
+}
+
 pub fn python_folder() -> PathBuf {
     conda_folder().join("python")
 }

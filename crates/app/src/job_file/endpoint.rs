@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use rowproof_connectors::{jdbc, keywords, sqlite_path};
+use rowproof_connectors::{anchored_adbc, jdbc, keywords, sqlite_path};
 use rowproof_model::{Error, Result};
 
 use super::document::{Node, Value};
@@ -174,11 +174,15 @@ pub fn takes_password(address: &str) -> bool {
 }
 
 fn is_url(address: &str) -> bool {
-    address.contains("://") && !is_odbc(address) && !address.to_ascii_lowercase().starts_with("sqlite")
+    let lower = address.to_ascii_lowercase();
+    lower.starts_with("adbc:") || address.contains("://") && !is_odbc(address) && !lower.starts_with("sqlite")
 }
 
 /// `address` with each relative path in it taken from `folder`.
 pub fn anchored(address: &str, folder: &Path) -> String {
+    if let Some(anchored) = anchored_adbc(address, folder) {
+        return anchored;
+    }
     if is_url(address) {
         let Some((place, query)) = address.rsplit_once('?') else { return address.to_owned() };
         let pairs: Vec<_> = query.split('&').map(|pair| anchored_parameter(pair, folder)).collect();

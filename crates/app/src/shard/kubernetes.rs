@@ -126,7 +126,10 @@ fn doubts(address: &str) -> Vec<String> {
     if address.to_lowercase().starts_with("odbc:") {
         return vec!["needs its ODBC driver, and any data source, in the image: add them to it".to_owned()];
     }
-    let url = Url::parse(address, |_| true).ok();
+    if address.to_lowercase().starts_with("adbc:") {
+        return vec!["needs its ADBC driver, and any file that it names, in the image: add them".to_owned()];
+    }
+    let url = Url::parse(address, |_| true).ok().filter(|url| url.scheme != "duckdb");
     let Some(url) = url.filter(|url| url.scheme != "sqlite" && !rowproof_connectors::is_files(address))
     else {
         return vec!["is on this machine's disk: mount it at the same path in the shards' pods".to_owned()];

@@ -12,7 +12,15 @@ use crate::{files, jdbc, registry};
 
 pub use rowproof_agent::{abandon_starts, via};
 
-const REGISTRY: Registry = Registry { connectors: registry::ALL, open: crate::pick };
+const REGISTRY: Registry = Registry { connectors: registry::ALL, open: open_for_client };
+
+fn open_for_client(
+    address: &str,
+    password: Option<crate::net::PasswordCommand>,
+) -> Result<Arc<dyn Database>> {
+    rowproof_adbc::check_for_agent(address)?;
+    crate::pick(address, password)
+}
 
 /// Checks what it can of `address`, which is opened on the agent's host. Starts nothing.
 pub fn open(address: &str, via: &Via, password_command: Option<&str>) -> Result<Arc<dyn Database>> {
@@ -48,6 +56,7 @@ pub fn is_relative(address: &str) -> bool {
     location(address).is_ok_and(|location| {
         let path = location
             .strip_prefix("sqlite:")
+            .or(location.strip_prefix("duckdb:"))
             .or(registry::of_elsewhere(&location).is_none().then_some(&location));
         path.is_some_and(|path| !path.starts_with('/') && !files::is_object_url(path))
     })

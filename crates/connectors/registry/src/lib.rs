@@ -17,6 +17,7 @@ use rowproof_entry::UNREADABLE;
 use rowproof_model::{Database, Error, Result, Sides};
 use {rowproof_files as files, rowproof_hashing as hashing, rowproof_sqlite as sqlite};
 
+pub use rowproof_adbc::anchored as anchored_adbc;
 pub use rowproof_files::{check_csv_setting, is_object_url};
 pub use rowproof_net as net;
 pub use rowproof_postgres::keywords;
@@ -63,6 +64,22 @@ pub fn open_both(addresses: Sides<&str>) -> Result<Sides<Arc<dyn Database>>, Vec
 /// Whether an address that `open` has accepted leads to CSV or Parquet files, which are never written.
 pub fn is_files(address: &str) -> bool {
     CATALOG.claims(address) || registry::of(address).is_none() && files::claims(address)
+}
+
+/// Whether `address` leads to a DuckDB file or through ADBC, and so is never written.
+pub fn is_adbc(address: &str) -> bool {
+    registry::of(address).is_some_and(|it| it.has_scheme("adbc") || it.has_scheme("duckdb"))
+}
+
+/// The queries by which a self-test proves an address that `is_adbc`.
+pub fn constants(address: &str, password_command: Option<&str>) -> Result<rowproof_adbc::Constants> {
+    rowproof_adbc::Constants::of(address, password_command.map(net::PasswordCommand::new))
+}
+
+/// Whether `path` is a DuckDB file or the write-ahead log of one, which no output may replace.
+pub fn belongs_to_duckdb(path: &Path) -> bool {
+    let is_log = path.extension().is_some_and(|extension| extension == "wal");
+    rowproof_adbc::is_duckdb_file(path) || is_log && rowproof_adbc::is_duckdb_file(&path.with_extension(""))
 }
 
 /// Whether `path` is a CSV or Parquet file that `address` leads to, and so must not be replaced by any output.

@@ -1,5 +1,5 @@
 //! The connectors that an address names by its scheme. An address without one is libpq's `name=value` form, or the
-//! path of SQLite or other files.
+//! path of DuckDB, SQLite or other files.
 
 use std::path::Path;
 
@@ -11,6 +11,8 @@ pub(crate) const ALL: &[Connector] = &[
     rowproof_odbc::CONNECTOR,
     rowproof_sqlite::CONNECTOR,
     rowproof_files::CATALOG,
+    rowproof_adbc::CONNECTOR,
+    rowproof_adbc::DUCKDB,
 ];
 
 pub(crate) fn of(address: &str) -> Option<&'static Connector> {
@@ -26,7 +28,9 @@ fn seen_from(address: &str, folder: Option<&Path>) -> Option<&'static Connector>
     if crate::keywords::claims(address, folder) {
         return Some(&rowproof_postgres::CONNECTOR);
     }
-    ALL.iter().find(|connector| connector.claims(address))
+    let is_duckdb = || folder.is_some_and(|folder| rowproof_adbc::is_duckdb_file(&folder.join(address)));
+    let by_scheme = ALL.iter().find(|connector| connector.claims(address));
+    by_scheme.or_else(|| is_duckdb().then_some(&rowproof_adbc::DUCKDB))
 }
 
 pub(crate) fn address_help() -> String {

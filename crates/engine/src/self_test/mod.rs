@@ -1,5 +1,6 @@
 //! Testing a connector on a user's own server: edge values go through a scratch table, which is then dropped.
 
+mod constants;
 mod round_trip;
 mod samples;
 
@@ -10,6 +11,7 @@ use rowproof_model::{
     WriteOptions,
 };
 
+pub use self::constants::{ConstantQuery, try_constants};
 use self::round_trip::RoundTrip;
 use self::samples::{Sample, samples};
 use crate::Stop;

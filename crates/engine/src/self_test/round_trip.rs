@@ -12,7 +12,7 @@ use crate::rule::{Allowances, Judgement, Rule};
 
 const KEY: &[usize] = &[0];
 const SHOWN_CHARS: usize = 40;
-const ANOTHER_KIND: &str = "the column is described as another kind of type";
+pub(super) const ANOTHER_KIND: &str = "the column is described as another kind of type";
 
 /// How a write finds its row.
 #[derive(Clone, Copy, PartialEq)]
@@ -215,7 +215,7 @@ impl<'a> RoundTrip<'a> {
     }
 }
 
-fn exact_rule(columns: Sides<&Column>) -> Option<Rule> {
+pub(super) fn exact_rule(columns: Sides<&Column>) -> Option<Rule> {
     Rule::choose(columns, &Allowances { exact: true, ..Allowances::default() })
 }
 
@@ -224,7 +224,7 @@ fn misdescribed() -> Error {
         .with_help("do not rely on this driver; try another version of it")
 }
 
-fn shown(value: Value<'_>) -> String {
+pub(super) fn shown(value: Value<'_>) -> String {
     let text = value.to_string();
     let short: String = text.chars().take(SHOWN_CHARS).collect();
     let short = if short.len() < text.len() {

@@ -4,6 +4,7 @@
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
 
 mod access;
+mod adbc;
 mod agents;
 mod architecture;
 mod asntdiff;
