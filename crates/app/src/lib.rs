@@ -18,6 +18,7 @@ mod listener;
 mod name;
 pub mod options;
 mod passes;
+mod pipes;
 mod plan;
 mod repair;
 pub mod report_file;

@@ -91,6 +91,8 @@ impl Outcome {
 impl Resolved {
     /// Checks both addresses. The connections are made when they are first needed.
     pub fn open(&self, listener: &mut dyn Listener) -> Attempt<Context> {
+        // A stored run or a frozen plan may have supplied the addresses by now.
+        self.check_pipes()?;
         let on_source = |error: Error| error.on(Side::Source);
         let several = self.several_sources().map_err(on_source)?;
         let has_agent = self.vias.any(Option::is_some) || several.iter().any(|source| source.agent.is_some());
@@ -109,6 +111,7 @@ impl Resolved {
             }
         };
         let databases = Sides::from_fn(|side| open(side).map_err(|error| error.on(side))).transpose()?;
+        self.read_pipes(&databases)?;
         let each = union.iter().flat_map(|union| &union.sources);
         let context = Context::new(databases, Arc::new(SystemClock::default()), Arc::default())
             .with_sources(each.map(|source| (source.name.clone(), Arc::clone(&source.database))));

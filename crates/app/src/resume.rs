@@ -80,7 +80,9 @@ pub fn compare(
     dispatcher: &mut Dispatcher<'_>,
 ) -> Attempt<(RunResult, bool)> {
     let (request, options) = (&resolved.request, &resolved.job.options);
-    if options.no_store || options.redact || (request.has_secrets() && resolved.resumed.is_none()) {
+    let has_pipe = resolved.pipes().any(|&is_pipe| is_pipe);
+    if options.no_store || options.redact || has_pipe || (request.has_secrets() && resolved.resumed.is_none())
+    {
         return Ok((rowproof_engine::compare(context, request, dispatcher), false));
     }
     let most = dispatcher::most_stored(resolved);

@@ -31,6 +31,7 @@ pub fn run(job: &Job, listener: &mut dyn Listener) -> Attempt<Outcome> {
 
 fn start(mut resolved: Resolved, listener: &mut dyn Listener) -> Attempt<Outcome> {
     let Job { action, undo, options, .. } = resolved.job.clone();
+    resolved.check_pipes()?;
     if let Some(id) = &options.from {
         from_run::take_up(&mut resolved, id)?;
     }

@@ -56,6 +56,11 @@ impl Suggestions {
         }
     }
 
+    /// Whether a command would lack a password, or what feeds a pipe.
+    fn is_unrepeatable(&self) -> bool {
+        self.request.has_secrets() || self.addresses.any(|address| rowproof_connectors::is_pipe(address))
+    }
+
     /// A comparison's report, which ends with one of these.
     pub fn in_report(self, options: &Options) -> ReportOptions {
         let after_comparison = Box::new(move |run: &RunResult| self.after_comparison(run));
@@ -85,7 +90,7 @@ impl Suggestions {
                 let usual = format!("action = \"{action}\" and apply = true");
                 format!("set {} in {file}, then {command}", to_apply.unwrap_or(&usual))
             }
-            None if self.request.has_secrets() || self.has_several_sources => {
+            None if self.is_unrepeatable() || self.has_several_sources => {
                 "give the same command with --apply".to_owned()
             }
             None => self.flags(action, &[], extra).map_or_else(|advice| advice, |line| line + " --apply"),
@@ -110,7 +115,7 @@ impl Suggestions {
         if self.has_several_sources {
             return Err(format!("run this run's job with --action {action}, since it has several sources"));
         }
-        if self.request.has_secrets() {
+        if self.is_unrepeatable() {
             let flags = extra.flags();
             let words = Vec::from_iter(["rowproof".to_owned(), action.to_string()].into_iter().chain(flags));
             let mode = if strategy.mode == Mode::Rows { "" } else { ", but without --mode" };

@@ -190,6 +190,7 @@ pub fn anchored(address: &str, folder: &Path) -> String {
     }
     match sqlite_path(address, folder) {
         Some(path) => format!("sqlite:{}", path.display()),
+        None if address == "-" => address.to_owned(),
         None if address.contains(':') && !folder.join(address).exists() => address.to_owned(),
         None => folder.join(address).display().to_string(),
     }

@@ -24,6 +24,7 @@ use self::variables::{Variables, substitute};
 use crate::address::may_hold_password;
 use crate::options::syntax::choices;
 use crate::options::{Content, Spec, Written};
+use crate::pipes;
 use crate::shell::quote;
 use crate::{Action, Format, Job, Options, Origin, TableOptions};
 
@@ -161,6 +162,9 @@ impl JobFile {
         let due = self.due.to_zoned_datetime(self.read_at.time_zone().clone());
         options.deadline = options.deadline.map(|deadline| deadline.fixed(&self.read_at, &due));
         name_files(options, name, is_one_of_several)?;
+        if is_one_of_several && job.source.is_pipe() {
+            return Err(self.in_file(pipes::read_only_once("each of the job's targets would read it again")));
+        }
         job.check().map_err(|error| self.in_file(error))?;
         if is_one_of_several && Format::is_document(job.options.printed_format()) {
             return Err(Error::new("this format holds one comparison, and the job has several targets")
@@ -188,6 +192,15 @@ impl JobFile {
             options: self.shared.options.keeping(|spec| spec.actions.contains(&chosen)),
             ..self.shared.clone()
         })
+    }
+
+    /// For a caller that runs the job more than once. A target that is faulty in another way fails when it is run.
+    pub fn refuse_pipes(&self) -> Result<()> {
+        let mut jobs = self.targets.iter().filter_map(|target| self.unchecked_job(&target.name, None).ok());
+        if jobs.any(|job| job.source.is_pipe() || job.target.is_pipe()) {
+            return Err(self.in_file(pipes::read_only_once("a server runs a job again and again")));
+        }
+        Ok(())
     }
 
     fn origin(&self, target: &str) -> Origin {

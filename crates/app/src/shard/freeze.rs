@@ -40,6 +40,7 @@ pub struct Frozen {
 pub fn freeze(job: &Job, sharding: &Sharding, listener: &mut dyn Listener) -> Attempt<Frozen> {
     let resolved = Resolved::new(&Job { plan: true, ..job.clone() })?;
     check(job, sharding)?;
+    resolved.refuse_pipes(crate::pipes::FOR_SHARDS)?;
     resolved.check_no_login("a frozen plan")?;
     let (request, context) = (&resolved.request, resolved.open(listener)?);
     let plan = Plan::make(&context, request)?;

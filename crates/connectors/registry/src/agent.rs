@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use rowproof_agent::{Agent, Registry};
 use rowproof_entry::plain_path;
-use rowproof_model::{Database, Result, Via};
+use rowproof_model::{Database, Error, Result, Via};
 
 use crate::{files, jdbc, registry};
 
@@ -19,6 +19,11 @@ fn open_for_client(
     password: Option<crate::net::PasswordCommand>,
 ) -> Result<Arc<dyn Database>> {
     rowproof_adbc::check_for_agent(address)?;
+    // An agent's own standard input is its link to the client.
+    if files::is_pipe(address) {
+        return Err(Error::new("an agent cannot read a pipe")
+            .with_help("give the pipe without an agent, or save its rows to a file"));
+    }
     crate::pick(address, password)
 }
 
@@ -62,7 +67,7 @@ pub fn is_relative(address: &str) -> bool {
     })
 }
 
-/// Whether its name says that it leads to CSV or Parquet files.
+/// Whether its name says that it leads to files other than SQLite's.
 pub fn is_files(address: &str) -> bool {
     location(address).is_ok_and(|location| {
         files::CATALOG.claims(&location)

@@ -18,7 +18,7 @@ use rowproof_model::{Database, Error, Result, Sides};
 use {rowproof_files as files, rowproof_hashing as hashing, rowproof_sqlite as sqlite};
 
 pub use rowproof_adbc::anchored as anchored_adbc;
-pub use rowproof_files::{check_csv_setting, is_object_url};
+pub use rowproof_files::{check_csv_setting, is_object_url, is_pipe};
 pub use rowproof_net as net;
 pub use rowproof_postgres::keywords;
 pub use rowproof_sql::redact_log;
@@ -61,7 +61,7 @@ pub fn open_both(addresses: Sides<&str>) -> Result<Sides<Arc<dyn Database>>, Vec
     Sides::from_fn(|side| open(addresses[side]).map_err(|error| error.on(side))).transpose()
 }
 
-/// Whether an address that `open` has accepted leads to CSV or Parquet files, which are never written.
+/// Whether an address that `open` has accepted leads to files other than SQLite's, which are never written.
 pub fn is_files(address: &str) -> bool {
     CATALOG.claims(address) || registry::of(address).is_none() && files::claims(address)
 }
@@ -82,7 +82,7 @@ pub fn belongs_to_duckdb(path: &Path) -> bool {
     rowproof_adbc::is_duckdb_file(path) || is_log && rowproof_adbc::is_duckdb_file(&path.with_extension(""))
 }
 
-/// Whether `path` is a CSV or Parquet file that `address` leads to, and so must not be replaced by any output.
+/// Whether `path` is a file of rows that `address` leads to, and so must not be replaced by any output.
 pub fn reads_file(address: &str, path: &Path) -> bool {
     is_files(address) && files::reads(address, path)
 }

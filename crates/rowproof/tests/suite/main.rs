@@ -20,6 +20,7 @@ mod datacompj;
 mod engine_pairs;
 mod faults;
 mod file_filters;
+mod file_formats;
 mod fixtures;
 mod fuzz;
 mod hvr;

@@ -10,7 +10,7 @@ use rowproof_model::{Error, Result, Row, RowBuf, Value};
 use rowproof_objects::Location;
 use tempfile::SpooledTempFile;
 
-use super::workbook::{Workbook, broken};
+use super::workbook::{Workbook, broken, check_sums};
 
 /// A sheet of one block stays in memory.
 const BLOCK_BYTES: usize = if cfg!(test) { 64 } else { 256 << 10 };
@@ -37,6 +37,7 @@ impl Sheet {
     /// Without a `name`, the workbook must have only one.
     pub fn read(location: &Location, name: Option<&str>) -> Result<Sheet> {
         let mut workbook = Workbook::open(location)?;
+        check_sums(location)?;
         let name = name.map_or_else(|| only(workbook.sheets()), |name| Ok(name.to_owned()))?;
         let (mut copy, mut block) = (SpooledTempFile::new(2 * BLOCK_BYTES), RowBuf::new());
         let (mut blocks, mut columns, mut last) = (Vec::<Range<u64>>::new(), BTreeSet::new(), None);

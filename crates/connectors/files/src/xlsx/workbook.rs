@@ -122,6 +122,19 @@ impl Workbook {
     }
 }
 
+/// calamine stops reading each part before its end, where the archive's checksum would be checked.
+pub(super) fn check_sums(location: &Location) -> Result<()> {
+    let file = BufReader::new(location.open().map_err(unreadable)?);
+    guarded(|| {
+        let mut archive = zip::ZipArchive::new(file).map_err(broken)?;
+        (0..archive.len()).try_for_each(|at| {
+            std::io::copy(&mut archive.by_index(at).map_err(broken)?, &mut std::io::sink())
+                .map(drop)
+                .map_err(broken)
+        })
+    })
+}
+
 /// A strict workbook spells its dates out.
 fn iso_moment(text: &str) -> Option<Value<'static>> {
     use crate::csv::moments::{DateOrder, Spelled, time};

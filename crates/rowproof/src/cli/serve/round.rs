@@ -39,7 +39,7 @@ pub(super) fn read_unedited(path: &Path, file_hash: Option<FileHash>) -> Result<
     if Some(FileHash::of(&file.content)) != file_hash {
         return Err(Error::new(format!("{} was edited just as its job started", path.display())));
     }
-    Ok(file)
+    file.refuse_pipes().map(|()| file)
 }
 
 /// The worker of a server that was killed may still be winding down.

@@ -90,6 +90,7 @@ impl Program {
 impl Workers for Program {
     fn read(&self, path: &Path) -> Result<Definition> {
         let file = JobFile::read(path, &[])?;
+        file.refuse_pipes()?;
         let is_watch = file.action() == Action::Watch;
         let schedule = |text: &str| match is_watch {
             true => Err(Error::new("a watch runs all the time").with_help("leave `schedule` out")),
