@@ -183,10 +183,9 @@ impl Planner<'_> {
         let is_in = |all: &[usize], at: usize| all.iter().any(|&other| is_same(at, other));
         let further =
             |index: &Index| index.columns.iter().copied().find(|&at| !is_in(&known, at) && !is_in(&own, at));
-        let keys = table
-            .indexes
-            .iter()
-            .filter(|index| index.unique && key.iter().any(|&at| is_in(&index.columns, at)));
+        let keys = table.indexes.iter().filter(|index| {
+            (index.unique || index.primary) && key.iter().any(|&at| is_in(&index.columns, at))
+        });
         if keys.clone().any(|index| further(index).is_none()) {
             return None;
         }

@@ -103,7 +103,7 @@ pub struct StructureArguments {
 impl Offered for StructureArguments {
     fn includes(spec: &Spec) -> bool {
         let keys = "exclude_table columns exclude map ignore format output no_progress max_query_time \
-                    no_store redact";
+                    no_store redact source_latest target_latest target_pipeline";
         keys.split(' ').any(|key| key == spec.key())
     }
 }

@@ -189,7 +189,7 @@ fn a_pipelines_columns_are_named_and_one_that_the_source_has_is_compared() {
     ]);
     report.assert_mentions(&["leaves out __deleted, __op"]);
     assert!(!report.stdout.contains("To see the fix"));
-    channel.run("compare", &["--mode", "structure"]).assert_exit(0);
+    channel.run("structure", &[]).assert_exit(0);
     channel.run("repair", &["--apply"]).assert_exit(1).assert_mentions(&["a pipeline writes it"]);
     channel.target.execute("UPDATE t SET __deleted = 'maybe'");
     channel.run("compare", &[]).assert_exit(2).assert_mentions(&["neither true nor false"]);
