@@ -13,6 +13,8 @@ use super::column;
 pub(crate) const HAS_DESCENDANTS: &str = "only";
 /// BigQuery's limit, which Snowflake also advises.
 const LONGEST_IN_A_WAREHOUSE: usize = 1_000_000;
+/// Planning more ORs than this can take longer than fetching the surplus rows that they would leave out.
+const MOST_ALTERNATIVES: usize = 1000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Engine {
@@ -211,9 +213,10 @@ impl Dialect for Sql {
     }
 
     fn any_of_keys(&self, names: &[String], keys: &[Vec<String>]) -> String {
-        if matches!(self.engine, Engine::Snowflake | Engine::BigQuery) {
+        if matches!(self.engine, Engine::DuckDb | Engine::Snowflake | Engine::BigQuery) {
+            let keyword = if self.engine == Engine::DuckDb { "VALUES " } else { "" };
             let rows = Vec::from_iter(keys.iter().map(|key| format!("({})", key.join(", "))));
-            return format!("({}) IN ({})", names.join(", "), rows.join(", "));
+            return format!("({}) IN ({keyword}{})", names.join(", "), rows.join(", "));
         }
         // Not every engine compares rows. The list for each column spares most rows the long chain of ORs.
         let list = |(at, name): (usize, &String)| {
@@ -225,7 +228,8 @@ impl Dialect for Sql {
             Vec::from_iter(names.iter().zip(key).map(|(name, value)| format!("{name} = {value}")))
                 .join(" AND ")
         };
-        let exact = sql::any_of(&Vec::from_iter(keys.iter().map(equal)));
-        Vec::from_iter(names.iter().enumerate().map(list).chain([exact])).join(" AND ")
+        let exact =
+            (keys.len() <= MOST_ALTERNATIVES).then(|| sql::any_of(&Vec::from_iter(keys.iter().map(equal))));
+        Vec::from_iter(names.iter().enumerate().map(list).chain(exact)).join(" AND ")
     }
 }
