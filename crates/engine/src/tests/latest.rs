@@ -192,7 +192,7 @@ fn every_way_of_working_gives_the_answer_of_the_newest_rows() {
     let (mut ties, mut identical) = (0, 0);
     for seed in seeds(240) {
         let random = &mut Rng::with_seed(seed);
-        let (keys, versioned) = (random.i64(..30), random.u8(..8));
+        let (keys, versioned) = (random.i64(0..30), random.u8(..8));
         let has_versions = Sides { source: versioned >= 5, target: (1..7).contains(&versioned) };
         let histories = has_versions.map(|has_versions| History::random(random, keys, has_versions));
         let mut scope =
