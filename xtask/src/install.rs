@@ -150,6 +150,15 @@ const PYTHON: Need = Need {
     conda: &["python=3.12"],
 };
 
+pub const CURL: Need = Need {
+    name: "curl",
+    programs: &[&["curl"]],
+    libraries: &[],
+    debian: "curl",
+    homebrew: "curl",
+    conda: &["curl"],
+};
+
 pub const GNU_TIME: Need = Need {
     name: "time",
     programs: &[&["time"]],

@@ -5,6 +5,7 @@ mod dist;
 mod install;
 mod kubernetes;
 mod metadata;
+mod python;
 mod system;
 mod test;
 
@@ -21,6 +22,7 @@ usage: cargo xtask TASK [ARGUMENT...]
   install       only install the servers and other programs that the tests need
   bench         measure rowproof against its peers (see `cargo xtask bench --help`)
   dependencies  check that each dependency is used, and has an allowed licence
+  python        lint the Python files, and check their types
   dist          build a tarball and a .deb in target/dist
   kubernetes    run what `rowproof plan --kubernetes` prints on a throwaway control plane";
 
@@ -31,6 +33,7 @@ fn main() -> ExitCode {
         Some((task, [])) if task == "install" => test::install_programs().map(|()| ExitCode::SUCCESS),
         Some((task, rest)) if task == "bench" => bench(rest),
         Some((task, [])) if task == "dependencies" => dependencies::run(),
+        Some((task, [])) if task == "python" => python::run(),
         Some((task, [])) if task == "dist" => dist::run(),
         Some((task, [])) if task == "kubernetes" => kubernetes::run(),
         Some((task, _)) if ["help", "--help", "-h"].contains(&task.as_str()) => {
@@ -72,6 +75,7 @@ fn cargo() -> Command {
 }
 
 fn exit_code_of(command: &mut Command) -> Result<ExitCode, String> {
-    let status = command.status().map_err(|error| format!("cannot run cargo: {error}"))?;
+    let program = command.get_program().display().to_string();
+    let status = command.status().map_err(|error| format!("cannot run {program}: {error}"))?;
     Ok(status.code().and_then(|code| u8::try_from(code).ok()).map_or(ExitCode::FAILURE, ExitCode::from))
 }

@@ -59,14 +59,16 @@ impl Files {
     }
 
     pub fn run(&self, tools: &Tools, options: &Options) -> Vec<(Contender, Outcome)> {
-        let other = if self.format.is_lake() { Contender::PlainParquet } else { Contender::DuckDb };
-        let contenders = [Contender::Rowproof, other].into_iter();
+        let contenders = [Contender::Rowproof].into_iter().chain(self.workload.against.iter().copied());
         take_turns(self.workload.name, contenders, &self.answer, options, |contender| {
             let turn = match contender {
                 Contender::DuckDb => duckdb::turn_on_files(self, tools)?,
                 Contender::PlainParquet => {
                     let (source, target) = (plain_file(&self.source), plain_file(&self.target));
                     rowproof::turn_on_files(self, [&source, &target], tools)
+                }
+                Contender::OneCore => {
+                    rowproof::turn_on_files(self, [&self.source, &self.target], tools).on_one_core()
                 }
                 _ => rowproof::turn_on_files(self, [&self.source, &self.target], tools),
             };

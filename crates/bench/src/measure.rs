@@ -50,6 +50,18 @@ pub struct Turn {
     pub keeps_output: bool,
 }
 
+impl Turn {
+    pub fn on_one_core(self) -> Turn {
+        let pin = |command: &Command| {
+            let mut pinned = Command::new("taskset");
+            pinned.args(["--cpu-list", "0"]).arg(command.get_program()).args(command.get_args());
+            pinned.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+            pinned
+        };
+        Turn { commands: self.commands.iter().map(pin).collect(), ..self }
+    }
+}
+
 /// Runs the turn, with its working files beside `output`. `servers` are the roots of their process trees.
 pub fn measure(turn: &Turn, output: &Path, servers: &[u32], wire: impl Fn() -> Result<u64>) -> Result<Cost> {
     let stdout = File::create(if turn.keeps_output { output } else { Path::new("/dev/null") })?;

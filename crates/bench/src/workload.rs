@@ -94,7 +94,7 @@ const UNORDERED: Workload = Workload {
 
 const FILES: Workload = Workload {
     arguments: &["--key=l_orderkey,l_linenumber"],
-    against: &[DuckDb],
+    against: &[DuckDb, OneCore],
     goals: &[Goal::TimeAgainst(DuckDb, ByPair::all(0.5)), SMALL_MEMORY],
     ..MAIN
 };

@@ -66,6 +66,7 @@ pub fn install_programs() -> Result<(), String> {
         install::ODBC_DRIVERS,
         install::VIRTUOSO,
         install::CHROMIUM,
+        install::CURL,
     ]);
     let releases = [programs::MYSQL_9, programs::MYSQL_5_7, programs::SEAWEEDFS, programs::DUCKDB];
     let releases = releases.map(|release| install::pinned(&release).err());

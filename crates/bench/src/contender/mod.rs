@@ -37,6 +37,8 @@ pub enum Contender {
     NoStore,
     /// rowproof on the Parquet files that a lake's tables are made of.
     PlainParquet,
+    /// rowproof on the same files, held to one core.
+    OneCore,
     ReadOut,
     BareDigest,
     BlockFetch,
@@ -78,6 +80,7 @@ impl Contender {
             Contender::NotLive => "rowproof without --live",
             Contender::NoStore => "rowproof with --no-store",
             Contender::PlainParquet => "rowproof on plain Parquet",
+            Contender::OneCore => "rowproof on one core",
             Contender::ReadOut => "read-out",
             Contender::BareDigest => "the bare digest",
             Contender::BlockFetch => "a bare block fetch",
@@ -112,7 +115,7 @@ impl Contender {
             }
             Contender::NotLive => Ok(rowproof::turn(subject, &["lineitem"], tools)),
             Contender::NoStore => Ok(rowproof::turn(subject, &["--no-store"], tools)),
-            Contender::PlainParquet => Err("it reads only files".into()),
+            Contender::PlainParquet | Contender::OneCore => Err("it reads only files".into()),
             Contender::CopyPipe => Ok(copy_pipe::turn(subject)),
             Contender::ReadOut => Ok(read_out::turn(subject)),
             Contender::BareDigest => bare_digest::turn(subject, tools),
@@ -132,6 +135,7 @@ impl Contender {
             | Contender::Baseline
             | Contender::NotLive
             | Contender::NoStore
+            | Contender::OneCore
             | Contender::PlainParquet => {
                 return rowproof::check(output, answer);
             }
