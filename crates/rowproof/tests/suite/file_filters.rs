@@ -13,8 +13,8 @@ const TABLE: &str =
     INSERT INTO t VALUES (1, 'paid', 19.99, 0.1, '2024-02-29', 1), (2, 'Paid', NULL, 2, '2024-03-01', 1),
         (3, 'open', 90071992547409.93, NULL, NULL, 2), (4, NULL, -5, -0.5, '2024-03-02', 2);";
 const PARTS: [(&str, &str); 2] = [
-    ("region=01", "1,paid,19.99,0.1,2024-02-29\n2,Paid,,2,2024-03-01\n"),
-    ("region=02", "3,open,90071992547409.93,,\n4,,-5.00,-0.5,2024-03-02\n"),
+    ("region=1", "1,paid,19.99,0.1,2024-02-29\n2,Paid,,2,2024-03-01\n"),
+    ("region=2", "3,open,90071992547409.93,,\n4,,-5.00,-0.5,2024-03-02\n"),
 ];
 
 /// Runs `verb` from a folder of CSV files to `target`.
