@@ -83,7 +83,6 @@ pub fn add(
             native: format!("{} {}", resolved.native, Traits::read(&mut fields)?),
             ..Column::default()
         };
-        column.spelling = spelling::of(&column);
         column.digest_forms = digest::forms(server, native_scheme.as_deref(), &column).into();
         Ok::<_, Error>(column)
     };
@@ -99,7 +98,9 @@ pub fn add(
         };
         let columns = &mut tables.get_mut(&oid).ok_or_else(garbled)?.columns;
         positions.insert((oid, number), columns.len());
-        columns.push(Column { name, ..like.clone() });
+        let column = Column { name, ..like.clone() };
+        // A spelling's expression names its column.
+        columns.push(Column { spelling: spelling::of(&column), ..column });
     }
     Ok(positions)
 }
