@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use rowproof_connectors::{anchored_adbc, jdbc, keywords, sqlite_path};
+use rowproof_connectors::{anchored_adbc, is_object_url, jdbc, keywords, sqlite_path};
 use rowproof_model::{Error, Result};
 
 use super::document::{Node, Value};
@@ -173,9 +173,11 @@ pub fn takes_password(address: &str) -> bool {
     is_url(address) || is_odbc(address)
 }
 
+/// A server's. An object's URL is like a path: it has no login, and nothing in it is escaped.
 fn is_url(address: &str) -> bool {
     let lower = address.to_ascii_lowercase();
-    lower.starts_with("adbc:") || address.contains("://") && !is_odbc(address) && !lower.starts_with("sqlite")
+    let is_other = is_odbc(address) || is_object_url(address) || lower.starts_with("sqlite");
+    lower.starts_with("adbc:") || address.contains("://") && !is_other
 }
 
 /// `address` with each relative path in it taken from `folder`.
@@ -190,7 +192,7 @@ pub fn anchored(address: &str, folder: &Path) -> String {
     }
     match sqlite_path(address, folder) {
         Some(path) => format!("sqlite:{}", path.display()),
-        None if address == "-" => address.to_owned(),
+        None if address == "-" || is_object_url(address) => address.to_owned(),
         None if address.contains(':') && !folder.join(address).exists() => address.to_owned(),
         None => folder.join(address).display().to_string(),
     }

@@ -129,6 +129,11 @@ fn doubts(address: &str) -> Vec<String> {
     if address.to_lowercase().starts_with("adbc:") {
         return vec!["needs its ADBC driver, and any file that it names, in the image: add them".to_owned()];
     }
+    if rowproof_connectors::is_object_url(address) {
+        return vec![
+            "is in an object store: give the shards' pods its credentials, and any endpoint".to_owned(),
+        ];
+    }
     let url = Url::parse(address, |_| true).ok().filter(|url| url.scheme != "duckdb");
     let Some(url) = url.filter(|url| url.scheme != "sqlite" && !rowproof_connectors::is_files(address))
     else {
