@@ -59,10 +59,11 @@ impl TablePlan {
                 "`{}` is {} in `{name}`, which is not compared with the target's {} as the other sources' types are",
                 source.name, source.declared, target.declared
             );
-            let help = format!(
-                "convert it with --source-expression, or leave it out with --exclude {}",
-                source.name
-            );
+            let remedy = match plan.tables.source.is_file {
+                true => "give it their type, which for a file of text may take --csv types=inferred",
+                false => "convert it with --source-expression",
+            };
+            let help = format!("{remedy}; or leave it out with --exclude {}", source.name);
             problems.push(Error::new(message).because(Cause::IncomparableColumn, &help));
         }
         Ok(problems
