@@ -121,11 +121,12 @@ fn named(paths: Vec<Location>) -> Vec<(String, Location)> {
 
 impl Listing {
     pub(super) fn of(path: &Location) -> Result<Listing> {
+        Some(Listing::even_if_empty(path)?).filter(|it| !it.parts.is_empty()).ok_or_else(|| no_files(path))
+    }
+
+    pub(super) fn even_if_empty(path: &Location) -> Result<Listing> {
         let (mut listing, mut hidden) = (Listing::default(), Vec::new());
         listing.add(PartPath { path: path.tree()?, partition: Vec::new() }, 0, &mut hidden)?;
-        if listing.parts.is_empty() {
-            return Err(no_files(path));
-        }
         listing.notes = passed_over(path, &hidden);
         Ok(listing)
     }

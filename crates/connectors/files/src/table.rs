@@ -88,7 +88,7 @@ impl FileTable {
             return Ok(());
         }
         self.parts.iter().try_for_each(|part| part.stamp.verify(&part.path))?;
-        let now = Listing::of(&self.path.afresh())?.parts;
+        let now = Listing::even_if_empty(&self.path.afresh())?.parts;
         if !now.iter().map(|part| &part.path).eq(self.parts.iter().map(|part| &part.path)) {
             return Err(changed(&self.path));
         }

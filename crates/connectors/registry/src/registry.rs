@@ -35,5 +35,7 @@ fn seen_from(address: &str, folder: Option<&Path>) -> Option<&'static Connector>
 
 pub(crate) fn address_help() -> String {
     let forms: String = ALL.iter().map(|connector| format!("{}, ", connector.form)).collect();
-    format!("give {forms}or the path of a file (SQLite, CSV, Parquet, JSON, Excel or Arrow) or of a folder")
+    format!(
+        "give {forms}or the path of a file (SQLite, CSV, Parquet, JSON, Excel or Arrow) or of a folder, which may be in s3://, gs:// or az://"
+    )
 }

@@ -31,7 +31,7 @@ impl<const ACTION: usize> Offered for Of<ACTION> {
 
 #[derive(Args)]
 pub struct Addresses {
-    /// The truth: postgres://…, mysql://…, odbc:…, adbc:…, jdbc:…, a file or a folder, or - for a pipe
+    /// The truth: postgres://…, mysql://…, odbc:…, adbc:…, jdbc:…, s3://…, a file or a folder, or - for a pipe
     #[arg(index = 1)]
     source: Option<String>,
     /// The copy, in any of the same forms

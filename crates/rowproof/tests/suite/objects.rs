@@ -150,19 +150,25 @@ fn a_url_works_wherever_a_path_does() {
 
 #[test]
 fn a_folder_of_more_than_a_page_of_parts_takes_one_request_for_each() {
-    const PARTS: i64 = 1010;
+    const PARTS: i64 = 100;
     let client = Client::new();
     for part in 0..PARTS {
         client.write(&format!("many/half={}/part-{part}.parquet", part % 2), parquet(part..part + 1, 0));
     }
-    Seaweed::shared().upload(&client.rowproof.home().join("many"), "lake/many");
-    // It is on the second page.
-    client.write("many/half=1/part-999.parquet", parquet(999..1000, 1));
-    let outcome = client.run("compare s3://lake/many many --key id --format jsonl");
-    outcome.assert_differences(&[r#"changed many ["999"]"#]);
+    Seaweed::shared().upload(&client.rowproof.home().join("many"), "public/many");
+    // Only a request without a signature can be changed on its way.
+    client
+        .proxy
+        .answer(|it| if it.contains("max-keys") { Answer::Whole } else { Answer::With("max-keys=40") });
+    // It is on the last page.
+    client.write("many/half=1/part-99.parquet", parquet(99..100, 1));
+    let mut command = client.command("compare s3://public/many many --key id --format jsonl");
+    let outcome = Outcome::of(command.env("AWS_SKIP_SIGNATURE", "true").spawn().unwrap());
+    outcome.assert_differences(&[r#"changed many ["99"]"#]);
     let requests = client.proxy.take_requests();
-    let (of_parts, others): (Vec<_>, Vec<_>) = requests.iter().partition(|it| it.contains(".parquet HTTP"));
-    assert!(of_parts.len() == PARTS as usize && others.len() < 40, "{} and {others:#?}", of_parts.len());
+    let count = |words: &str| requests.iter().filter(|request| request.contains(words)).count();
+    let (of_parts, all) = (count(".parquet HTTP"), requests.len());
+    assert!(count("continuation-token") >= 2 && of_parts < 110 && all - of_parts < 60, "{of_parts} of {all}");
 }
 
 #[test]

@@ -14,6 +14,8 @@ pub enum Answer {
     Stalled,
     /// The server does not see the header of this name.
     Without(&'static str),
+    /// The server sees this parameter first in the URL's query, if it has one.
+    With(&'static str),
     /// The proxy answers by itself: a status, lines of headers, and a body.
     Own(u16, &'static str, String),
 }
@@ -80,6 +82,7 @@ fn serve(mut client: TcpStream, server_port: u16, state: &Mutex<State>) -> io::R
         Answer::Without(name) => {
             request.split_inclusive('\n').filter(|line| !line.starts_with(name)).collect()
         }
+        Answer::With(parameter) => request.replacen('?', &format!("?{parameter}&"), 1),
         _ => request,
     };
     let (mut server, mut response) = (TcpStream::connect((Ipv4Addr::LOCALHOST, server_port))?, Vec::new());

@@ -73,6 +73,12 @@ impl Seaweed {
             thread::sleep(Duration::from_millis(50));
         }
         server.bucket("public");
+        // Its first writes fail, or take many seconds, if several come at once.
+        for object in ["lake/first", "public/first"] {
+            server.put(object, "x");
+            or_fail(server.curl(&server.url(object)));
+            server.delete(object);
+        }
         server
     }
 
@@ -134,7 +140,7 @@ impl Seaweed {
     /// Copies the file at `path`, or all that is below it, to `object` or below that.
     #[track_caller]
     pub fn upload(&self, path: &Path, object: &str) {
-        or_fail(self.curl(&format!("parallel\nparallel-max = 8\n{}", self.uploads(path, object))));
+        or_fail(self.curl(&self.uploads(path, object)));
     }
 
     fn uploads(&self, path: &Path, object: &str) -> String {
@@ -187,7 +193,7 @@ impl Seaweed {
             "--header",
             "x-amz-content-sha256:UNSIGNED-PAYLOAD",
         ]);
-        curl.args(["--config", "-"]);
+        curl.args(["--retry", "3", "--config", "-"]);
         try_run(&mut curl, &format!("user = {}:{}\n{requests}", Seaweed::KEY_ID, self.secret_key()))
     }
 }
