@@ -128,13 +128,12 @@ impl Version {
         let parts = self.parts(|file| Box::new(Arc::clone(file)));
         let mut description = self.describe(name, &parts)?;
         description.notes.extend_from_slice(notes);
-        let table = self.table_of(description, parts);
-        Ok(FileTable { lake: Some(self), ..table })
+        Ok(self.table_of(description, parts))
     }
 
-    fn table_of(&self, description: Table, parts: Vec<Part>) -> FileTable {
+    fn table_of(self, description: Table, parts: Vec<Part>) -> FileTable {
         let (path, indexes, contents) = (self.snapshot.root.clone(), Indexes::default(), Arc::default());
-        FileTable { path, description, parts, indexes, contents, lake: None }
+        FileTable { path, description, parts, indexes, contents, lake: Some(self) }
     }
 
     /// `rows` gives what is read of each file.

@@ -48,6 +48,9 @@ impl Version {
 
     /// With the rows that are deleted too. Its pages are the same.
     pub(super) fn with_deleted(&self) -> FileTable {
-        self.table_of(Table::default(), self.parts(|file| Box::new(Arc::clone(&file.stored))))
+        let parts = self.parts(|file| Box::new(Arc::clone(&file.stored)));
+        let (lake, snapshot) = (self.lake.clone(), Arc::clone(&self.snapshot));
+        let bare = Version { lake, snapshot, advice: None, files: Vec::new(), newest: Newest::default() };
+        bare.table_of(Table::default(), parts)
     }
 }

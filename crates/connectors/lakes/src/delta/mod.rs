@@ -17,7 +17,7 @@ use reqwest::Url;
 use rowproof_model::{Error, Result};
 use rowproof_objects::{Location, runtime, store_error, wait_for};
 
-use crate::values::ANOTHER_WAY;
+use crate::values::{ANOTHER_WAY, unsupported};
 use crate::{Choice, DataFile, Format, Snapshot, Vector};
 use partition::Partitioning;
 
@@ -156,7 +156,8 @@ impl Log {
     fn failure(&self, error: KernelError) -> Error {
         match bare(error) {
             KernelError::ObjectStore(error) => store_error(&self.root, &error),
-            KernelError::Unsupported(what) | KernelError::MaxCatalogVersion(what) => {
+            KernelError::MaxCatalogVersion(_) => unsupported("its commits are managed by a catalog"),
+            KernelError::Unsupported(what) => {
                 Error::new(format!("it uses a feature of Delta Lake that rowproof cannot read: {what}"))
                     .with_help(ANOTHER_WAY)
             }

@@ -101,7 +101,7 @@ fn what_cannot_be_read_as_its_table_has_it_is_an_error() {
     let rows = numbered(&rowproof, 1..2);
     for (table, words) in [
         ("cases/delta_somethingNew", "somethingNew"),
-        ("cases/delta_catalogManaged", "feature of Delta Lake"),
+        ("cases/delta_catalogManaged", "managed by a catalog"),
         ("cases/delta_variant", "`v` is of the type variant"),
         ("cases/delta_misfit", "`id` is string in it, and int64 in the table"),
         ("cases/delta_gap", "log cannot be read"),

@@ -20,12 +20,12 @@ def commit(path, *new):
     (path / f"_delta_log/{version:020}.json").write_text("\n".join(map(json.dumps, new)))
 
 
-def alter(path, change):
+def alter(path, change, **facts):
     metadata = actions(path, "metaData")[-1]
     schema = json.loads(metadata["schemaString"])
     change(schema["fields"])
     metadata["configuration"]["delta.columnMapping.maxColumnId"] = "200"
-    commit(path, {"metaData": metadata | {"schemaString": json.dumps(schema)}})
+    commit(path, {"metaData": metadata | facts | {"schemaString": json.dumps(schema)}})
 
 
 def add(path, name, rows, partition=None, **options):
@@ -115,7 +115,7 @@ def mapped(out, sail, mode):
         f"INSERT INTO {name} VALUES (1, 'was a', 'was b', 'dropped', "
         "array(named_struct('x', 5, 'y', 'dropped'), NULL), 9)",
     )
-    alter(out.lakes / name, change)
+    alter(out.lakes / name, change, partitionColumns=["region"])
     nested = pa.array([[{"z": 5}, None]], pa.list_(pa.struct([("y", pa.string()), ("z", pa.int32())])))
     nothing = pa.array([None], pa.string())
     out.expect(
@@ -148,7 +148,7 @@ def refused(out, sail):
     create(sail, out.cases / "delta_variant", "id INT, v VARIANT", appendOnly="false")
     for feature in ("somethingNew", "catalogManaged"):
         path = out.cases / f"delta_{feature}"
-        write_deltalake(path, numbered([1]))
+        create(sail, path, "id BIGINT, v STRING", enableInCommitTimestamps="true")
         features = {"readerFeatures": [feature], "writerFeatures": [feature, "inCommitTimestamp"]}
         commit(path, {"protocol": {"minReaderVersion": 3, "minWriterVersion": 7} | features})
     path = out.cases / "delta_misfit"

@@ -11,7 +11,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 from common import all_types, numbered, plain_types
-from pyiceberg import manifest, types
+from pyiceberg import manifest, transforms, types
 from pyiceberg.catalog.memory import InMemoryCatalog
 from pyiceberg.table.refs import SnapshotRefType
 from pyiceberg.table.snapshots import Operation, Snapshot, Summary
@@ -86,6 +86,11 @@ def commit(table, *files):
     table._do_commit((AddSnapshotUpdate(snapshot=snapshot), head), ())
 
 
+def amend(table, facts):
+    path = Path(table.metadata_location)
+    path.write_text(json.dumps(json.loads(path.read_text()) | facts))
+
+
 def by_pyiceberg(out, catalog):
     rows = all_types().append_column("clock", pa.array([dt.time(23, 59, 59, 999999), dt.time(0), None]))
     rows = rows.append_column("fixed", pa.array([b"ab", b"\0\0", None], pa.binary(2)))
@@ -107,6 +112,17 @@ def by_pyiceberg(out, catalog):
     columns = [rows[name].cast(counts.get(name, rows[name].type)).to_pylist() for name in rows.column_names]
     commit(table, *(file(table, DATA, {1: [key]}, partition) for key, *partition in zip(*columns)))
     out.expect("iceberg_partitions", rows)
+
+    # Each append is under another spec. Avro does not allow the first one's name.
+    rows = plain_types().rename_columns({"words": "some words"})
+    rows = rows.append_column("key", pa.array([uuid.UUID(int=1).bytes, uuid.UUID(int=2**127).bytes, None], pa.uuid()))
+    table = create(catalog, out.lakes / "iceberg_transforms", rows.schema, ["some words"])
+    table.append(rows)
+    with table.update_spec() as spec:
+        spec.remove_field("some words").add_field("instant", transforms.DayTransform())
+        spec.add_field("id", transforms.BucketTransform(4)).add_field("day", transforms.MonthTransform())
+    table.append(rows)
+    out.expect("iceberg_transforms", pa.concat_tables([rows, rows]))
 
     table = create(catalog, out.lakes / "iceberg_imported", numbered([]).schema)
     pq.write_table(numbered([1, 2]), out.lakes / "iceberg_imported/plain.parquet")
@@ -147,6 +163,8 @@ def evolved(out, catalog):
         schema.add_column("since", types.DateType(), default_value=dt.date(2020, 1, 2))
         schema.add_column(("s", "n"), types.LongType(), default_value=7)
         schema.rename_column("c", "b").move_first("s.n")
+    # Defaults belong to format 3, which pyiceberg does not write.
+    amend(table, {"format-version": 3, "next-row-id": 0})
     wide, nothing = 0.10000000149011612, pa.array([None], pa.string())
     entry = pa.struct([("x", pa.float32()), ("why", pa.string()), ("gone", pa.string())])
     after = before | {"a": ["was b"], "b": ["was a"], "again": nothing, "f": [wide], "since": [dt.date(2020, 1, 2)]}
@@ -230,9 +248,7 @@ def refused(out, catalog, sail):
     made.append(numbered([1]))
     Path(made.location(), "metadata/version-hint.text").write_text("0")
 
-    made = table("future")
-    path = Path(made.metadata_location)
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"format-version": 9}))
+    amend(table("future"), {"format-version": 9})
 
     location = f"LOCATION 'file://{out.cases}/iceberg_variant' TBLPROPERTIES ('format-version' = '3')"
     sail.run(f"CREATE TABLE iceberg_variant (id INT, v VARIANT) USING iceberg {location}")
