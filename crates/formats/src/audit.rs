@@ -28,9 +28,11 @@ impl<'a> Seen<'a> {
         }
     }
 
-    /// Only a file's position starts with a number, which is its size.
+    /// Only a file's position starts with a number, which is its size. A lake's is its version, but it describes
+    /// itself as other files do, as in "a folder of tables", where a server gives its name.
     pub(crate) fn is_file(&self) -> bool {
         self.start_position.is_some_and(|position| position.starts_with(|c: char| c.is_ascii_digit()))
+            || self.version.is_some_and(|version| version.starts_with("a "))
     }
 
     pub(crate) fn labelled(&self) -> [(&'static str, &'a str); 5] {

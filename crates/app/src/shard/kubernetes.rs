@@ -129,7 +129,7 @@ fn doubts(address: &str) -> Vec<String> {
     if address.to_lowercase().starts_with("adbc:") {
         return vec!["needs its ADBC driver, and any file that it names, in the image: add them".to_owned()];
     }
-    if rowproof_connectors::is_object_url(address) {
+    if rowproof_connectors::is_object_url(address) || rowproof_connectors::is_catalog(address) {
         return vec![
             "is in an object store: give the shards' pods its credentials, and any endpoint".to_owned(),
         ];

@@ -63,7 +63,12 @@ pub fn open_both(addresses: Sides<&str>) -> Result<Sides<Arc<dyn Database>>, Vec
 
 /// Whether an address that `open` has accepted leads to files other than SQLite's, which are never written.
 pub fn is_files(address: &str) -> bool {
-    files::CATALOG.claims(address) || registry::of(address).is_none() && files::claims(address)
+    is_catalog(address) || registry::of(address).is_none() && files::claims(address)
+}
+
+/// Whether it is the address of a lake's catalog, whose tables are files.
+pub fn is_catalog(address: &str) -> bool {
+    files::CATALOG.claims(address)
 }
 
 /// Whether `address` leads to a DuckDB file or through ADBC, and so is never written.
