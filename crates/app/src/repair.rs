@@ -119,7 +119,9 @@ impl<'a> Writing<'a> {
         work: Work<'_>,
     ) -> Result<RepairResult> {
         let Writing { resolved, listener, context, start, is_journal_lost } = self;
-        let (repair, is_journal_lost) = (&resolved.job.options.repair(), Arc::clone(is_journal_lost));
+        let mut repair = resolved.job.options.repair();
+        repair.source_is_pipe = resolved.pipes().source;
+        let (repair, is_journal_lost) = (&repair, Arc::clone(is_journal_lost));
         let no_undo = repair.no_undo;
         let mut report = resolved.job.options.report(dispatcher::command(&resolved.job));
         report.after_repair = Box::new(move |run: &RepairResult| {

@@ -123,6 +123,7 @@ impl Options {
             trust_timers,
             sequences,
             create,
+            ..Repair::default()
         }
     }
 

@@ -110,6 +110,11 @@ impl Location {
         if let Place::Local(path) = &self.0 { Some(path) } else { None }
     }
 
+    /// Whether it was made by `of_open_file`.
+    pub fn is_open_file(&self) -> bool {
+        matches!(self.0, Place::Open(_))
+    }
+
     pub fn is_remote(&self) -> bool {
         matches!(self.0, Place::Remote(_))
     }

@@ -11,6 +11,9 @@ use super::pair::{Pair, matching};
 use super::selector::{Name, Qualified, Selector};
 use crate::Context;
 
+/// A message names a schema's tables if it has no more than this.
+const MOST_LISTED: usize = 5;
+
 /// Both sides' listings, each read once.
 pub(super) struct Catalog<'a> {
     pub context: &'a Context,
@@ -377,6 +380,13 @@ fn by_name(
         return Err(Error::new(format!("neither the source nor the target has a table `{name}`"))
             .with_help(format!("{hint}check its name and schema, and this user's privileges")));
     }
+    // A workbook's sheets, or the table that a pipe is meant for, seldom have a name that is near.
+    let hint = match listed[side].len() {
+        1..=MOST_LISTED if hint.is_empty() => {
+            format!("it has {}; ", Vec::from_iter(known(side).map(|name| format!("`{name}`"))).join(", "))
+        }
+        _ => hint,
+    };
     let help = format!(
         "{hint}check this user's privileges; tables with different names pair as source_name=target_name"
     );

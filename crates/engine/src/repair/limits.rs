@@ -94,6 +94,11 @@ impl Session<'_> {
             ))
             .with_help("check that the source and the target are not swapped, and then add --force")
         });
+        let cut_off = (repair.source_is_pipe && deleted > 0).then(|| {
+            let rows = counted(deleted, "row");
+            Error::new(format!("this would delete {rows} of {name}, and the source is a pipe, whose writer may have failed before its end"))
+                .with_help("save the source's rows to a file first, or repair with --only missing,changed")
+        });
         let triggers = match (repair.triggers, &constraints.cannot_skip_triggers) {
             _ if constraints.triggers.is_empty() => None,
             (None, unskippable) => Some(
@@ -120,6 +125,6 @@ impl Session<'_> {
                     "a write ahead of replication can halt it: give --fence-query, or add --trust-timers",
                 )
             });
-        [wholesale, triggers, timers].into_iter().flatten().map(|error| error.on(Side::Target))
+        [cut_off, wholesale, triggers, timers].into_iter().flatten().map(|error| error.on(Side::Target))
     }
 }

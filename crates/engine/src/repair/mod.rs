@@ -81,6 +81,8 @@ pub struct Repair {
     pub create: bool,
     /// Allows writes that an undo cannot take back exactly, a bulk reload among them.
     pub no_undo: bool,
+    /// Forbids deletes, since the rows that a pipe lacks may only have been cut off.
+    pub source_is_pipe: bool,
 }
 
 impl Default for Repair {
@@ -96,6 +98,7 @@ impl Default for Repair {
             sequences: false,
             create: false,
             no_undo: false,
+            source_is_pipe: false,
         }
     }
 }

@@ -73,6 +73,7 @@ impl Session<'_> {
             .map(|&at| &target.table().columns[at])
             .find(|column| !column.generated);
         match (outsider, kept) {
+            _ if self.repair.source_is_pipe => Some("a pipe may have been cut off".to_owned()),
             _ if plan.filters.any(Option::is_some) => Some("rows outside the filter must be kept".to_owned()),
             _ if target.table().row_security => Some(format!("{name} may have rows that cannot be seen")),
             _ if target.constraints.hazards.iter().any(|hazard| hazard.reaches_other_tables) => {

@@ -72,6 +72,9 @@ fn what_each_writer_wrote_equals_the_table_and_mends_it() {
         .assert_mentions(&["never writes"]);
 
     run(&rowproof, &["compare", "books/two.xlsx", &url, "t"]).assert_exit(0);
+    run(&rowproof, &["compare", "books/two.xlsx", "duck.csv", "orders"])
+        .assert_exit(2)
+        .assert_mentions(&["`short`, `t`"]);
     run(&rowproof, &["compare", "books/two.xlsx", &url]).assert_exit(1).assert_mentions(&["short"]);
     run(&rowproof, &["compare", "books/two.xlsx", "books/two.xlsx", "t=short"]).assert_exit(1);
     write(&rowproof, "books/~$two.xlsx", "the name of whoever has it open");
@@ -98,8 +101,8 @@ fn two_files_of_json_compare_by_value() {
     for (source, target, code) in cases {
         write(&rowproof, "a.jsonl", source);
         write(&rowproof, "b.jsonl", target);
-        let outcome = run(&rowproof, &["compare", "a.jsonl", "b.jsonl"]);
-        assert_eq!(crate::cli::gist(&outcome).0, Some(code), "{source} {target}\n{}", outcome.transcript());
+        println!("{source} {target}");
+        run(&rowproof, &["compare", "a.jsonl", "b.jsonl"]).assert_exit(code);
     }
     write(&rowproof, "a.jsonl", &("{\"n\":1}\n".repeat(3000) + "{\"n\":1,\"late\":2}\n"));
     write(&rowproof, "b.jsonl", &"{\"n\":1}\n".repeat(3001));
@@ -122,7 +125,7 @@ fn a_pipe_is_refused_where_it_would_be_read_twice() {
         &["compare", "-", &url, "t", "--resume"],
         &["repair", "--from", &id],
         &["watch", "-", &url, "t"],
-        &["plan", "-", &url, "t", "--shards", "2"],
+        &["plan", "-", &url, "t", "--shards", "2", "--save", "plan"],
         &["run", "job.toml"],
     ];
     for arguments in twice {
@@ -133,6 +136,27 @@ fn a_pipe_is_refused_where_it_would_be_read_twice() {
         .assert_mentions(&["nothing came through"]);
     piped(&rowproof, rows, &["repair", "-", &url, "t", "--apply"]).assert_exit(0);
     piped(&rowproof, rows, &["run", "job.toml", "--target", "a"]).assert_exit(0);
+}
+
+#[test]
+fn a_pipe_that_may_have_been_cut_off_damages_no_row() {
+    let rowproof = Rowproof::new();
+    let table = database(
+        Sqlite,
+        "CREATE TABLE t (id integer PRIMARY KEY, n integer); INSERT INTO t VALUES (1, 10), (2, 20)",
+    );
+    let url = table.url();
+    let write = |rows: &str, verb: &str, options: &[&str]| {
+        piped(&rowproof, rows.as_bytes(), &[&[verb, "-", &url, "t", "--apply"], options].concat())
+    };
+    write("id,n\n1,10\n2,2", "repair", &[]).assert_exit(2).assert_mentions(&["no line end"]);
+    for (verb, options) in
+        [("repair", &["--force"][..]), ("refresh", &[][..]), ("refresh", &["--no-undo", "--force"][..])]
+    {
+        write("id,n\n1,10\n3,30\n", verb, options).assert_exit(2).assert_mentions(&["the source is a pipe"]);
+    }
+    piped(&rowproof, b"id,n\n1,10\n2,20\n", &["compare", "-", &url, "t"]).assert_exit(0);
+    write("id,n\n1,11\n2,20\n3,30\n", "refresh", &[]).assert_exit(0);
 }
 
 /// The writer opens the target's pipe first, and fills both by turns.

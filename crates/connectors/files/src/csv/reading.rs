@@ -87,6 +87,13 @@ pub(super) fn settle(path: &Location, advice: &Advice) -> Result<(Reading, Shape
     let mut notes = vec![describe(&layout, &sniffed)];
     notes.extend(heading.notes);
     if sample.tail.last().is_some_and(|byte| !b"\r\n".contains(byte)) {
+        // A pipe's writer that is killed stops anywhere, and half a value would be compared or written as if whole.
+        if path.is_open_file() {
+            return Err(Error::new(
+                "its last line has no line end, so the pipe's writer may have been cut off",
+            )
+            .with_help("check that command; if the rows are whole, save them to a file and give its path"));
+        }
         notes.push("its last line has no line end, so check that the file was not cut off".to_owned());
     }
     if settings.backslashes.is_none() && !layout.dialect.backslashes && !sample.escapes.is_empty() {
