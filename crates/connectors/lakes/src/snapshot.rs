@@ -19,6 +19,8 @@ pub struct Snapshot {
     /// then the version's number, with spaces between its words. Checkpoints and shard plans hold it.
     pub print: String,
     pub notes: Vec<String>,
+    /// Why it may not be a version that was ever committed.
+    pub doubt: Option<String>,
     pub fields: Vec<Field>,
     /// In the order of their `path`.
     pub files: Vec<DataFile>,

@@ -43,6 +43,7 @@ impl RepairTask<'_> {
     fn create(&self, plan: &Plan) -> Result<Vec<String>> {
         let options = self.write_options(&Topology::of(self.context, plan)?)?;
         let sources = MissingTable::sources(self.context, &plan.absent)?;
+        sources.iter().flatten().try_for_each(super::unwritable::check_source)?;
         let script =
             self.context.connect(Side::Target)?.script(&options).map_err(|error| error.on(Side::Target))?;
         let failed = |at: usize, error: Error| {

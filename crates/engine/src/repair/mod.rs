@@ -208,6 +208,7 @@ impl RepairTask<'_> {
     fn plan(&self, request: &Request, result: &mut RepairResult) -> Result<Plan, Vec<Error>> {
         let plan = Plan::make(self.context, request)?;
         (result.notes, result.not_compared) = (plan.notes.clone(), plan.not_compared.clone());
+        plan.tables().try_for_each(|table| unwritable::check_source(&table.tables.source))?;
         Ok(plan)
     }
 

@@ -1,11 +1,22 @@
 //! Tables that the plan knows cannot be written. They are only compared, so that they do not block the others.
 
-use rowproof_model::{Error, RepairedTable, Verdict};
+use rowproof_model::{Error, RepairedTable, Result, Side, Table, Verdict};
 
 use super::RepairTask;
 use crate::Strategy;
+use crate::context::is_version;
 use crate::plan::{Entry, Plan, TablePlan};
 use crate::run::{PlanRun, Silent};
+
+/// A lake is never written in any case. A version of it that is only to be compared is no source for a write either,
+/// since its rows may not be the table's.
+pub(super) fn check_source(source: &Table) -> Result<()> {
+    let keeps_versions = source.incarnation.iter().any(|id| is_version(id));
+    let Some(why) = source.unwritable.as_ref().filter(|_| keeps_versions) else { return Ok(()) };
+    Err(Error::new(format!("{} is only compared, because {why}", source.name.name))
+        .with_help("give the address of its catalog, or the path of the metadata file that the catalog names")
+        .on(Side::Source))
+}
 
 impl RepairTask<'_> {
     /// Compares them, and moves them from `plan` to `tables`.

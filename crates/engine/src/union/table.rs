@@ -136,6 +136,7 @@ pub(super) fn merge(name: &TableName, mut parts: Vec<Part>, sources: usize) -> R
         storage: first.table.storage.clone().filter(|_| parts.len() == 1),
         row_security: tables().any(|table| table.row_security),
         is_file: tables().all(|table| table.is_file),
+        unwritable: tables().filter(|table| table.is_file).find_map(|table| table.unwritable.clone()),
         query: first.table.query.clone(),
         notes,
         native,

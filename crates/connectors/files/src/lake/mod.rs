@@ -147,7 +147,7 @@ impl Version {
     }
 
     fn describe(&self, name: &TableName, parts: &[Part]) -> Result<Table> {
-        let Snapshot { format, root, version, print, fields, files, .. } = &*self.snapshot;
+        let Snapshot { format, root, version, print, notes, doubt, fields, files, .. } = &*self.snapshot;
         let column = |field: &Field| {
             Conversion::new(field.kind.form(), self.advice.as_ref()).column(&field.name, field.nullable)
         };
@@ -168,7 +168,8 @@ impl Version {
                 generation: print.clone(),
             }),
             is_file: true,
-            notes: std::iter::once(heading).chain(self.snapshot.notes.iter().cloned()).collect(),
+            notes: std::iter::once(heading).chain(notes.iter().chain(doubt).cloned()).collect(),
+            unwritable: doubt.clone(),
             ..Table::default()
         })
     }

@@ -49,6 +49,7 @@ pub(crate) fn read(root: &Location, choice: &Choice, known: Option<&str>) -> Res
             version: format!("version {}", found.version()),
             print,
             notes: Vec::new(),
+            doubt: None,
             files: log.files(found, &partitioning)?,
             fields,
             delete_groups: Vec::new(),

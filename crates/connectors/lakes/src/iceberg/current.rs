@@ -18,7 +18,7 @@ const MOST_EXAMINED: usize = 50;
 pub(super) struct Current {
     pub file: Location,
     pub metadata: TableMetadata,
-    pub note: Option<String>,
+    pub doubt: Option<String>,
 }
 
 pub(super) fn find(root: &Location) -> Result<Current> {
@@ -30,34 +30,34 @@ pub(super) fn find(root: &Location) -> Result<Current> {
     }
     let (highest, file) = match numbered.last_key_value().map(|(number, files)| (*number, files.as_slice())) {
         Some((number, [only])) => (number, only.clone()),
-        Some((_, [one, other, ..])) => return Err(doubt(one, &format!("{} may be as new", other.name()))),
+        Some((_, [one, other, ..])) => return Err(unclear(one, &format!("{} may be as new", other.name()))),
         _ => return Err(Error::new("it has no metadata file").with_help("check that the table still exists")),
     };
     let is_own_commit = file.name().starts_with('v');
     if let Some(hint) = &hint {
         let hinted = number(String::from_utf8_lossy(hint).trim());
         if hinted > highest || (hinted < highest && !is_own_commit) {
-            return Err(doubt(&file, &format!("{HINT} names another")));
+            return Err(unclear(&file, &format!("{HINT} names another")));
         }
     }
     let metadata = super::metadata(&file)?;
     let strays = strays(&numbered, &file, &metadata);
     if strays.len() > MOST_EXAMINED {
-        return Err(doubt(&file, "many others are not in its history"));
+        return Err(unclear(&file, "many others are not in its history"));
     }
     for stray in strays {
         let other = super::metadata(stray)?;
         if other.uuid() != metadata.uuid() {
-            return Err(doubt(&file, &format!("{} is of another table", stray.name())));
+            return Err(unclear(&file, &format!("{} is of another table", stray.name())));
         } else if other.last_updated_ms() > metadata.last_updated_ms() {
-            return Err(doubt(&file, &format!("{} was written later", stray.name())));
+            return Err(unclear(&file, &format!("{} was written later", stray.name())));
         }
     }
-    let note = format!(
-        "{} is the folder's newest metadata; only the catalog knows that it was committed",
+    let doubt = format!(
+        "only its catalog knows whether the folder's newest metadata, {}, was committed",
         file.name()
     );
-    Ok(Current { file, metadata, note: (!is_own_commit && hint.is_none()).then_some(note) })
+    Ok(Current { file, metadata, doubt: (!is_own_commit && hint.is_none()).then_some(doubt) })
 }
 
 /// The files that are not plainly its ancestors. Its log lists only the latest of those, and the earlier ones have a
@@ -88,7 +88,7 @@ fn number(name: &str) -> Option<u64> {
     digits.strip_prefix('v').unwrap_or(digits).parse().ok()
 }
 
-fn doubt(file: &Location, why: &str) -> Error {
+fn unclear(file: &Location, why: &str) -> Error {
     Error::new(format!("its folder does not show that {} is the current metadata, since {why}", file.name()))
         .with_help("give the address of its catalog, or the path of the metadata file that the catalog names")
 }

@@ -27,7 +27,7 @@ pub(crate) fn read_folder(root: &Location, choice: &Choice, known: Option<&str>)
     let current = current::find(root)?;
     let mut snapshot =
         read(&current.metadata, &Paths::beside(&current.file, &current.metadata)?, choice, known)?;
-    snapshot.iter_mut().for_each(|snapshot| snapshot.notes.extend(current.note.clone()));
+    snapshot.iter_mut().for_each(|snapshot| snapshot.doubt.clone_from(&current.doubt));
     Ok(snapshot)
 }
 
@@ -57,7 +57,18 @@ pub(crate) fn read(
     let entries = chosen.map(|chosen| manifests::entries(metadata, chosen, paths, &schemas)).transpose()?;
     let (files, delete_groups) = deletes::assign(entries.unwrap_or_default(), &schemas)?;
     let (format, root, notes) = (Format::Iceberg, paths.root.clone(), Vec::from_iter(paths.note()));
-    Ok(Some(Snapshot { format, root, table_id, version, print, notes, fields, files, delete_groups }))
+    Ok(Some(Snapshot {
+        format,
+        root,
+        table_id,
+        version,
+        print,
+        notes,
+        doubt: None,
+        fields,
+        files,
+        delete_groups,
+    }))
 }
 
 /// The past is read under the schema that it had, and a branch under today's.

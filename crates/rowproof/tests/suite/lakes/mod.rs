@@ -170,6 +170,22 @@ fn a_lake_is_the_source_of_a_repair_and_never_its_target() {
         .run(&["repair", &target.url(), &lake, "t", "--apply"])
         .assert_exit(2)
         .assert_mentions(&["never writes"]);
+    // Its folder does not show that its last commit succeeded.
+    let folder = written("lakes/iceberg_first_format");
+    for (verb, more) in [("repair", &["t"][..]), ("refresh", &["t"]), ("refresh", &["--create"])] {
+        let outcome = rowproof.run(&[&[verb, &folder, &target.url(), "--apply"][..], more].concat());
+        outcome.assert_exit(2).assert_mentions(&["is only compared", "metadata file"]);
+    }
+    rowproof
+        .run(&["repair", &target.url(), &folder, "t", "--apply"])
+        .assert_exit(2)
+        .assert_mentions(&["never writes"]);
+    let mut files = fs::read_dir(format!("{folder}/metadata"))
+        .unwrap()
+        .map(|it| it.unwrap().path().display().to_string());
+    let committed = files.find(|path| path.contains("/00002-")).unwrap();
+    rowproof.run(&["refresh", &committed, &target.url(), "--create", "--apply"]).assert_exit(0);
+    compare(&rowproof, &written("rows/iceberg_first_format.parquet"), &target.url(), &[]).assert_exit(0);
     let log = format!("{}/_delta_log/00000000000000000009.json", copy(&rowproof, "lakes/delta_vectors"));
     let table = rowproof.home().join("t").display().to_string();
     compare(&rowproof, &table, &lake, &["--output", &log]).assert_exit(2);
