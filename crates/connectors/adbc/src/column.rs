@@ -1,17 +1,19 @@
 //! How a column is read: as the driver's Arrow array, or as text where that would lose something.
 //!
 //! `Column::native` is empty for the first. For the second it is the SQL that prints the value, with `{}` for the
-//! column. After `REFUSED`, it is the reason why the column cannot be read.
+//! column. After `REFUSED`, it is the reason why the column cannot be read. After `BOOLEANS_AS_BYTES`,
+//! it is a type to which the column is cast.
 
 use std::mem::discriminant;
 
 use arrow_array::RecordBatch;
 use arrow_schema::{Field, Schema};
-use rowproof_arrow::{Conversion, Form, Spare, Values};
+use rowproof_arrow::{Conversion, Form, Meaning, Spare, Values};
 use rowproof_model::{Column, Error, Result, RowBuf, Type, Value};
 use rowproof_sql::{Record, printed};
 
 const REFUSED: &str = "refused: ";
+const BOOLEANS_AS_BYTES: &str = "booleans as bytes: ";
 
 /// The column as Arrow describes it.
 pub(crate) fn described(field: &Field) -> Column {
@@ -41,8 +43,31 @@ pub(crate) fn printed_by(column: Column, sql: &str) -> Column {
     Column { native: sql.to_owned(), ..column }
 }
 
+/// `cast` is the column's type, with an integer of 8 bits for each boolean and for nothing else.
+pub(crate) fn with_booleans_as_bytes(column: Column, cast: &str) -> Column {
+    Column { native: format!("{BOOLEANS_AS_BYTES}{cast}"), ..column }
+}
+
+fn restore_booleans(form: &mut Form) {
+    match form {
+        Form::Plain(meaning @ Meaning::Signed(8)) => *meaning = Meaning::Boolean,
+        Form::Plain(_) => {}
+        Form::List(inner) | Form::Map(inner) => restore_booleans(inner),
+        Form::Struct(members) | Form::Union(members) | Form::Evolved { stored: members, .. } => {
+            members.iter_mut().for_each(|(_, member)| restore_booleans(member));
+        }
+    }
+}
+
+fn is_printed(column: &Column) -> bool {
+    !column.native.is_empty() && !column.native.starts_with(BOOLEANS_AS_BYTES)
+}
+
 /// What selects the column.
 pub(crate) fn output(column: &Column, operand: &str) -> Result<String> {
+    if let Some(cast) = column.native.strip_prefix(BOOLEANS_AS_BYTES) {
+        return Ok(format!("CAST({operand} AS {cast})"));
+    }
     match column.native.strip_prefix(REFUSED) {
         Some(reason) => Err(Error::new(format!("`{}` cannot be read exactly, since {reason}", column.name))
             .with_help("cast it to text with --source-expression or --target-expression")
@@ -77,12 +102,15 @@ pub(crate) struct Decoder {
 impl Decoder {
     pub fn new(columns: &[Column], schema: &Schema) -> Result<Decoder> {
         let decoding = |(at, column): (usize, &Column)| {
-            let conversion = Conversion::new(Form::of(schema.fields().get(at).ok_or_else(garbled)?)?, None);
+            let mut form = Form::of(schema.fields().get(at).ok_or_else(garbled)?)?;
+            if column.native.starts_with(BOOLEANS_AS_BYTES) {
+                restore_booleans(&mut form);
+            }
+            let conversion = Conversion::new(form, None);
             let found = conversion.column("", true);
-            let is_printed = !column.native.is_empty();
-            if column.loose
-                || if is_printed { is_text(&found.kind) } else { is_alike(&column.kind, &found.kind) }
-            {
+            let is_expected =
+                if is_printed(column) { is_text(&found.kind) } else { is_alike(&column.kind, &found.kind) };
+            if is_expected || column.loose {
                 return Ok((column.clone(), conversion));
             }
             let change =
@@ -98,7 +126,7 @@ impl Decoder {
     /// Appends the values of row `at`.
     pub fn push(&mut self, arrays: &[Values], at: usize, cells: &mut RowBuf) -> Result<()> {
         for ((column, conversion), values) in self.columns.iter().zip(arrays) {
-            let pushed = if column.native.is_empty() {
+            let pushed = if !is_printed(column) {
                 conversion.push(values, at, &mut self.spare, cells)
             } else {
                 self.text.clear();

@@ -10,7 +10,7 @@ use rowproof_model::{
 use rowproof_sql::{Dialect, Record, Syntax, enclose, tokens};
 
 use super::{index, missing};
-use crate::column::{described, is_refused, printed_by, refused};
+use crate::column::{described, is_refused, printed_by, refused, with_booleans_as_bytes};
 use crate::session::{Session, unless_lost};
 
 const IS_OWN: &str = "database_name = current_database()";
@@ -153,6 +153,11 @@ fn exactly(column: Column, form: Option<&Form>) -> Column {
         _ if form.holds(|meaning| meaning == Meaning::Interval) => {
             refused(column, "DuckDB's driver may change an interval within a struct, a map or a union")
         }
+        // Under lossless conversion, DuckDB 1.5 packs nested booleans as bits and declares them as bytes.
+        (_, Type::Array(_) | Type::Json) if form.holds(|meaning| meaning == Meaning::Boolean) => {
+            let cast = without_booleans(&column.declared);
+            with_booleans_as_bytes(column, &cast)
+        }
         (_, Type::Integer { .. }) => Column { order: Order::Canonical, ..column },
         (_, Type::Text { .. }) if column.declared.starts_with("ENUM(") => {
             Column { kind: Type::Enum, ..column }
@@ -164,4 +169,17 @@ fn exactly(column: Column, form: Option<&Form>) -> Column {
         }
         _ => column,
     }
+}
+
+/// The type, with TINYINT in place of BOOLEAN, and so SMALLINT in place of TINYINT.
+fn without_booleans(declared: &str) -> String {
+    let all = tokens(declared, Syntax::Postgres);
+    let respell = |(at, &token): (usize, &&str)| match token {
+        // It is a member's name, which a type follows.
+        _ if all.get(at + 1) == Some(&" ") => token.to_owned(),
+        "BOOLEAN" => "TINYINT".to_owned(),
+        "TINYINT" => "SMALLINT".to_owned(),
+        _ => token.to_owned(),
+    };
+    all.iter().enumerate().map(respell).collect()
 }

@@ -78,6 +78,10 @@ const SAMPLES: &[(&str, &str)] = &[
     ("hugeint[]", "[-1, NULL] => {-1,NULL}|[] => {}"),
     ("boolean[2]", "[true, false] => {true,false}"),
     ("struct(a bit, b uuid[])", "{'a': 101, 'b': [NULL]} => {\"a\":\"101\",\"b\":[null]}"),
+    (
+        "struct(TINYINT tinyint, \"BOOLEAN\" boolean, m map(text, boolean[]))",
+        "{TINYINT: 2, BOOLEAN: false, m: {a=[false, true]}} => {\"TINYINT\":2,\"BOOLEAN\":false,\"m\":{\"a\":[false,true]}}",
+    ),
     ("map(text, int)", "{a=1} => {\"a\":1}"),
     ("union(n int, t text)", "a => {\"t\":\"a\"}"),
     ("geometry", "POINT(1 2) => 0101000000000000000000F03F0000000000000040"),
