@@ -8,6 +8,7 @@ use super::{commands, files_under, has_extension, pages, repository, with_text};
 /// Other programs' flags, which are allowed except straight after one of our commands.
 const FOREIGN: &[(&str, &str)] = &[
     ("any command that starts an agent", "--name"),
+    ("aws", "--profile"),
     (
         "cargo",
         "--example --features --git --locked --no-default-features --nocapture --open --path --release",
