@@ -36,7 +36,7 @@ pub(crate) mod catalog {
 
     use crate::{CatalogLogin, Choice, Snapshot};
 
-    pub enum Catalog {}
+    pub struct Catalog(());
 
     impl Catalog {
         pub fn new(_: CatalogLogin) -> Result<Catalog> {
@@ -44,15 +44,15 @@ pub(crate) mod catalog {
         }
 
         pub fn namespaces(&self) -> Result<Vec<String>> {
-            match *self {}
+            Err(super::lacking("Iceberg"))
         }
 
         pub fn tables(&self, _: &str) -> Result<Vec<String>> {
-            match *self {}
+            Err(super::lacking("Iceberg"))
         }
 
         pub(crate) fn read(&self, _: &TableName, _: &Choice, _: Option<&str>) -> Result<Option<Snapshot>> {
-            match *self {}
+            Err(super::lacking("Iceberg"))
         }
     }
 }

@@ -25,6 +25,7 @@ use parking_lot::{Mutex, MutexGuard};
 use rowproof_model::{Error, Evidence, Result, Side, Sides};
 use serde::{Deserialize, Serialize};
 
+use crate::context::is_version;
 use crate::lookup::{BATCH_BYTES, RowLookup};
 use crate::merge::{Finding, FindingRef};
 use crate::plan::TablePlan;
@@ -72,7 +73,7 @@ pub(crate) enum RecheckResult {
         evidence: Evidence,
         late: bool,
     },
-    /// No verdict, because its table has been halted.
+    /// No verdict, because its table has been halted, or the key has had this one before.
     Dropped,
 }
 
@@ -207,6 +208,9 @@ impl<'a> Rechecker<'a> {
         for (suspect, settled) in self.recheck(batch)? {
             match settled {
                 _ if self.is_halted(&suspect) => self.settle(suspect, RecheckResult::Dropped),
+                Some(RecheckResult::InFlight) if self.was_in_flight(&suspect) => {
+                    self.settle(suspect, RecheckResult::Dropped)
+                }
                 Some(settled) => {
                     if let RecheckResult::Wrong { .. } = settled {
                         self.state_of(suspect.table).report(&suspect.lookup.key);
@@ -224,6 +228,14 @@ impl<'a> Rechecker<'a> {
             follower.release(&self.readers[suspect.table].plan.subject.selector, &suspect.lookup.key);
         }
         self.listener.settled(suspect, result);
+    }
+
+    /// Notes a key that has caught up. Each reading of a pinned version finds it again, and it is to count once.
+    fn was_in_flight(&self, suspect: &Suspect) -> bool {
+        let tables = &self.readers[suspect.table].plan.tables;
+        self.reads_again
+            && tables.any(|table| table.incarnation.iter().any(|id| is_version(id)))
+            && self.state_of(suspect.table).has_caught_up_again(&suspect.lookup.key)
     }
 
     fn is_halted(&self, suspect: &Suspect) -> bool {

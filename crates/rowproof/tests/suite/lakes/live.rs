@@ -49,7 +49,7 @@ fn rows_that_a_later_batch_brings_are_in_flight_and_others_persistent() {
             audit.contains(r#""start_position":"version 0""#)
                 && audit.contains(r#""end_position":"version 2""#)
         );
-        assert!(outcome.records("table")[0]["in_flight"].as_u64().unwrap() >= 10);
+        assert_eq!(outcome.records("table")[0]["in_flight"], 10);
     }
     let pinned = written("cases/delta_history?version=1");
     let outcome = compare(&Rowproof::new(), &source.url(), &pinned, &["t", "--retry-delay", "1ms"]);
