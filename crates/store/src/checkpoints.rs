@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use rowproof_model::{Checkpoints, Difference, Error, ErrorKind, Result, Subject, Verdict};
@@ -16,6 +17,10 @@ const MAX_BYTES: u64 = 256 << 20;
 
 /// Stored differences are read so many at a time.
 const PAGE: u32 = 1024;
+
+/// Small tables finish by the thousand. Past so many tables in such a time, their ranges wait and share a transaction.
+/// A stop loses those, which are quickly read again.
+const BURST: (usize, Duration) = (16, Duration::from_millis(100));
 
 /// One run's checkpoints. It has its own connection, which the scanning threads share.
 pub struct RunCheckpoints {
@@ -31,6 +36,23 @@ struct Shared {
     room: (u64, u64),
     /// The unfinished ranges of which some findings did not fit.
     incomplete: HashSet<i64>,
+    /// The tables whose ranges were committed since this time.
+    recent: (HashSet<usize>, Instant),
+    /// Each range that is still to be written: its table, id and summary.
+    waiting: Vec<(usize, i64, Vec<u8>)>,
+}
+
+impl Shared {
+    fn write_waiting(&mut self, run: i64) -> Result<()> {
+        let sql = "INSERT INTO checkpoint_ranges (run, table_number, range_id, summary) VALUES (?, ?, ?, ?)";
+        let waiting = std::mem::take(&mut self.waiting);
+        self.store.write(|transaction| {
+            for (table, range, summary) in &waiting {
+                transaction.prepare_cached(sql)?.execute((run, table, range, summary))?;
+            }
+            Ok(())
+        })
+    }
 }
 
 impl RunCheckpoints {
@@ -49,6 +71,8 @@ impl RunCheckpoints {
             store,
             room: (most_bytes.saturating_sub(used), most_findings),
             incomplete: HashSet::new(),
+            recent: (HashSet::new(), Instant::now()),
+            waiting: Vec::new(),
         };
         Ok(RunCheckpoints { run, keeps_ranges: most_findings > 0, shared: Mutex::new(shared) })
     }
@@ -94,11 +118,16 @@ impl Checkpoints for RunCheckpoints {
     }
 
     fn commit(&self, table: usize, range: i64, summary: &[u8]) -> Result<()> {
-        if self.shared.lock().incomplete.remove(&range) || !self.keeps_ranges {
+        let mut shared = self.shared.lock();
+        if shared.incomplete.remove(&range) || !self.keeps_ranges {
             return Ok(());
         }
-        let sql = "INSERT INTO checkpoint_ranges (run, table_number, range_id, summary) VALUES (?, ?, ?, ?)";
-        self.execute(sql, (self.run, table, range, summary))
+        if shared.recent.1.elapsed() >= BURST.1 {
+            shared.recent = (HashSet::new(), Instant::now());
+        }
+        shared.recent.0.insert(table);
+        shared.waiting.push((table, range, summary.to_vec()));
+        if shared.recent.0.len() > BURST.0 { Ok(()) } else { shared.write_waiting(self.run) }
     }
 
     fn ranges(&self, table: usize) -> Result<Vec<Vec<u8>>> {
@@ -145,6 +174,7 @@ impl Checkpoints for RunCheckpoints {
     }
 
     fn forget(&self, table: usize) -> Result<()> {
+        self.shared.lock().waiting.retain(|(own, ..)| *own != table);
         self.execute("DELETE FROM checkpoint_ranges WHERE run = ? AND table_number = ?", (self.run, table))
     }
 }

@@ -47,6 +47,8 @@ pub struct Recorder {
     pending: Vec<PendingRow>,
     pending_bytes: usize,
     committed: Instant,
+    /// When the run's total was last written. That reads every table's row and rewrites the plan, so it is done seldom.
+    totalled: Option<Instant>,
     heartbeat: Option<Heartbeat>,
     _lock: RunLock,
 }
@@ -145,6 +147,7 @@ impl Recorder {
             pending,
             pending_bytes,
             committed,
+            totalled: None,
             heartbeat: None,
             _lock: lock,
         })
@@ -155,16 +158,18 @@ impl Recorder {
         &mut self,
         also: impl FnOnce(&Transaction<'_>, i64) -> StoreResult<()>,
     ) -> Result<()> {
+        let needs_total = self.pending_bytes > 0 && self.totalled.is_none_or(|then| then.elapsed() >= PAUSE);
         self.store.write(|transaction| {
             self.batches.iter().try_for_each(|batch| batch.insert(transaction, self.run))?;
             batches::insert(transaction, self.run, &mut self.differences)?;
             self.pending.iter().try_for_each(|pending| pending.insert(transaction, self.run))?;
             self.unsaved.iter().try_for_each(|number| self.tables[number].write(transaction, self.run))?;
-            if self.pending_bytes > 0 {
+            if needs_total {
                 update_total(transaction, self.run)?;
             }
             also(transaction, self.run)
         })?;
+        self.totalled = needs_total.then(Instant::now).or(self.totalled);
         self.unsaved.clear();
         self.batches.clear();
         self.differences.clear();
@@ -228,7 +233,7 @@ impl Recorder {
         self.commit(|transaction, run| {
             let sql = "UPDATE runs SET verdict = ?, result = ? WHERE number = ?";
             transaction.execute(sql, (verdict.word(), to_json(result)?, run))?;
-            Ok(())
+            update_total(transaction, run)
         })
     }
 }

@@ -13,6 +13,9 @@ pub(super) fn infer_both(
     redact: bool,
 ) -> Sides<Result<Table>> {
     let Sides { source: Ok(source), target: Ok(target) } = &tables else { return tables };
+    if ![source, target].into_iter().any(crate::union::has_files) {
+        return tables;
+    }
     let (mut known, mut typed) = (Sides { source: source.clone(), target: target.clone() }, tables);
     // With two files, each must be described once before the other can take its types.
     let rounds = if known.all(|table| table.is_file) { 2 } else { 1 };
