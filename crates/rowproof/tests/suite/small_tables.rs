@@ -86,7 +86,7 @@ fn a_table_that_fails_among_others_fails_alone() {
             _ => "(SELECT 1 UNION SELECT 2 FROM DUAL WHERE v = 5) = 1",
         };
         let (source, target) = (database(engine, &tables(engine)), database(engine, &tables(engine)));
-        let outcome = compare(&source, &target, &["t4", "t5", "t6", "t7", "--keep-going", "--where", &fails]);
+        let outcome = compare(&source, &target, &["t4", "t5", "t6", "t7", "--keep-going", "--where", fails]);
         let tables = outcome.assert_exit(2).records("table");
         let failed = tables.iter().filter(|table| table["verdict"] != "identical");
         assert_eq!((tables.len(), failed.count()), (4, 1), "{}", outcome.transcript());
