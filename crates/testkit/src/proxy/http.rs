@@ -87,9 +87,16 @@ fn serve(mut client: TcpStream, server_port: u16, state: &Mutex<State>) -> io::R
     };
     let (mut server, mut response) = (TcpStream::connect((Ipv4Addr::LOCALHOST, server_port))?, Vec::new());
     server.write_all(format!("{request}Connection: close\r\n\r\n").as_bytes())?;
-    server.read_to_end(&mut response)?;
+    // SeaweedFS sometimes leaves the connection open, though it says that it closes it.
+    let mut piece = vec![0; 64 << 10];
+    while !is_whole(&request, &response) {
+        match server.read(&mut piece)? {
+            0 => break,
+            count => response.extend_from_slice(&piece[..count]),
+        }
+    }
     if matches!(answer, Answer::Cut | Answer::Stalled) {
-        let body = response.windows(4).position(|bytes| bytes == b"\r\n\r\n").map_or(0, |at| at + 4);
+        let body = body_start(&response).unwrap_or(0);
         response.truncate(body.midpoint(response.len()));
     }
     client.write_all(&response)?;
@@ -97,4 +104,19 @@ fn serve(mut client: TcpStream, server_port: u16, state: &Mutex<State>) -> io::R
         io::copy(&mut client, &mut io::sink())?;
     }
     Ok(())
+}
+
+fn body_start(response: &[u8]) -> Option<usize> {
+    response.windows(4).position(|bytes| bytes == b"\r\n\r\n").map(|at| at + 4)
+}
+
+fn is_whole(request: &str, response: &[u8]) -> bool {
+    let Some(start) = body_start(response) else { return false };
+    let head = String::from_utf8_lossy(&response[..start]).to_lowercase();
+    let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse::<usize>().ok());
+    match length {
+        _ if request.starts_with("HEAD") => true,
+        Some(length) => response.len() >= start + length,
+        None => head.contains("chunked") && response.ends_with(b"\r\n0\r\n\r\n"),
+    }
 }
