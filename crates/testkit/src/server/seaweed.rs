@@ -74,11 +74,8 @@ impl Seaweed {
         }
         server.bucket("public");
         // Its first writes fail, or take many seconds, if several come at once.
-        for object in ["lake/first", "public/first"] {
-            server.put(object, "x");
-            or_fail(server.curl(&server.url(object)));
-            server.delete(object);
-        }
+        server.put("lake/first", "x");
+        server.delete("lake/first");
         server
     }
 
