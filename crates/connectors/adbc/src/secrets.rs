@@ -18,6 +18,8 @@ const SECRET_WORDS: &[&str] = &[
     "signature",
     "authorization",
 ];
+/// These are also parts of harmless words, so each counts only as a name's last word.
+const SECRET_LAST_WORDS: &[&str] = &["sig", "sas", "pat", "jwt", "bearer"];
 /// Names that say where a secret is or how it is used, and headers that choose a database.
 const HARMLESS_ENDINGS: &[&str] = &[
     "file",
@@ -36,7 +38,8 @@ const HARMLESS_ENDINGS: &[&str] = &[
 
 pub(crate) fn names_secret(name: &str) -> bool {
     let name = name.to_lowercase();
-    SECRET_WORDS.iter().any(|word| name.contains(word))
+    let last_word = name.rsplit(['.', '_', '-']).next().unwrap_or_default();
+    (SECRET_WORDS.iter().any(|word| name.contains(word)) || SECRET_LAST_WORDS.contains(&last_word))
         && !HARMLESS_ENDINGS.iter().any(|ending| name.ends_with(ending))
 }
 

@@ -20,6 +20,7 @@ fn no_secret_is_shown_wherever_it_is_put() {
         ),
         ("adbc:x?env.password=NAME&password_option=t", Some("adbc:x?env.password=NAME&password_option=t")),
         ("adbc:x?call_header.database=d&call_header.x=SECRET", Some("adbc:x?call_header.database=d")),
+        ("adbc:x?auth.pat=SECRET&uri=https://h/?sig=SECRET&compat=1", Some("adbc:x?uri=https://h/&compat=1")),
         ("adbc:x?uri=postgres://me:SECRET/x@h/d", None),
         ("adbc:x?uri=postgres://me:SECRET&x@h/d", None),
         ("adbc:x?uri=host=h password = SECRET", None),
