@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use rowproof_model::{Difference, Error, Method, Reporter, Result, Side, Sides, Verdict};
+use rowproof_model::{Difference, Error, Method, Order, Reporter, Result, Side, Sides, Verdict};
 
 use super::World;
 use super::differential::assert_right;
 use super::memory::Habits;
 use super::scenario::Scenario;
-use crate::{Clock, Context, Request, Strategy};
+use crate::{Batching, Clock, Context, Live, Request, Strategy};
 
 fn drifted() -> Scenario {
     let mut scenario = Scenario::plain(0..400);
@@ -42,6 +42,24 @@ fn a_cancelled_range_is_halved_and_its_rows_count_once() {
         assert_right(&scenario, &world, Strategy { max_query_time: Some(Duration::from_secs(1)), ..way }, "");
         assert!(world.databases.target.state().counts.failed_queries > 0);
     }
+}
+
+/// A warehouse scans its table for each query, and bills for it.
+#[test]
+fn a_key_that_is_only_declared_is_rechecked_by_scans_and_not_list_by_list() {
+    let scenario = drifted();
+    let queries = |is_enforced: bool| {
+        let mut tables = Sides::from_fn(|side| scenario.stored(side));
+        tables.target.table.indexes[0].unique = is_enforced;
+        tables.target.table.columns.iter_mut().for_each(|column| column.order = Order::None);
+        let world = World::new(tables, Sides::default());
+        let live = Some(Live { retry_max: 1, ..Live::default() });
+        let batching = Batching { list_keys: 1, ..Batching::default() };
+        assert_right(&scenario, &world, Strategy { live, batching, ..Strategy::default() }, "");
+        world.databases.target.state().counts.queries
+    };
+    let (changed, declared, enforced) = (45, queries(false), queries(true));
+    assert!(declared < 10 && enforced >= changed, "{declared} and {enforced} queries");
 }
 
 #[test]
