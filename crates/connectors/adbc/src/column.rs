@@ -15,6 +15,10 @@ use rowproof_sql::{Record, printed};
 const REFUSED: &str = "refused: ";
 const BOOLEANS_AS_BYTES: &str = "booleans as bytes: ";
 
+/// In Arrow, a union is NULL if its member is. DuckDB tells the two apart, and prints the second as a word.
+const CHECKED_UNION: &str = "CASE WHEN CAST({} AS VARCHAR) = 'NULL' \
+    THEN error('a union whose member is NULL is read only through an expression, such as to_json') ELSE {} END";
+
 /// The column as Arrow describes it.
 pub(crate) fn described(field: &Field) -> Column {
     match Form::of(field) {
@@ -65,6 +69,8 @@ fn is_printed(column: &Column) -> bool {
 
 /// What selects the column.
 pub(crate) fn output(column: &Column, operand: &str) -> Result<String> {
+    let checked = column.declared.starts_with("UNION(").then(|| CHECKED_UNION.replace("{}", operand));
+    let operand = checked.as_deref().unwrap_or(operand);
     if let Some(cast) = column.native.strip_prefix(BOOLEANS_AS_BYTES) {
         return Ok(format!("CAST({operand} AS {cast})"));
     }

@@ -70,10 +70,12 @@ impl Connection for AdbcConnection {
                     ..Server::default()
                 },
             };
+            // A file that uses only its default schema pairs with other databases as one without schemas does.
+            let shows_default_schema = session.file.is_none() || catalog::uses_other_schemas(session)?;
             Ok(Server {
                 product: session.product.clone(),
                 default_schema: session.schema.clone(),
-                shows_default_schema: session.file.is_none(),
+                shows_default_schema,
                 ..said
             })
         })

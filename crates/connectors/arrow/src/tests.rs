@@ -237,7 +237,7 @@ fn maps_structs_and_unions_are_json() {
             .unwrap()
     };
     check(union(None), r#"union: {"d":"1970-01-01"} {"n":1} {"n":2}"#);
-    check(union(Some(vec![2, 0, 1])), r#"union: {"d":"1970-01-03"} {"n":null} {"n":1}"#);
+    check(union(Some(vec![2, 0, 1])), r#"union: {"d":"1970-01-03"} NULL {"n":1}"#);
 }
 
 #[test]

@@ -78,6 +78,12 @@ impl Values {
                     return Some((&Stored::Null, at));
                 }
                 Stored::Indirect { positions, values } => (column, at) = (values, *positions.get(at)?),
+                stored @ Stored::Unions { places, members } => {
+                    return Some((
+                        if is_member_null(places, members, at)? { &Stored::Null } else { stored },
+                        at,
+                    ));
+                }
                 stored => return Some((stored, at)),
             }
         }
@@ -207,6 +213,13 @@ impl Stored {
                 .or_else(|| runs::<Int64Type>(array))?,
         })
     }
+}
+
+/// A union has no other way to be NULL.
+#[cold]
+fn is_member_null(places: &[(usize, usize)], members: &[Values], at: usize) -> Option<bool> {
+    let &(member, at) = places.get(at)?;
+    Some(matches!(members.get(member)?.find(at)?, (Stored::Null, _)))
 }
 
 fn inner(array: &dyn Array) -> Option<Box<Values>> {

@@ -105,6 +105,24 @@ fn a_duckdb_file_is_compared_and_repaired_from_but_never_written() {
 }
 
 #[test]
+fn every_schema_of_a_duckdb_file_is_compared() {
+    let host = Host::new();
+    let same = "CREATE TABLE t (id int PRIMARY KEY);";
+    let with = |id: u8| {
+        format!(
+            "{same} CREATE SCHEMA s; CREATE TABLE s.u (id int PRIMARY KEY); INSERT INTO s.u VALUES ({id})"
+        )
+    };
+    for (file, sql) in [("one.db", with(1)), ("two.db", with(2)), ("flat.db", same.to_owned())] {
+        host.duckdb(file, &sql).wait().unwrap();
+    }
+    for [source, target] in [["one.db", "two.db"], ["one.db", "flat.db"], ["flat.db", "one.db"]] {
+        host.run(&["compare", source, target]).assert_exit(1).assert_mentions(&["s.u"]);
+    }
+    host.run(&["compare", &database(Engine::Postgres, &with(1)).url(), "one.db"]).assert_exit(0);
+}
+
+#[test]
 fn postgresqls_driver_reads_what_the_native_connector_reads() {
     let sql = format!(
         r#"CREATE EXTENSION hstore; CREATE TYPE mood AS ENUM ('low'); {ORDERS}

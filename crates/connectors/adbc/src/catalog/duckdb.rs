@@ -49,6 +49,11 @@ pub(super) fn schemas(session: &mut Session) -> Result<Vec<String>> {
     Ok(session.records(&sql)?.iter().map(|row| row.text(0).to_owned()).collect())
 }
 
+pub(crate) fn uses_other_schemas(session: &mut Session) -> Result<bool> {
+    let all = session.records(&relations())?;
+    Ok(all.iter().any(|row| Some(row.text(0)) != session.schema.as_deref()))
+}
+
 pub(super) fn tables(session: &mut Session, schema: &str) -> Result<Vec<TableEntry>> {
     let all = session.records(&relations())?;
     let own = all.iter().filter(|row| row.text(0) == schema);
@@ -145,7 +150,15 @@ fn exactly(column: Column, form: Option<&Form>) -> Column {
     while let Form::List(inner) = element {
         (element, text) = (inner, text + "[]");
     }
+    let is_within = |name: &str| is_nested_type(name, &column.declared);
     match (element, &column.kind) {
+        _ if is_within("GEOMETRY") => {
+            refused(column, "DuckDB's driver fails at a geometry within another type")
+        }
+        _ if is_within("UNION") => refused(
+            column,
+            "Arrow cannot tell a NULL union within another type from one whose member is NULL",
+        ),
         // On their way to Arrow, an interval of over 292 years overflows, and an infinity becomes a date.
         (Form::Plain(Meaning::Interval | Meaning::Timestamp(Unit::Nanos)), _) => {
             printed_by(column, &format!("CAST({{}} AS {text})"))
@@ -169,6 +182,14 @@ fn exactly(column: Column, form: Option<&Form>) -> Column {
         }
         _ => column,
     }
+}
+
+/// Whether `declared` has the type `name` as an element or a member.
+fn is_nested_type(name: &str, declared: &str) -> bool {
+    let all = tokens(declared, Syntax::Postgres);
+    // A space follows a member's name.
+    let is_type = |&at: &usize| all[at] == name && all.get(at + 1) != Some(&" ");
+    (0..all.len()).filter(is_type).any(|at| at > 0 || declared.ends_with(']'))
 }
 
 /// The type, with TINYINT in place of BOOLEAN, and so SMALLINT in place of TINYINT.

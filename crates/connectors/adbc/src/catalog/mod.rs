@@ -10,6 +10,7 @@ use rowproof_sql::Dialect;
 
 use super::dialect::Engine;
 use super::session::Session;
+pub(crate) use duckdb::uses_other_schemas;
 
 pub(crate) fn schemas(session: &mut Session) -> Result<Vec<String>> {
     match session.sql.engine {

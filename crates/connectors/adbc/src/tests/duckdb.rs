@@ -6,7 +6,7 @@ use adbc_core::{Connection as _, Database as _, Driver, Statement};
 use rowproof_conformance::engines::KeySyntax;
 use rowproof_conformance::samples::Sample;
 use rowproof_conformance::{Engine, Scratch, Suite, ids, open_through_agent};
-use rowproof_model::{Connection, ErrorKind, Output, Read, TableName, read_all};
+use rowproof_model::{Connection, ErrorKind, Output, Read, RowBuf, TableName, Value, read_all};
 use rowproof_sql::hex;
 
 use super::{DUCKDB, connect, duckdb_library};
@@ -141,17 +141,26 @@ fn name(schema: &str, table: &str) -> TableName {
 #[test]
 fn what_cannot_be_read_exactly_is_an_error_and_spares_the_other_columns() {
     let scratch = create(
-        "CREATE SCHEMA shop; CREATE TABLE shop.shop.t (id int, v variant, s struct(i interval), g geometry);
-         INSERT INTO shop.shop.t VALUES (1, 1, NULL, 'POINT Z (1 2 3)');
+        "CREATE SCHEMA shop; CREATE TABLE shop.shop.t (id int, v variant, s struct(i interval), g geometry,
+             gs geometry[], us union(n int)[], u union(n int), absent union(n int), named struct(GEOMETRY int));
+         INSERT INTO shop.shop.t VALUES (1, 1, NULL, 'POINT Z (1 2 3)', [], [], union_value(n := NULL::int), NULL, NULL);
          CREATE VIEW late AS SELECT CASE i WHEN 290000 THEN error('too late') ELSE i END FROM range(300000) r(i)",
     );
     let mut connection = connect(&scratch.url);
     let tables = connection.describe(&[name("shop", "t"), name("main", "late")]).unwrap();
     let [Ok(table), Ok(late)] = &tables[..] else { panic!("{tables:?}") };
     assert_eq!(read_all(&mut connection, &ids(table)).unwrap().len(), 1);
-    for (table, at, reason) in
-        [(table, 1, "VARIANT"), (table, 2, "interval"), (table, 3, "Z or M"), (late, 0, "too late")]
-    {
+    let nulls = read_all(&mut connection, &Read::new(table, Output::unordered(&[7, 8]))).unwrap();
+    assert_eq!(nulls, [RowBuf::from_iter([Value::Null, Value::Null])]);
+    for (table, at, reason) in [
+        (table, 1, "VARIANT"),
+        (table, 2, "interval"),
+        (table, 3, "Z or M"),
+        (table, 4, "a geometry within"),
+        (table, 5, "union within"),
+        (table, 6, "whose member is NULL"),
+        (late, 0, "too late"),
+    ] {
         let error = read_all(&mut connection, &Read::new(table, Output::unordered(&[at]))).unwrap_err();
         assert!(error.to_string().contains(reason) && error.kind() == ErrorKind::Other, "{error}");
     }
