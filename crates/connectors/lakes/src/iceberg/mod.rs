@@ -98,13 +98,25 @@ fn choose<'a>(metadata: &'a TableMetadata, choice: &Choice) -> Result<(Option<&'
             }
         },
         (None, Some(time)) => {
-            // The log says which was current, as a snapshot's own time does not after a rollback.
-            let then = metadata.history().iter().rfind(|entry| entry.timestamp_ms <= time.as_millisecond());
-            let then = then.and_then(|entry| metadata.snapshot_by_id(entry.snapshot_id));
-            then.ok_or_else(|| absent(format!("as of {time}")))?
+            current_at(metadata, time.as_millisecond()).ok_or_else(|| absent(format!("as of {time}")))?
         }
     };
     Ok((Some(chosen), chosen.schema(metadata).map_err(|error| damaged("its metadata", error))?))
+}
+
+/// The log says which was current, as a snapshot's own time does not after a rollback. `None` if it may have expired.
+fn current_at(metadata: &TableMetadata, millis: i64) -> Option<&SnapshotRef> {
+    let log = metadata.history();
+    let at = log.iter().rposition(|entry| entry.timestamp_ms <= millis)?;
+    let then = metadata.snapshot_by_id(log[at].snapshot_id)?;
+    // Some writers take an expired snapshot out of the log, and keep the entries before it.
+    let follows_gap = |next: &SnapshotRef| {
+        next.timestamp_ms() > then.timestamp_ms()
+            && next.sequence_number().abs_diff(then.sequence_number()) != 1
+            && next.parent_snapshot_id().and_then(|id| metadata.snapshot_by_id(id)).is_none()
+    };
+    let next = log.get(at + 1).and_then(|entry| metadata.snapshot_by_id(entry.snapshot_id));
+    (!next.is_some_and(follows_gap)).then_some(then)
 }
 
 /// The crate shows the kind of a reference only in its JSON.

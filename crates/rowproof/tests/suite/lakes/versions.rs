@@ -67,6 +67,18 @@ fn an_address_can_ask_for_an_earlier_version() {
 }
 
 #[test]
+fn a_time_whose_snapshot_has_expired_does_not_lead_to_an_earlier_one() {
+    let (rowproof, lake) = (Rowproof::new(), written("cases/iceberg_expired"));
+    let millis = fs::read_to_string(format!("{lake}/expired_millis")).unwrap().parse().unwrap();
+    let address = format!("{lake}?as-of={}", jiff::Timestamp::from_millisecond(millis).unwrap());
+    compare(&rowproof, &numbered(&rowproof, 0..1), &address, &[])
+        .assert_exit(2)
+        .assert_mentions(&["no snapshot as of"]);
+    compare(&rowproof, &numbered(&rowproof, 0..3), &format!("{lake}?as-of=2200-01-01T00:00:00Z"), &[])
+        .assert_exit(0);
+}
+
+#[test]
 fn a_copy_of_an_iceberg_folder_is_read_from_its_own_files() {
     let rowproof = Rowproof::new();
     let (original, copy) = (written("lakes/iceberg_types"), copy(&rowproof, "lakes/iceberg_types"));

@@ -236,6 +236,13 @@ def refused(out, catalog, sail):
     commit(made, file(made, DATA, {1: [1]}))
     commit(made, file(made, EQUALITIES, {1: [1]}, record_count=10_000_001))
 
+    made = table("expired")
+    for n in range(3):
+        made.append(numbered([n]))
+    _, middle, _ = made.snapshots()
+    made.maintenance.expire_snapshots().by_id(middle.snapshot_id).commit()
+    Path(made.location(), "expired_millis").write_text(str(middle.timestamp_ms))
+
     made = table("raced")
     made.append(numbered([1]))
     shutil.copy(made.metadata_location, f"{made.location()}/metadata/00001-{uuid.uuid4()}.metadata.json")
