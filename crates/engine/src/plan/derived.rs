@@ -148,7 +148,7 @@ fn mentioned(context: &Context, side: Side, query: &str) -> Result<BTreeSet<Stri
 }
 
 /// As whole words, and not as the second part of another name.
-fn mentions(text: &str, name: &str) -> bool {
+pub(super) fn mentions(text: &str, name: &str) -> bool {
     let is_letter = |c: char| c.is_alphanumeric() || "_$".contains(c);
     text.match_indices(&name.to_lowercase()).any(|(at, found)| {
         !text[..at].ends_with(|c| is_letter(c) || c == '.')

@@ -3,6 +3,7 @@
 use rowproof_model::{Advice, Column, Result, Side, Sides, Table, Type};
 
 use super::columns::find;
+use super::file_filters;
 use crate::{Context, Scope};
 
 /// Returns the tables with each file's columns typed.
@@ -44,12 +45,12 @@ pub(super) fn infer_types(
     let advice = Advice {
         settings: scope.csv[side].clone(),
         partners,
-        ignored: scope.exclude.clone(),
+        ignored: file_filters::ignored(scope, side),
         has_key: !scope.key.is_empty(),
         named: scope.key.iter().chain(&scope.columns).chain(&scope.exclude).chain(renamed).cloned().collect(),
         redact,
         planned_versions: context.planned_versions(side),
-        shares_filter: scope.filters.source.iter().any(|filter| scope.filters.target.contains(filter)),
+        shares_filter: file_filters::shared(scope).next().is_some(),
         faces_database: other.is_some_and(|other| !other.is_file),
     };
     let advised = context.connect(side)?.advise(&table.name, &advice)?.unwrap_or_else(|| table.clone());

@@ -9,6 +9,7 @@ mod database;
 mod derived;
 mod digest;
 mod family;
+mod file_filters;
 mod file_types;
 #[cfg(test)]
 mod fuzz;

@@ -218,6 +218,8 @@ impl Planner<'_> {
     pub(super) fn draft(&self, context: &Context, subject: Subject, tables: Sides<Table>) -> Result<Draft> {
         let mut draft = Draft { plan: self.blank(subject, tables), problems: Vec::new() };
         self.check_access(context, &mut draft)?;
+        let refusal = super::file_filters::refusal(&self.scope, &draft.plan.tables);
+        draft.problems.extend(refusal.map(|error| error.context(draft.plan.name(Side::Source))));
         self.plan_picking(context, &mut draft)?;
         let mut copies = Vec::new();
         let mode = self.request.strategy.mode;

@@ -60,3 +60,52 @@ fn a_repair_keeps_to_the_filter_and_stops_where_a_collation_would_mislead_it() {
     run("repair", &table.url(), &["--where", "region = 2 AND day IS NOT NULL", "--apply"]).assert_exit(0);
     assert_eq!(table.select("SELECT price FROM t ORDER BY id"), ["0.00", "0.00", "0.00", "-5.00"]);
 }
+
+/// Runs `verb` from one CSV file to `target`.
+fn run_on(rows: &str, verb: &str, target: &str, arguments: &[&str]) -> Outcome {
+    let rowproof = Rowproof::new();
+    let file = rowproof.home().join("t.csv");
+    fs::create_dir_all(rowproof.home()).unwrap();
+    fs::write(&file, rows).unwrap();
+    rowproof.run(&[&[verb, file.to_str().unwrap(), target], arguments].concat())
+}
+
+#[test]
+fn a_column_that_only_the_filter_reads_is_read_with_the_usual_care() {
+    let table = database(
+        Engine::Postgres,
+        "CREATE TABLE t (id integer PRIMARY KEY, n integer); INSERT INTO t VALUES (1, 1234), (2, NULL)",
+    );
+    let url = table.url();
+    for (rows, flags) in [
+        ("id,n\n1,1234\n2,NULL\n", ["--where", "n IS NULL", "--exclude", "n"]),
+        ("id,n,gone\n1,1234,NULL\n2,,NULL\n", ["--source-where", "gone IS NULL", "--exclude", "gone"]),
+    ] {
+        let refused = run_on(rows, "repair", &url, &[&flags[..], &["--apply"]].concat());
+        refused.assert_exit(2).assert_mentions(&["may be NULL or text"]);
+        run_on(rows, "compare", &url, &[&flags[..], &["--csv", "null=NULL"]].concat()).assert_exit(0);
+    }
+    let flags = ["--where", "n > 1000", "--exclude", "n", "--csv", "decimal=comma"];
+    run_on("id;n\n1;1.234\n2;\n", "compare", &url, &flags).assert_exit(0);
+    assert_eq!(table.select("SELECT count(*) FROM t"), ["2"]);
+}
+
+#[test]
+fn one_filter_is_refused_on_a_time_that_the_sides_spell_differently() {
+    let table = database(
+        Engine::MariaDb,
+        "CREATE TABLE t (id integer PRIMARY KEY, n bigint, at timestamp NULL);
+        INSERT INTO t VALUES (1, 1704067200, FROM_UNIXTIME(1704067200))",
+    );
+    let (url, rules) = (table.url(), ["--epoch", "n=s", "--time-zone", "Europe/Berlin"]);
+    let rows = "id,n,at\n1,2024-01-01T00:00:00Z,2024-01-01 01:00:00\n";
+    let compare = |flags: &[&str]| run_on(rows, "compare", &url, &[&rules[..], flags].concat());
+    for (filter, flag) in [("n >= '2025-01-01'", "--epoch"), ("`AT` > '2024-01-01'", "--time-zone")] {
+        for mode in [&[][..], &["--mode", "count"]] {
+            let refused = compare(&[&["--where", filter][..], mode].concat());
+            refused.assert_exit(2).assert_mentions(&[flag, "--target-where"]);
+        }
+    }
+    compare(&["--where", "id = 1 AND n IS NOT NULL"]).assert_exit(0);
+    compare(&["--source-where", "n >= '2024-01-01'", "--target-where", "n >= 1704067200"]).assert_exit(0);
+}

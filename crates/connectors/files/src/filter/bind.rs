@@ -4,7 +4,9 @@ use rowproof_model::{Advice, Column, Error, Number, Order, Result, RowBuf, Type,
 
 use super::condition::{Condition, Operator, Tested, first};
 use super::domain::{Domain, order};
+use crate::csv::columns::style_of;
 use crate::csv::moments::iso_moment;
+use crate::csv::settings::Settings;
 
 const APART: &str = "give each side a filter of its own, with --source-where and --target-where";
 
@@ -47,7 +49,7 @@ impl<'a> Binder<'a> {
 
     pub fn is_null(&mut self, operand: &Operand) -> Condition {
         match operand.term {
-            Term::Column(at) => Condition::IsNull(self.tested(at, Domain::Text).position),
+            Term::Column(at) => Condition::IsNull(self.tested(at, Domain::Text)),
             ref constant => Condition::Constant(Some(matches!(constant, Term::Null))),
         }
     }
@@ -261,7 +263,22 @@ impl<'a> Binder<'a> {
             self.tested.push(at);
             self.tested.len() - 1
         });
-        Tested { position, name: self.columns[at].name.clone(), domain }
+        Tested {
+            position,
+            name: self.columns[at].name.clone(),
+            domain,
+            may_spell_null: self.may_spell_null(at),
+        }
+    }
+
+    /// Whether nothing has settled what a word such as `NULL` is in a column of fields. A typed partner does, and it
+    /// does not matter where another such file has the same filter.
+    fn may_spell_null(&self, at: usize) -> bool {
+        let (column, Advice { partners, shares_filter, settings, .. }) = (&self.columns[at], self.advice);
+        let partner = position(partners, &column.name).map(|at| &partners[at]);
+        style_of(column).is_some_and(|style| !style.is_named)
+            && partner.is_none_or(|partner| !shares_filter && style_of(partner).is_some())
+            && Settings::parse(settings).is_ok_and(|settings| settings.nulls.is_none())
     }
 }
 

@@ -5,6 +5,7 @@ use std::cmp::Ordering;
 use rowproof_model::{Error, Result, Row, RowBuf, Value};
 
 use super::domain::{Domain, is_alike, order};
+use crate::csv::cells::{is_marker, null_or_text};
 use crate::file::Extent;
 
 pub(super) enum Condition {
@@ -12,7 +13,7 @@ pub(super) enum Condition {
     All(Vec<Condition>),
     Not(Box<Condition>),
     IsTrue(Box<Condition>),
-    IsNull(usize),
+    IsNull(Tested),
     /// The column against some values, which are ascending. Only equality has more than one.
     Against(Tested, Operator, Vec<RowBuf>),
     Columns(Tested, Operator, Tested),
@@ -23,6 +24,8 @@ pub(super) struct Tested {
     pub position: usize,
     pub name: String,
     pub domain: Domain,
+    /// Whether text such as `NULL` or `N/A` may stand for NULL in it.
+    pub may_spell_null: bool,
 }
 
 /// Whether it holds where the left value is less than the right, equal to it, and greater.
@@ -100,7 +103,6 @@ impl Condition {
     }
 
     pub fn truth(&self, row: Row<'_>) -> Result<Option<bool>> {
-        let value = |position: usize| row.get(position).filter(|value| !value.is_null());
         Ok(match self {
             Condition::Constant(truth) => *truth,
             Condition::All(conditions) => {
@@ -117,12 +119,12 @@ impl Condition {
             }
             Condition::Not(inner) => inner.truth(row)?.map(|truth| !truth),
             Condition::IsTrue(inner) => Some(inner.truth(row)? == Some(true)),
-            Condition::IsNull(position) => Some(value(*position).is_none()),
+            Condition::IsNull(column) => Some(column.value(row)?.is_none()),
             Condition::Against(column, operator, others) => {
-                value(column.position).map(|value| column.against(value, *operator, others)).transpose()?
+                column.value(row)?.map(|value| column.against(value, *operator, others)).transpose()?
             }
             Condition::Columns(left, operator, right) => {
-                let Some((one, other)) = value(left.position).zip(value(right.position)) else {
+                let Some((one, other)) = left.value(row)?.zip(right.value(row)?) else {
                     return Ok(None);
                 };
                 let other = RowBuf::from_iter([right.read(other, &mut String::new())?]);
@@ -155,7 +157,7 @@ impl Condition {
                     ..inner
                 }
             }
-            Condition::IsNull(position) => extent(*position).map_or(Outcomes::ANY, |extent| Outcomes {
+            Condition::IsNull(column) => extent(column.position).map_or(Outcomes::ANY, |extent| Outcomes {
                 may_be_true: extent.has_nulls,
                 may_be_false: extent.has_values,
                 may_be_unknown: false,
@@ -180,6 +182,16 @@ pub(super) fn first(row: &RowBuf) -> Value<'_> {
 }
 
 impl Tested {
+    /// `None` for NULL.
+    fn value<'a>(&self, row: Row<'a>) -> Result<Option<Value<'a>>> {
+        match row.get(self.position) {
+            Some(Value::Text(word @ [_, ..])) if self.may_spell_null && is_marker(word) => {
+                Err(null_or_text(word).context(format!("in the filter's `{}`", self.name)))
+            }
+            value => Ok(value.filter(|value| !value.is_null())),
+        }
+    }
+
     fn read<'a>(&self, value: Value<'a>, spare: &'a mut String) -> Result<Value<'a>> {
         self.domain.read(value, spare).ok_or_else(|| {
             let fault = format!("which the filter cannot read as {}", self.domain.name());
