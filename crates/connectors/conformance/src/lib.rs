@@ -18,7 +18,9 @@ use std::sync::Arc;
 
 use rowproof_agent::{Agent, Peer, Registry, with_launch};
 use rowproof_entry::Connector;
-use rowproof_model::{Connection, Database, Output, Read, RowBuf, Table, TableName, read_all};
+use rowproof_model::{
+    Advice, Column, Connection, Database, Output, Read, RowBuf, Table, TableName, Type, read_all,
+};
 
 pub use engines::{Engine, Scratch};
 
@@ -134,7 +136,15 @@ impl Subject {
 
     pub fn table(&mut self, name: &str) -> Table {
         let name = self.name(name);
-        self.connection.describe(&[name]).unwrap().remove(0).unwrap()
+        let table = self.connection.describe(std::slice::from_ref(&name)).unwrap().remove(0).unwrap();
+        if !table.is_file {
+            return table;
+        }
+        // A file of text takes its types from the other side, which here is `hundred`.
+        let integer =
+            |name: &str| Column { name: name.to_owned(), kind: Type::signed(32), ..Column::default() };
+        let advice = Advice { partners: ["id", "tens", "units"].map(integer).into(), ..Advice::default() };
+        self.connection.advise(&name, &advice).unwrap().unwrap_or(table)
     }
 
     #[track_caller]
@@ -143,10 +153,14 @@ impl Subject {
         read_all(&mut *self.connection, read).unwrap_or_else(|error| panic!("{error}\n{query:.2000}"))
     }
 
-    /// The first value of each row.
+    /// The first value of each row. A file cannot sort, so its are sorted here.
     #[track_caller]
     pub fn numbers(&mut self, read: &Read<'_>) -> Vec<i128> {
-        self.read(read).iter().map(|row| number(row, 0)).collect()
+        let mut numbers = Vec::from_iter(self.read(read).iter().map(|row| number(row, 0)));
+        if read.table.is_file {
+            numbers.sort_unstable();
+        }
+        numbers
     }
 }
 
@@ -158,9 +172,12 @@ pub fn hundred(engine: Engine) -> String {
     format!("CREATE TABLE t ({columns}); INSERT INTO t VALUES {};", rows.join(between))
 }
 
-/// The first column, in its order.
+/// The first column, in its order unless the table is in files.
 pub fn ids(table: &Table) -> Read<'_> {
-    Read::new(table, Output::Rows { columns: &[0], order: &[0], window: None })
+    Read::new(
+        table,
+        Output::Rows { columns: &[0], order: if table.is_file { &[] } else { &[0] }, window: None },
+    )
 }
 
 pub fn number(row: &RowBuf, position: usize) -> i128 {

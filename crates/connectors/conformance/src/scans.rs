@@ -20,6 +20,9 @@ pub fn a_fill_appends_at_least_one_row_and_then_stops_when_the_batch_is_full(sui
                 );
                 found.extend(batch.rows().skip(1).map(|row| number(&row.to_buf(), 0)));
             }
+            if table.is_file {
+                found.sort_unstable();
+            }
             assert_eq!(found, Vec::from_iter(0..100));
         }
     });

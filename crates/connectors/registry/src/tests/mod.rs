@@ -2,5 +2,6 @@
 
 mod addresses;
 mod digests;
+mod files;
 mod hashing;
 mod structure;

@@ -11,7 +11,7 @@ const FOREIGN: &[(&str, &str)] = &[
     ("aws", "--profile"),
     (
         "cargo",
-        "--example --features --git --locked --no-default-features --nocapture --open --path --release",
+        "--all-features --example --features --git --locked --no-default-features --nocapture --open --path --release",
     ),
     (
         "cargo xtask",
