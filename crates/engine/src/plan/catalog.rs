@@ -208,18 +208,32 @@ impl<'a> Catalog<'a> {
         };
         let pair = |entries: Sides<Option<&TableEntry>>| {
             let names = entries.map(|entry| Some(entry?.name.clone()));
-            let lacking = names.source.as_ref().filter(|_| names.target.is_none()).zip(schema);
-            let to_create = lacking
-                .map(|(source, schema)| TableName { schema: schema.clone(), name: new_name(&source.name) });
+            let expected =
+                || Some(TableName { schema: schema?.clone(), name: new_name(&names.source.as_ref()?.name) });
+            let to_create = names.target.is_none().then(expected).flatten();
             let likeness = names.source.as_ref().zip(names.target.as_ref()).and_then(|(source, target)| {
                 let names = Sides { source: source.name.as_str(), target: target.name.as_str() };
                 likeness_note(Sides::from_fn(|side| stem(globs, side, names[side])), names.target)
             });
-            Pair { to_create, likeness, ..Pair::of(names) }
+            let instead_of = likeness.as_ref().and_then(|_| expected());
+            Pair { to_create, likeness, instead_of, ..Pair::of(names) }
         };
+        // A glob takes no view or partition, but one with a like name may be what the other side's table copies.
+        let mut rivals = HashSet::new();
+        for side in Side::BOTH {
+            let others = listed[side].iter().filter(|entry| entry.kind != TableKind::Table);
+            let matched = others.map(|entry| entry.name.name.as_str()).filter(|it| globs[side].matches(it));
+            rivals.extend(matched.map(|name| names::without_separators(stem(globs, side, name))));
+        }
         let partners = |stems: Sides<&[&str]>| {
             let is_whole = globs.source == globs.target;
             let mut partners = names::pair_loosely(stems, limits.map(|it| it.filter(|_| is_whole)));
+            for (&source, partner) in stems.source.iter().zip(&mut partners) {
+                partner.take_if(|at| {
+                    names::differ_in_separators(Sides { source, target: stems.target[*at] })
+                        && rivals.contains(&names::without_separators(source))
+                });
+            }
             if let Some(limit) = limits.target.filter(|_| !is_whole) {
                 // A prefix may make a name too long for the target.
                 let cut = |stem: &str| limit.cut(&globs.target.around(stem)).to_lowercase();

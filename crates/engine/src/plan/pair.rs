@@ -22,6 +22,8 @@ pub(super) struct Pair {
     pub note: Option<String>,
     /// A note for the report, if its names pair only without their separators.
     pub likeness: Option<String>,
+    /// Set if a glob paired it only by that likeness: the name that the target's table would have otherwise.
+    pub instead_of: Option<TableName>,
     pub children: Sides<Children>,
 }
 

@@ -81,6 +81,33 @@ impl Selection {
         excluded
     }
 
+    /// Likeness is a guess, which gives way to what the user said: that one of the two tables has another partner, or
+    /// that the target's is excluded.
+    fn part_overruled(&self, pairs: Vec<Pair>) -> Vec<Pair> {
+        let certain = pairs.iter().filter(|pair| pair.instead_of.is_none()).filter_map(Pair::both);
+        let taken: HashSet<_> =
+            certain.flat_map(|names| Side::BOTH.map(|side| (side, names[side].clone()))).collect();
+        let mut kept = Vec::with_capacity(pairs.len());
+        for pair in pairs {
+            if pair.instead_of.is_none() {
+                kept.push(pair);
+                continue;
+            }
+            let target = [Pair::of(Sides { source: None, target: pair.names.target.clone() })];
+            let is_taken =
+                |side: Side| pair.names[side].clone().is_some_and(|name| taken.contains(&(side, name)));
+            let is_excluded = self.excluded.iter().any(|it| matching(&target, &it.source) == [true]);
+            if is_excluded || Side::BOTH.into_iter().any(is_taken) {
+                let source = Pair::of(Sides { source: pair.names.source, target: None });
+                kept.push(Pair { to_create: pair.instead_of, problem: pair.problem, ..source });
+                kept.extend(target);
+            } else {
+                kept.push(pair);
+            }
+        }
+        kept
+    }
+
     pub(super) fn resolve(
         &self,
         context: &Context,
@@ -92,13 +119,18 @@ impl Selection {
         let (mut pairs, mut errors, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
         for selector in &self.included {
             match catalog.select(selector)? {
-                Ok(found) => pairs.extend(found.into_iter().filter(|pair| seen.insert(pair.names_to_be()))),
+                Ok(found) => {
+                    // A guess must not take the place of the same pair that the user named.
+                    let is_new = |pair: &Pair| seen.insert((pair.names_to_be(), pair.instead_of.is_some()));
+                    pairs.extend(found.into_iter().filter(is_new));
+                }
                 Err(problem) => errors.push(problem),
             }
         }
         errors.splice(..0, std::mem::take(&mut catalog.listing_problems));
         // Per-table entries are looked up in the same way, and select nothing.
         let whole_schemas = std::mem::take(&mut catalog.whole_schemas);
+        let mut pairs = self.part_overruled(pairs);
         catalog.drop_partitions(&mut pairs);
         // With `'*' a=b`, neither `a` nor `b` is also listed as a table on one side only.
         let both = pairs.iter().filter_map(Pair::both);

@@ -56,3 +56,20 @@ fn tables_pair_without_their_separators_and_under_a_prefix_or_a_suffix() {
     assert_eq!(channel.target.select("SELECT id FROM raw_order_lines"), ["1"]);
     channel.run("compare", &["*=raw_*"]).assert_exit(0);
 }
+
+#[test]
+fn a_like_name_gives_way_to_an_exclusion_a_named_partner_and_a_view() {
+    let source = "CREATE TABLE order_items (id int PRIMARY KEY); INSERT INTO order_items VALUES (1);";
+    let target = "CREATE TABLE orderitems (id int PRIMARY KEY); INSERT INTO orderitems VALUES (7);
+        CREATE TABLE other (id int PRIMARY KEY);";
+    for (view, line, written) in [
+        ("", &["--exclude-table", "orderitems"][..], "order_items"),
+        ("", &["*", "order_items=other"][..], "other"),
+        ("CREATE VIEW orderitems AS SELECT 7 AS id", &[][..], "order_items"),
+    ] {
+        let channel = Channel::new((Engine::Sqlite, Engine::Sqlite), &format!("{source}{view}"), target, "");
+        channel.run("refresh", &[line, &["--create", "--apply"]].concat());
+        assert_eq!(channel.target.select("SELECT id FROM orderitems"), ["7"], "{line:?}");
+        assert_eq!(channel.target.select(&format!("SELECT id FROM {written}")), ["1"], "{line:?}");
+    }
+}
