@@ -38,6 +38,9 @@ pub(crate) struct Picker<'a> {
 #[derive(Clone, Default)]
 pub(crate) struct Newest {
     version: RowBuf,
+    /// Whether the key is nothing but NULL, and whether its rows have more than one version.
+    is_keyless: bool,
+    has_older: bool,
     /// The rest is about the rows that have that version. The live ones are unequal.
     live: Vec<RowBuf>,
     deleted: Option<RowBuf>,
@@ -47,6 +50,11 @@ pub(crate) struct Newest {
 
 impl Newest {
     fn clear(&mut self) {
+        (self.is_keyless, self.has_older) = (false, false);
+        self.drop_version();
+    }
+
+    fn drop_version(&mut self) {
         self.version.clear();
         self.live.clear();
         (self.deleted, self.whole_rows, self.bare_versions) = (None, 0, 0);
@@ -90,11 +98,20 @@ impl<'a> Picker<'a> {
             return Ok(());
         }
         let is_first = newest.whole_rows == 0 && newest.bare_versions == 0;
-        match if is_first { Ordering::Greater } else { self.compare(version, newest.version.as_row())? } {
+        let order =
+            if is_first { Ordering::Greater } else { self.compare(version, newest.version.as_row())? };
+        newest.has_older |= !is_first && order.is_ne();
+        newest.is_keyless |=
+            !is_bare && values.values().take(self.plan.subject.key_len).all(|it| it.is_null());
+        if newest.is_keyless && newest.has_older {
+            return Err(Error::new("several rows have NULL for a key, and may not be versions of one row")
+                .with_help("leave them out with --where, or give another --key"));
+        }
+        match order {
             Ordering::Less => return Ok(()),
             Ordering::Equal => {}
             Ordering::Greater => {
-                newest.clear();
+                newest.drop_version();
                 newest.version.push_row(version);
             }
         }

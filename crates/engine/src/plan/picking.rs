@@ -155,11 +155,40 @@ impl Planner<'_> {
             }
             let name = |&at: &usize| format!("`{}`", plan.tables[side].columns[at].name);
             let names = Vec::from_iter(plan.picking[side].versions.iter().map(name)).join(", then ");
-            problems.extend(self.unfit_key(plan, side).map(|error| error.context(plan.name(side)).on(side)));
+            let unfit = self.unfit_key(plan, side).or_else(|| self.disputed_key(plan, side));
+            problems.extend(unfit.map(|error| error.context(plan.name(side)).on(side)));
             plan.notes.push(format!(
                 "of each key's {side} rows only the newest counts, by {names}; a tie shows as a repeated key"
             ));
         }
+    }
+
+    /// What is left of a key without its version need not identify a row: in a log with the key (tenant, number), all of
+    /// a tenant's rows would pass for versions of one. So the other side's keys must not speak against it.
+    fn disputed_key(&self, plan: &TablePlan, side: Side) -> Option<Error> {
+        let (scope, other) = (self.scope.given, side.other());
+        let is_in_key = |side: Side, at: usize| {
+            let columns = &plan.tables[side].columns;
+            plan.key_columns(side).iter().any(|&part| columns[part].name == columns[at].name)
+        };
+        let keys = |side: Side| plan.tables[side].indexes.iter().filter(|it| it.unique || it.primary);
+        if !scope.key.is_empty() || keys(side).any(|it| it.columns.iter().all(|&at| is_in_key(side, at))) {
+            return None;
+        }
+        let name = |at: usize| plan.tables[other].columns[at].name.as_str();
+        let own = [bookkeeping(scope, &plan.tables, other), plan.picking[other].versions.clone()].concat();
+        let shared = keys(other)
+            .map(|index| Vec::from_iter(index.columns.iter().copied().filter(|at| !own.contains(at))))
+            .filter(|key| !key.is_empty())
+            .filter(|key| key.iter().all(|&at| has_partner(scope, &plan.tables, other, name(at))));
+        let further = shared.map(|key| key.into_iter().find(|&at| !is_in_key(other, at)));
+        let name = name(*further.collect::<Option<Vec<_>>>()?.first()?);
+        Some(
+            Error::new(format!(
+                "its key lacks the {other}'s `{name}`, so rows with one key may not be versions of one row"
+            ))
+            .with_help("name the columns that identify a row, with --key"),
+        )
     }
 
     fn unfit_key(&self, plan: &TablePlan, side: Side) -> Option<Error> {

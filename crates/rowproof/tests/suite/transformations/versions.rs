@@ -220,3 +220,22 @@ fn small_tables_that_could_be_read_together_are_picked_too() {
     let of_u = super::DRIFTED.map(|difference| difference.replace(" t ", " u "));
     channel.assert_differences(&Vec::from_iter(of_u.iter().map(String::as_str).chain(super::DRIFTED)));
 }
+
+#[test]
+fn a_repair_deletes_no_row_that_only_seems_an_older_version() {
+    let source = "CREATE TABLE t (tenant int, seq int, id int, PRIMARY KEY (tenant, seq));
+        INSERT INTO t VALUES (1,1,1), (1,2,2), (1,3,2);
+        CREATE TABLE u (id int, v int, seq int); INSERT INTO u VALUES (1,1,1), (NULL,2,1), (NULL,3,2);";
+    let target =
+        "CREATE TABLE t (tenant int, id int, PRIMARY KEY (tenant, id)); INSERT INTO t VALUES (1,1), (1,2);
+        CREATE TABLE u (id int, v int); INSERT INTO u VALUES (1,1), (NULL,2), (NULL,3);";
+    let channel = Channel::new((Engine::Sqlite, Engine::Sqlite), source, target, "--source-latest seq");
+    channel.run("repair", &["t", "--apply"]).assert_exit(2).assert_mentions(&["lacks the target's `id`"]);
+    channel.run("compare", &["t", "--key", "tenant,id"]).assert_exit(0);
+    channel
+        .run("repair", &["u", "--key", "id", "--apply"])
+        .assert_exit(2)
+        .assert_mentions(&["NULL for a key"]);
+    channel.run("compare", &["u", "--key", "id", "--where", "id IS NOT NULL"]).assert_exit(0);
+    assert_eq!(channel.target.select("SELECT count(*) FROM u"), ["3"]);
+}
