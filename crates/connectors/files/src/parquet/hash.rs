@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use arrow_array::{Array, Int32Array};
 use rowproof_arrow::{Spare, Values};
-use rowproof_model::{Result, Value, ValueHasher};
+use rowproof_model::{Result, RowHasher, Value, ValueHasher};
 
 use super::column::{Decoder, Group};
 use super::dictionary::Indexes;
@@ -13,6 +13,21 @@ use super::schema::FileColumn;
 
 /// One of a column's hashers, and which of the lists of sums it adds to.
 pub(super) type Use<'a> = (&'a ValueHasher, usize);
+
+/// For each of some hashers, a sum for each of some rows.
+pub(super) struct Sums<'a, 'b> {
+    pub lists: &'a mut [(&'b RowHasher, &'b mut Vec<u64>)],
+    pub rows: usize,
+}
+
+impl Sums<'_, '_> {
+    /// A list takes its memory only now, when it can have that of a page which has just been decompressed.
+    pub(super) fn list(&mut self, at: usize) -> &mut [u64] {
+        let (hasher, sums) = &mut self.lists[at];
+        sums.resize(self.rows, hasher.start());
+        sums
+    }
+}
 
 pub(super) struct ColumnHasher {
     /// Those of the row group that are still to come.
@@ -45,15 +60,15 @@ impl ColumnHasher {
         Ok(ColumnHasher { rows, step, source })
     }
 
-    /// Adds the hashes of the next rows to `lists`, which hold a whole number of steps unless they end the rows.
+    /// Adds the hashes of the next rows to `sums`, which hold a whole number of steps unless they end the rows.
     pub(super) fn add(
         &mut self,
         (group, column): (&Group<'_>, &FileColumn),
         uses: &[Use<'_>],
         spare: &mut Spare,
-        lists: &mut [&mut [u64]],
+        sums: &mut Sums<'_, '_>,
     ) -> Result<()> {
-        let (mut start, end) = (0, lists.first().map_or(0, |sums| sums.len()));
+        let (mut start, end) = (0, sums.rows);
         while start < end {
             let part = start..end.min(start + self.step);
             match &mut self.source {
@@ -64,15 +79,19 @@ impl ColumnHasher {
                         continue;
                     };
                     for (&(_, list), table) in uses.iter().zip(tables.iter()) {
-                        look_up(&indexes, table, &mut lists[list][part.clone()])
+                        look_up(&indexes, table, &mut sums.list(list)[part.clone()])
                             .ok_or_else(|| misfit(column))?;
                     }
                 }
                 Source::Values(decoder) => {
                     let values = decoder.decode(part.len())?;
                     for &(hasher, list) in uses {
-                        let hashed =
-                            column.conversion.hash(&values, hasher, spare, &mut lists[list][part.clone()]);
+                        let hashed = column.conversion.hash(
+                            &values,
+                            hasher,
+                            spare,
+                            &mut sums.list(list)[part.clone()],
+                        );
                         hashed.ok_or_else(|| misfit(column))?;
                     }
                 }

@@ -1,5 +1,6 @@
 //! Turning row groups into rows, or a column at a time into hashes.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -12,7 +13,7 @@ use rowproof_objects::Reader;
 use super::column::{Decoder, Group, Wanted};
 use super::deleted::Deleted;
 use super::guard::{broken, guarded};
-use super::hash::ColumnHasher;
+use super::hash::{ColumnHasher, Sums};
 use super::pieces::Piece;
 use super::schema::FileColumn;
 
@@ -159,18 +160,23 @@ impl<'a> ParquetScan<'a> {
 
 impl Pass<'_> {
     /// Gives each hasher's empty list the hashes of the next rows. It decodes only the columns that they need.
-    fn hash(
+    fn hash<'a>(
         &mut self,
         columns: &[&FileColumn],
         spare: &mut Spare,
-        lists: &mut [(&RowHasher, &mut Vec<u64>)],
+        lists: &mut [(&'a RowHasher, &'a mut Vec<u64>)],
     ) -> Result<()> {
         let window = (self.group.step * STEPS_HASHED).min(MOST_HASHED);
         let rows = self.rows.len().min(window);
-        lists.iter_mut().for_each(|(hasher, sums)| sums.resize(rows, hasher.start()));
-        let (hashers, mut sums): (Vec<&RowHasher>, Vec<&mut [u64]>) =
-            lists.iter_mut().map(|(hasher, sums)| (*hasher, sums.as_mut_slice())).unzip();
-        for (position, (&column, slot)) in columns.iter().zip(&mut self.hashers).enumerate() {
+        let hashers = Vec::from_iter(lists.iter().map(|(hasher, _)| *hasher));
+        let mut sums = Sums { lists, rows };
+        // The largest pages come first, while the fewest lists are in memory beside them.
+        let mut in_order = Vec::from_iter(columns.iter().zip(&mut self.hashers).enumerate());
+        in_order.sort_by_key(|(_, (column, _))| {
+            let chunks = self.group.chunks(column).unwrap_or_default();
+            Reverse(chunks.iter().map(|chunk| chunk.uncompressed_size()).max())
+        });
+        for (position, (&column, slot)) in in_order {
             let uses = hashers.iter().enumerate();
             let uses =
                 uses.flat_map(|(list, all)| all.of_column(position).iter().map(move |one| (one, list)));
@@ -184,8 +190,8 @@ impl Pass<'_> {
             hasher.add((&self.group, column), &uses, spare, &mut sums)?;
             *slot = Some(hasher).filter(|_| rows < self.rows.len());
         }
-        for (hasher, sums) in hashers.iter().zip(sums) {
-            sums.iter_mut().for_each(|sum| *sum = hasher.finish(*sum));
+        for (list, hasher) in hashers.iter().enumerate() {
+            sums.list(list).iter_mut().for_each(|sum| *sum = hasher.finish(*sum));
         }
         self.rows.start += rows;
         Ok(())
@@ -245,7 +251,8 @@ impl Scan for ParquetScan<'_> {
     }
 
     fn fill_hashes(&mut self, Hashers { row, key }: &Hashers, hashes: &mut Hashes) -> Result<Fill> {
-        hashes.clear();
+        // They give up their memory, which the next pages can use.
+        (hashes.rows, hashes.keys) = Default::default();
         guarded(|| {
             self.find_rows()?;
             let Some(pass) = &mut self.pass else { return Ok(Fill::End) };
