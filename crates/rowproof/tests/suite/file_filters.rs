@@ -87,6 +87,9 @@ fn a_column_that_only_the_filter_reads_is_read_with_the_usual_care() {
     }
     let flags = ["--where", "n > 1000", "--exclude", "n", "--csv", "decimal=comma"];
     run_on("id;n\n1;1.234\n2;\n", "compare", &url, &flags).assert_exit(0);
+    let flags = ["--source-where", "m > 1000", "--exclude", "m", "--csv", "decimal=comma"];
+    let refused = run_on("id;n;m\n1;1234;2.000\n", "compare", &url, &flags);
+    refused.assert_exit(2).assert_mentions(&["cannot read as a number"]);
     assert_eq!(table.select("SELECT count(*) FROM t"), ["2"]);
 }
 

@@ -6,6 +6,7 @@ use super::condition::{Condition, Operator, Tested, first};
 use super::domain::{Domain, order};
 use crate::csv::columns::style_of;
 use crate::csv::moments::iso_moment;
+use crate::csv::numbers::Decimal;
 use crate::csv::settings::Settings;
 
 const APART: &str = "give each side a filter of its own, with --source-where and --target-where";
@@ -267,6 +268,8 @@ impl<'a> Binder<'a> {
             position,
             name: self.columns[at].name.clone(),
             domain,
+            has_decimal_comma: style_of(&self.columns[at])
+                .is_some_and(|style| style.decimal == Some(Decimal::Comma)),
             may_spell_null: self.may_spell_null(at),
         }
     }

@@ -26,6 +26,8 @@ pub(super) struct Tested {
     pub domain: Domain,
     /// Whether text such as `NULL` or `N/A` may stand for NULL in it.
     pub may_spell_null: bool,
+    /// If so, a point in its text marks thousands.
+    pub has_decimal_comma: bool,
 }
 
 /// Whether it holds where the left value is less than the right, equal to it, and greater.
@@ -193,7 +195,10 @@ impl Tested {
     }
 
     fn read<'a>(&self, value: Value<'a>, spare: &'a mut String) -> Result<Value<'a>> {
-        self.domain.read(value, spare).ok_or_else(|| {
+        let is_grouped = self.has_decimal_comma
+            && self.domain.is_number()
+            && matches!(value, Value::Text(text) if text.contains(&b'.'));
+        self.domain.read(value, spare).filter(|_| !is_grouped).ok_or_else(|| {
             let fault = format!("which the filter cannot read as {}", self.domain.name());
             Error::new(format!("`{}` holds `{value}`, {fault}", self.name))
                 .quoting(format!("`{}` holds a value {fault}", self.name))

@@ -33,7 +33,7 @@ struct Log {
 /// `None` if the version has the print that is `known`.
 pub(crate) fn read(root: &Location, choice: &Choice, known: Option<&str>) -> Result<Option<Snapshot>> {
     let (log, choice, known) = (Arc::new(Log::of(root)?), choice.clone(), known.map(str::to_owned));
-    apart(move || {
+    let read = apart(move || {
         let found = log.find(&choice)?;
         let table_id = found.table_configuration().metadata().id().to_owned();
         let print = format!("{table_id} {}", found.version());
@@ -42,19 +42,28 @@ pub(crate) fn read(root: &Location, choice: &Choice, known: Option<&str>) -> Res
         }
         let fields = schema::fields(&found.schema(), found.table_configuration().column_mapping_mode())?;
         let partitioning = Partitioning::of(&found, &fields, choice.partition_zone)?;
-        Ok(Some(Snapshot {
+        let number = found.version();
+        let snapshot = Snapshot {
             format: Format::Delta,
             root: log.root.clone(),
             table_id,
-            version: format!("version {}", found.version()),
+            version: format!("version {number}"),
             print,
             notes: Vec::new(),
             doubt: None,
             files: log.files(found, &partitioning)?,
             fields,
             delete_groups: Vec::new(),
-        }))
-    })
+        };
+        Ok(Some((number, snapshot)))
+    })?;
+    let Some((number, snapshot)) = read else { return Ok(None) };
+    // A crash or a copy may leave the last commit empty. The kernel would give the version before under its number.
+    let commit = root.join(&format!("_delta_log/{number:020}.json"));
+    if commit.exists()? && commit.size().is_ok_and(|bytes| bytes == 0) {
+        return Err(damaged(&format!("the commit of version {number} is empty")));
+    }
+    Ok(Some(snapshot))
 }
 
 /// The kernel blocks, and trusts a log in places. On another thread it can be left behind, and a panic is an error.
@@ -77,6 +86,14 @@ impl Log {
             }
         };
         let url = url.ok_or_else(|| damaged("its path cannot be spelled as a URL"))?;
+        // The kernel decodes the paths that it has listed once more, and so would read another folder's log.
+        let path = percent_decode_str(url.path()).decode_utf8_lossy();
+        if percent_decode_str(&path).ne(path.bytes()) {
+            return Err(Error::new(
+                "its path has an escape such as %20, which the reader of Delta logs mistakes",
+            )
+            .with_help("move or copy the table to a folder without one"));
+        }
         let executor = Arc::new(TokioMultiThreadExecutor::new(runtime()?.handle().clone()));
         let engine =
             DefaultEngineBuilder::new(store).with_buffer_size(FILES_AT_ONCE).with_task_executor(executor);

@@ -56,6 +56,11 @@ pub(super) fn entries(
 ) -> Result<Vec<Entry>> {
     let file = paths.locate(snapshot.manifest_list())?;
     let list = parsed(&file, |bytes| ManifestList::parse_with_version(bytes, metadata.format_version()))?;
+    // A list that was cut after its header parses too. Not all writers keep the total exact, so only none is doubted.
+    let total = snapshot.summary().additional_properties.get("total-data-files");
+    if list.entries().is_empty() && total.is_some_and(|total| total != "0") {
+        return Err(damaged(&file, "it lists no manifest, and its snapshot has files"));
+    }
     let read = |listed: &ManifestFile| of_manifest(listed, paths, schemas);
     Ok(in_parallel(list.entries(), file.is_remote(), read)?.into_iter().flatten().collect())
 }

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import json
+import shutil
 from decimal import Decimal
 
 import pyarrow as pa
@@ -154,6 +155,10 @@ def refused(out, sail):
     path = out.cases / "delta_misfit"
     DeltaTable.create(path, numbered([]).schema)
     add(path, "a.parquet", pa.table({"id": ["1"], "v": ["v1"]}))
+    path = out.cases / "delta_cut"
+    write_deltalake(path, numbered([1]))
+    commit(path)
+    shutil.copytree(path, out.cases / "delta%20escaped")
     path = out.cases / "delta_gap"
     for n in range(3):
         write_deltalake(path, numbered([n]), mode="append")

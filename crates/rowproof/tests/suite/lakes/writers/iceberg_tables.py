@@ -243,6 +243,13 @@ def refused(out, catalog, sail):
     made.maintenance.expire_snapshots().by_id(middle.snapshot_id).commit()
     Path(made.location(), "expired_millis").write_text(str(middle.timestamp_ms))
 
+    made = table("cut")
+    made.append(numbered([1]))
+    listing = Path(made.current_snapshot().manifest_list)
+    whole = listing.read_bytes()
+    # Avro ends its header, and each block, with the same 16 bytes.
+    listing.write_bytes(whole[: whole.index(whole[-16:]) + 16])
+
     made = table("raced")
     made.append(numbered([1]))
     shutil.copy(made.metadata_location, f"{made.location()}/metadata/00001-{uuid.uuid4()}.metadata.json")
