@@ -14,7 +14,6 @@ mod pages;
 mod pieces;
 mod scan;
 mod schema;
-mod snappy;
 mod source;
 mod statistics;
 #[cfg(test)]

@@ -3,16 +3,14 @@
 use std::cell::RefCell;
 use std::sync::Arc;
 
-use bytes::Bytes;
 use parquet::arrow::arrow_reader::RowGroups;
-use parquet::basic::{Compression, Encoding};
+use parquet::basic::Encoding;
 use parquet::column::page::{Page, PageIterator, PageMetadata, PageReader};
 use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData, RowGroupMetaData};
 use parquet::file::serialized_reader::SerializedPageReader;
 use rowproof_objects::Reader;
 
-use super::snappy;
 use super::source::Source;
 
 pub(super) struct Chunks<'a> {
@@ -62,8 +60,6 @@ pub(super) struct Pages {
     /// One that comes before those in the file.
     first: Option<Page>,
     stored: Option<SerializedPageReader<Source>>,
-    /// If so, `stored` leaves them compressed.
-    is_snappy: bool,
     /// Whether a page of anything but indexes into a dictionary is an error.
     only_indexes: bool,
 }
@@ -74,16 +70,13 @@ impl Pages {
         if chunk.file_path().is_some() || start.saturating_add(size) > file.size() {
             return Err(damaged(&format!("the values of {} lie outside the file", chunk.column_path())));
         }
-        let is_snappy = chunk.compression() == Compression::SNAPPY;
-        let as_stored = || chunk.clone().into_builder().set_compression(Compression::UNCOMPRESSED).build();
-        let as_stored = is_snappy.then(as_stored).transpose()?;
         let source = Arc::new(Source::new(file.within(start..start + size)));
-        let stored = SerializedPageReader::new(source, as_stored.as_ref().unwrap_or(chunk), rows, None)?;
-        Ok(Pages { first: None, stored: Some(stored), is_snappy, only_indexes: false })
+        let stored = SerializedPageReader::new(source, chunk, rows, None)?;
+        Ok(Pages { first: None, stored: Some(stored), only_indexes: false })
     }
 
     pub(super) fn only(page: Page) -> Pages {
-        Pages { first: Some(page), stored: None, is_snappy: false, only_indexes: false }
+        Pages { first: Some(page), stored: None, only_indexes: false }
     }
 
     /// For pages whose own dictionary has been read.
@@ -96,31 +89,12 @@ pub(super) fn is_indexed(encoding: Encoding) -> bool {
     matches!(encoding, Encoding::PLAIN_DICTIONARY | Encoding::RLE_DICTIONARY)
 }
 
-fn decompress(page: &mut Page) -> Option<()> {
-    let (buf, levels) = match page {
-        Page::DataPageV2 { is_compressed: false, .. } => return Some(()),
-        Page::DataPageV2 { buf, def_levels_byte_len, rep_levels_byte_len, .. } => {
-            (buf, def_levels_byte_len.checked_add(*rep_levels_byte_len)?)
-        }
-        Page::DataPage { buf, .. } | Page::DictionaryPage { buf, .. } => (buf, 0),
-    };
-    let (levels, compressed) = buf.split_at_checked(levels as usize)?;
-    // Some writers store nothing at all for no values.
-    if !compressed.is_empty() {
-        *buf = Bytes::from(snappy::decompress(levels, compressed)?);
-    }
-    Some(())
-}
-
 impl PageReader for Pages {
     fn get_next_page(&mut self) -> Result<Option<Page>> {
         let (None, Some(stored)) = (&self.first, &mut self.stored) else { return Ok(self.first.take()) };
-        let Some(mut page) = stored.get_next_page()? else { return Ok(None) };
+        let Some(page) = stored.get_next_page()? else { return Ok(None) };
         if self.only_indexes && !(page.is_data_page() && is_indexed(page.encoding())) {
             return Err(damaged("a page does not use its dictionary"));
-        }
-        if self.is_snappy {
-            decompress(&mut page).ok_or_else(|| damaged("a compressed page is damaged"))?;
         }
         match page {
             // The crate would take memory for as many entries as the dictionary claims.
