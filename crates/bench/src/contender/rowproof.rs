@@ -100,7 +100,9 @@ pub fn check(output: &Path, answer: &Answer) -> Result<String> {
             methods.insert(record.method);
         } else if record.r#type == "difference" {
             let kind = Kind::named(&record.kind).ok_or("a difference of an unknown kind")?;
-            let table = record.table.rsplit('.').next().unwrap_or_default();
+            // A schema may come before it, and the extension of a lake's folder after it.
+            let table = record.table.split(['.', '"']).find(|part| part.starts_with("lineitem"));
+            let table = table.unwrap_or_default();
             found.push(difference(kind, table, &Vec::from_iter(record.key.into_values()).join("\t")));
         }
     }
