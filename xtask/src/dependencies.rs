@@ -4,7 +4,7 @@ use std::process::{Command, ExitCode};
 
 use rowproof_testkit::programs;
 
-use crate::{cargo, install};
+use crate::install;
 
 pub fn run() -> Result<ExitCode, String> {
     install::ensure(&[install::CARGO_DENY, install::CARGO_MACHETE])?;
@@ -14,14 +14,10 @@ pub fn run() -> Result<ExitCode, String> {
     // Dependencies that a package's code never names. The metadata brings in those of the tests.
     let mut machete = tool("cargo-machete")?;
     machete.args(["--with-metadata", "crates", "xtask"]);
-    // Dependencies that only a library's tests use, which belong in [dev-dependencies]. A package that also has a
-    // program is left out, because the lint would count the program's dependencies against the library.
-    let mut lint = cargo();
-    lint.args(["clippy", "--locked", "--all-features", "--workspace", "--lib"]);
-    lint.args(["--exclude=rowproof", "--exclude=rowproof-bench", "--", "--deny=unused-crate-dependencies"]);
+    // Those that only a library's tests use are found by clippy, through an attribute at the top of each library.
 
     let mut outcome = ExitCode::SUCCESS;
-    for mut check in [deny, machete, lint] {
+    for mut check in [deny, machete] {
         check.current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/.."));
         if !check.status().map_err(|error| format!("cannot run {check:?}: {error}"))?.success() {
             outcome = ExitCode::from(2);

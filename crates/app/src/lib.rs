@@ -2,6 +2,8 @@
 //!
 //! Notices and warnings go to `tracing`. Nothing here prints, or knows how an option was typed.
 
+#![cfg_attr(not(test), warn(unused_crate_dependencies))]
+
 mod action;
 pub mod address;
 mod audit;

@@ -1,5 +1,7 @@
 //! Internal to rowproof: other products' files and tables, each whole in one folder. No other crate knows their words.
 
+#![cfg_attr(not(test), warn(unused_crate_dependencies))]
+
 pub mod asntdiff;
 pub mod datacompj;
 pub mod hvr;

@@ -1,5 +1,7 @@
 //! Internal to rowproof: planning and comparing. It knows no driver, no SQL and no engine by name.
 
+#![cfg_attr(not(test), warn(unused_crate_dependencies))]
+
 mod context;
 pub mod explain;
 mod latest;

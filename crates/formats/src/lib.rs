@@ -1,5 +1,7 @@
 //! Internal to rowproof: one module for each format that it writes.
 
+#![cfg_attr(not(test), warn(unused_crate_dependencies))]
+
 pub mod audit;
 mod format;
 pub mod history;

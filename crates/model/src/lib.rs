@@ -1,5 +1,7 @@
 //! Internal to rowproof: values, tables and the connector traits. Nothing here does I/O.
 
+#![cfg_attr(not(test), warn(unused_crate_dependencies))]
+
 pub mod array_literal;
 pub mod audit;
 mod batch;

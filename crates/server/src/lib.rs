@@ -3,6 +3,8 @@
 //! The `scheduler` runs a folder of jobs in worker processes. The `listener` serves the `api` and the `pages`, which
 //! see the scheduler only through `Control`. All three take a watch's state from `watch`.
 
+#![cfg_attr(not(test), warn(unused_crate_dependencies))]
+
 mod api;
 mod control;
 mod files;

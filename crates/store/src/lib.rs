@@ -1,5 +1,7 @@
 //! Internal to rowproof: what it keeps between runs, under `ROWPROOF_HOME`.
 
+#![cfg_attr(not(test), warn(unused_crate_dependencies))]
+
 mod batches;
 mod checkpoints;
 mod database;

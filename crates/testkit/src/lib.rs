@@ -12,6 +12,7 @@
 //! The servers are driven through their vendors' own clients, so that a fault in a connector cannot
 //! hide itself by also being in the test's set-up.
 
+#![cfg_attr(not(test), warn(unused_crate_dependencies))]
 // A broken set-up is a failed test, so everything here panics with a message rather than returning errors.
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
 

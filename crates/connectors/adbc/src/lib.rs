@@ -1,5 +1,7 @@
 //! Internal to rowproof: the connector for ADBC drivers and DuckDB files. It only reads.
 
+#![cfg_attr(not(test), warn(unused_crate_dependencies))]
+
 mod address;
 mod catalog;
 mod column;

@@ -4,6 +4,8 @@
 //! `client` is a connector that forwards each call, and `server` answers it with any other connector, with
 //! `hashing` around that. After the `greeting`, one `line` carries a channel for each connection.
 
+#![cfg_attr(not(test), warn(unused_crate_dependencies))]
+
 mod client;
 #[cfg(test)]
 mod fuzz;

@@ -3,6 +3,8 @@
 //! A `Form` says what a column's values stand for, and `Values` holds a batch of them however Arrow lays them out.
 //! They are apart because a format may know more than Arrow's types can say, as Parquet does of its INT96.
 
+#![cfg_attr(not(test), warn(unused_crate_dependencies))]
+
 mod conversion;
 mod extension;
 mod form;

@@ -1,6 +1,7 @@
 //! Internal to rowproof: what the model promises of every connector, as tests that [`suite!`] adds to its crate. What
 //! only one engine can get wrong is tested beside its connector.
 
+#![cfg_attr(not(test), warn(unused_crate_dependencies))]
 // A broken promise is a failed test, so everything here panics.
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
 

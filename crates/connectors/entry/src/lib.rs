@@ -1,5 +1,7 @@
 //! Internal to rowproof: a connector's entry in the registry.
 
+#![cfg_attr(not(test), warn(unused_crate_dependencies))]
+
 use std::sync::Arc;
 
 use rowproof_model::{Database, Error, Result, Script};

@@ -1,6 +1,8 @@
 //! Internal to rowproof: files as a database that can only be read. That is one file, a table in parts, or a folder
 //! of tables.
 
+#![cfg_attr(not(test), warn(unused_crate_dependencies))]
+
 mod address;
 mod binary;
 mod connection;

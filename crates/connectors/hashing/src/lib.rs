@@ -2,6 +2,8 @@
 //!
 //! The scheme is `LOCAL_SCHEME`. Reads under any other scheme go to the inner connection as they are.
 
+#![cfg_attr(not(test), warn(unused_crate_dependencies))]
+
 mod connection;
 mod forms;
 mod hasher;

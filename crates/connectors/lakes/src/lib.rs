@@ -3,6 +3,8 @@
 //! The formats' own crates read the logs and manifests, and what they find is handed on as a plain `Snapshot`. No row
 //! is read here: their readers convert values, and ours must stay exact.
 
+#![cfg_attr(not(test), warn(unused_crate_dependencies))]
+
 #[cfg(feature = "lakes")]
 mod catalog;
 mod choice;

@@ -1,5 +1,7 @@
 //! Internal to rowproof: MySQL 5.7 and later and MariaDB 10 and later, through their wire protocol.
 
+#![cfg_attr(not(test), warn(unused_crate_dependencies))]
+
 mod address;
 mod binlog;
 mod cancel;

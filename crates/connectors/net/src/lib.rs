@@ -1,5 +1,7 @@
 //! Internal to rowproof: what the network connectors share, which is URLs, sockets and TLS. All of it blocks.
 
+#![cfg_attr(not(test), warn(unused_crate_dependencies))]
+
 mod certificate;
 #[cfg(test)]
 mod fuzz;

@@ -1,5 +1,7 @@
 //! Internal to rowproof: files on a disk or in an object store. No other crate knows which of the two it reads.
 
+#![cfg_attr(not(test), warn(unused_crate_dependencies))]
+
 mod blocks;
 mod bucket;
 #[cfg(feature = "cloud")]

@@ -1,6 +1,8 @@
 //! Internal to rowproof: any database that has an ODBC driver. Without the feature `odbc` it only reads addresses,
 //! which may be meant for an agent that has the feature.
 
+#![cfg_attr(not(test), warn(unused_crate_dependencies))]
+
 #[cfg(not(feature = "odbc"))]
 mod absent;
 #[cfg_attr(not(feature = "odbc"), allow(dead_code))]

@@ -1,6 +1,8 @@
 //! Internal to rowproof: PostgreSQL, through a thin blocking client of our own. It decodes rows where they arrive,
 //! and uses no named statement or session setting that a transaction pooler would hand to someone else.
 
+#![cfg_attr(not(test), warn(unused_crate_dependencies))]
+
 mod catalog;
 mod change_log;
 mod check;

@@ -1,5 +1,7 @@
 //! Internal to rowproof: the registry of connectors, and the choice among them by address.
 
+#![cfg_attr(not(test), warn(unused_crate_dependencies))]
+
 pub mod agent;
 pub mod jdbc;
 mod registry;

@@ -1,6 +1,8 @@
 //! Internal to rowproof: what the SQL dialects share. Each says how it spells things, and the statements are built
 //! here.
 
+#![cfg_attr(not(test), warn(unused_crate_dependencies))]
+
 pub mod audit;
 mod condition;
 pub mod create;

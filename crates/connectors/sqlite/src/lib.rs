@@ -1,5 +1,7 @@
 //! Internal to rowproof: SQLite files, through the library that is compiled in.
 
+#![cfg_attr(not(test), warn(unused_crate_dependencies))]
+
 mod address;
 mod catalog;
 mod connection;
