@@ -1,7 +1,7 @@
 //! Internal to rowproof: any database that has an ODBC driver. Without the feature `odbc` it only reads addresses,
 //! which may be meant for an agent that has the feature.
 
-#![cfg_attr(not(test), warn(unused_crate_dependencies))]
+#![cfg_attr(all(feature = "odbc", not(test)), warn(unused_crate_dependencies))]
 
 #[cfg(not(feature = "odbc"))]
 mod absent;
