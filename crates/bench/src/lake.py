@@ -16,4 +16,6 @@ if kind == "delta":
 else:
     catalog = InMemoryCatalog("bench", warehouse=str(folder))
     catalog.create_namespace("bench")
-    catalog.create_table("bench.lineitem", pq.read_schema(file), location=str(folder)).add_files([str(link)])
+    table = catalog.create_table("bench.lineitem", pq.read_schema(file), location=str(folder))
+    table.add_files([str(link)])
+    (folder / "metadata/version-hint.text").write_text(Path(table.metadata_location).name)

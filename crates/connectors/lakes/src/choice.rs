@@ -11,12 +11,14 @@ pub struct Choice {
     pub as_of: Option<jiff::Timestamp>,
     /// For those timestamps in a Delta table's partition values that state none.
     pub partition_zone: Option<TimeZone>,
+    /// Whether an Iceberg folder's newest metadata file may be taken as committed, where the folder does not show it.
+    pub(crate) takes_newest_metadata: bool,
     /// The words of a `Snapshot::print` after its first. They overrule `version` and `as_of`.
     pub(crate) planned: Vec<String>,
 }
 
 impl Choice {
-    pub const NAMES: [&str; 3] = ["version", "as-of", "partition-zone"];
+    pub const NAMES: [&str; 4] = ["version", "as-of", "partition-zone", "metadata"];
 
     /// The path, and the parameters that follow it. A `?` that none of `NAMES` follows is part of the path.
     pub fn split(address: &str) -> (&str, &str) {
@@ -54,6 +56,8 @@ impl Choice {
                 let help = "give a name such as UTC or Europe/Berlin";
                 self.partition_zone = Some(zone.map_err(|_| wrong("a known time zone").with_help(help))?);
             }
+            "metadata" if value == "newest" => self.takes_newest_metadata = true,
+            "metadata" => return Err(wrong("`newest`").with_help("write it as ?metadata=newest")),
             _ => {
                 return Err(Error::new("the address has a parameter that a lake does not take")
                     .with_help(format!("they are {}", Choice::NAMES.join(", "))));

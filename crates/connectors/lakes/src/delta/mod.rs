@@ -2,6 +2,7 @@
 
 mod partition;
 mod schema;
+mod whole;
 
 use std::sync::Arc;
 
@@ -20,6 +21,7 @@ use rowproof_objects::{Location, runtime, store_error, wait_for};
 use crate::values::{ANOTHER_WAY, unsupported};
 use crate::{Choice, DataFile, Format, Snapshot, Vector};
 use partition::Partitioning;
+use whole::Replayed;
 
 /// How many of the log's files are fetched at once. The kernel's own number is more than a process may have open.
 const FILES_AT_ONCE: std::num::NonZeroUsize = std::num::NonZeroUsize::MIN.saturating_add(15);
@@ -42,7 +44,7 @@ pub(crate) fn read(root: &Location, choice: &Choice, known: Option<&str>) -> Res
         }
         let fields = schema::fields(&found.schema(), found.table_configuration().column_mapping_mode())?;
         let partitioning = Partitioning::of(&found, &fields, choice.partition_zone)?;
-        let number = found.version();
+        let (number, replayed) = (found.version(), Replayed::of(&found));
         let snapshot = Snapshot {
             format: Format::Delta,
             root: log.root.clone(),
@@ -55,14 +57,10 @@ pub(crate) fn read(root: &Location, choice: &Choice, known: Option<&str>) -> Res
             fields,
             delete_groups: Vec::new(),
         };
-        Ok(Some((number, snapshot)))
+        Ok(Some((replayed, snapshot)))
     })?;
-    let Some((number, snapshot)) = read else { return Ok(None) };
-    // A crash or a copy may leave the last commit empty. The kernel would give the version before under its number.
-    let commit = root.join(&format!("_delta_log/{number:020}.json"));
-    if commit.exists()? && commit.size().is_ok_and(|bytes| bytes == 0) {
-        return Err(damaged(&format!("the commit of version {number} is empty")));
-    }
+    let Some((replayed, snapshot)) = read else { return Ok(None) };
+    replayed.check(root, snapshot.files.len())?;
     Ok(Some(snapshot))
 }
 

@@ -56,13 +56,22 @@ pub(super) fn entries(
 ) -> Result<Vec<Entry>> {
     let file = paths.locate(snapshot.manifest_list())?;
     let list = parsed(&file, |bytes| ManifestList::parse_with_version(bytes, metadata.format_version()))?;
-    // A list that was cut after its header parses too. Not all writers keep the total exact, so only none is doubted.
-    let total = snapshot.summary().additional_properties.get("total-data-files");
-    if list.entries().is_empty() && total.is_some_and(|total| total != "0") {
-        return Err(damaged(&file, "it lists no manifest, and its snapshot has files"));
-    }
     let read = |listed: &ManifestFile| of_manifest(listed, paths, schemas);
-    Ok(in_parallel(list.entries(), file.is_remote(), read)?.into_iter().flatten().collect())
+    let entries = Vec::from_iter(in_parallel(list.entries(), file.is_remote(), read)?.into_iter().flatten());
+    // Avro has no mark at its end, so a list that was cut between two blocks parses. Only the totals show that.
+    let data = entries.iter().filter(|entry| matches!(entry.content, Content::Data(_))).count();
+    for (kind, listed) in [("data", data), ("delete", entries.len() - data)] {
+        let total = snapshot.summary().additional_properties.get(&format!("total-{kind}-files"));
+        if let Some(total) =
+            total.and_then(|total| total.parse().ok()).filter(|&total: &usize| listed < total)
+        {
+            return Err(damaged(
+                &file,
+                format!("it lists {listed} of the {total} {kind} files of its snapshot"),
+            ));
+        }
+    }
+    Ok(entries)
 }
 
 fn of_manifest(listed: &ManifestFile, paths: &Paths, schemas: &Schemas<'_>) -> Result<Vec<Entry>> {
@@ -88,7 +97,7 @@ fn of_manifest(listed: &ManifestFile, paths: &Paths, schemas: &Schemas<'_>) -> R
     };
     let present = manifest.entries().iter().filter(|entry| entry.is_alive());
     let entries = present.map(|present| entry(present)).collect::<Result<Vec<_>>>()?;
-    // Avro has no mark at its end, so a manifest that was cut between two blocks parses.
+    // A manifest that was cut between two blocks parses too.
     let counts = listed.added_files_count.zip(listed.existing_files_count);
     match counts.is_some_and(|(added, kept)| (entries.len() as u64) < u64::from(added) + u64::from(kept)) {
         true => Err(damaged(&file, "it has fewer files than the manifest list says")),

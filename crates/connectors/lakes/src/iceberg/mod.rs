@@ -25,6 +25,14 @@ const GZIP: [u8; 2] = [0x1f, 0x8b];
 /// Each of these gives `None` if the version has the print that is `known`.
 pub(crate) fn read_folder(root: &Location, choice: &Choice, known: Option<&str>) -> Result<Option<Snapshot>> {
     let current = current::find(root)?;
+    // A snapshot that is asked for by its id is the same whichever file lists it.
+    let is_by_id = choice.version.as_ref().is_some_and(|version| version.parse::<i64>().is_ok());
+    if let Some(doubt) = current.doubt.as_ref().filter(|_| !choice.takes_newest_metadata && !is_by_id) {
+        return Err(Error::new(doubt).with_help(
+            "give the address of its catalog, or the path of the metadata file that the catalog names; \
+             or, if no commit has failed or is under way, put ?metadata=newest after the folder",
+        ));
+    }
     let mut snapshot =
         read(&current.metadata, &Paths::beside(&current.file, &current.metadata)?, choice, known)?;
     snapshot.iter_mut().for_each(|snapshot| snapshot.doubt.clone_from(&current.doubt));

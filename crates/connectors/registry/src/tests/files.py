@@ -17,7 +17,9 @@ def write(database, folder, kind):
     elif kind == "iceberg":
         catalog = InMemoryCatalog("tests", warehouse=str(folder))
         catalog.create_namespace("tests")
-        catalog.create_table("tests.t", rows.schema, location=str(folder / "t")).append(rows)
+        table = catalog.create_table("tests.t", rows.schema, location=str(folder / "t"))
+        table.append(rows)
+        (folder / "t/metadata/version-hint.text").write_text(Path(table.metadata_location).name)
     elif kind == "arrow":
         pyarrow.feather.write_feather(rows, folder / "t.arrow", chunksize=30)
     elif kind == "xlsx":

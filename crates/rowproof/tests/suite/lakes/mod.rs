@@ -106,7 +106,12 @@ fn what_cannot_be_read_as_its_table_has_it_is_an_error() {
         ("cases/delta_misfit", "`id` is string in it, and int64 in the table"),
         ("cases/delta_cut", "version 1 is empty"),
         ("cases/delta%20escaped", "an escape such as %20"),
-        ("cases/iceberg_cut", "lists no manifest"),
+        ("cases/delta_emptied", "version 1 is empty"),
+        ("cases/delta_no_add", "version 1 lists fewer files"),
+        ("cases/delta_no_remove", "version 2 lists fewer files"),
+        ("cases/delta_unmeasured", "its checksum file says 2"),
+        ("cases/iceberg_cut", "lists 0 of the 1 data files"),
+        ("cases/iceberg_halved", "lists 1 of the 2 data files"),
         ("cases/delta_gap", "log cannot be read"),
         ("cases/delta_vacuumed?version=1", "is gone"),
         ("cases/delta_zoneless", "partition-zone"),
@@ -121,6 +126,7 @@ fn what_cannot_be_read_as_its_table_has_it_is_an_error() {
         ("cases/iceberg_miscounted", "metadata says 2"),
         ("cases/iceberg_unmapped", "no field id"),
         ("cases/iceberg_crowded", "10000001 equality deletes"),
+        ("cases/iceberg_unconfirmed", "?metadata=newest"),
         ("cases/iceberg_raced", "may be as new"),
         ("cases/iceberg_dropped", "is of another table"),
         ("cases/iceberg_hinted", "version-hint.text names another"),
@@ -174,7 +180,9 @@ fn a_lake_is_the_source_of_a_repair_and_never_its_target() {
         .assert_exit(2)
         .assert_mentions(&["never writes"]);
     // Its folder does not show that its last commit succeeded.
-    let folder = written("lakes/iceberg_first_format");
+    let path = written("cases/iceberg_unconfirmed");
+    let folder = format!("{path}?metadata=newest");
+    compare(&rowproof, &numbered(&rowproof, 3..10), &folder, &[]).assert_exit(0);
     for (verb, more) in [("repair", &["t"][..]), ("refresh", &["t"]), ("refresh", &["--create"])] {
         let outcome = rowproof.run(&[&[verb, &folder, &target.url(), "--apply"][..], more].concat());
         outcome.assert_exit(2).assert_mentions(&["is only compared", "metadata file"]);
@@ -183,12 +191,12 @@ fn a_lake_is_the_source_of_a_repair_and_never_its_target() {
         .run(&["repair", &target.url(), &folder, "t", "--apply"])
         .assert_exit(2)
         .assert_mentions(&["never writes"]);
-    let mut files = fs::read_dir(format!("{folder}/metadata"))
-        .unwrap()
-        .map(|it| it.unwrap().path().display().to_string());
+    let mut files =
+        fs::read_dir(format!("{path}/metadata")).unwrap().map(|it| it.unwrap().path().display().to_string());
     let committed = files.find(|path| path.contains("/00002-")).unwrap();
     rowproof.run(&["refresh", &committed, &target.url(), "--create", "--apply"]).assert_exit(0);
-    compare(&rowproof, &written("rows/iceberg_first_format.parquet"), &target.url(), &[]).assert_exit(0);
+    let rows = written("rows/iceberg_first_format.parquet");
+    compare(&rowproof, &rows, &target.url(), &["iceberg_first_format=iceberg_unconfirmed"]).assert_exit(0);
     let log = format!("{}/_delta_log/00000000000000000009.json", copy(&rowproof, "lakes/delta_vectors"));
     let table = rowproof.home().join("t").display().to_string();
     compare(&rowproof, &table, &lake, &["--output", &log]).assert_exit(2);

@@ -47,7 +47,7 @@ fn a_catalog_s_namespaces_are_schemas_and_its_secrets_are_never_shown() {
     compare(&old, &[]).assert_exit(1);
     run(&rowproof, &["compare", &shop, &old], &[]).assert_exit(1);
     run(&rowproof, &["compare", &direct, &rows, "shop.t=t"], &[]).assert_exit(0);
-    run(&rowproof, &["compare", &shop, "s3://tables/shop/t"], &[])
+    run(&rowproof, &["compare", &shop, "s3://tables/shop/t?metadata=newest"], &[])
         .assert_exit(2)
         .assert_mentions(&["the same table"]);
 

@@ -21,6 +21,11 @@ def commit(path, *new):
     (path / f"_delta_log/{version:020}.json").write_text("\n".join(map(json.dumps, new)))
 
 
+def cut(path, version, lines, without="none"):
+    file = path / f"_delta_log/{version:020}.json"
+    file.write_text("\n".join(file.read_text().replace(without, "other").splitlines()[:lines]))
+
+
 def alter(path, change, **facts):
     metadata = actions(path, "metaData")[-1]
     schema = json.loads(metadata["schemaString"])
@@ -159,6 +164,10 @@ def refused(out, sail):
     write_deltalake(path, numbered([1]))
     commit(path)
     shutil.copytree(path, out.cases / "delta%20escaped")
+    for name, version, lines in [("delta_emptied", 1, 0), ("delta_no_add", 1, 1), ("delta_no_remove", 2, 2)]:
+        cut(shutil.copytree(out.cases / "delta_history", out.cases / name), version, lines)
+    # Only its checksum file counts its files.
+    cut(shutil.copytree(out.lakes / "delta_widened", out.cases / "delta_unmeasured"), 8, 1, without="numAddedFiles")
     path = out.cases / "delta_gap"
     for n in range(3):
         write_deltalake(path, numbered([n]), mode="append")

@@ -250,6 +250,12 @@ def refused(out, catalog, sail):
     # Avro ends its header, and each block, with the same 16 bytes.
     listing.write_bytes(whole[: whole.index(whole[-16:]) + 16])
 
+    # As a list of two blocks is when the second is cut off.
+    made = table("halved")
+    made.append(numbered([1]))
+    made.append(numbered([2]))
+    shutil.copy(*(snapshot.manifest_list for snapshot in made.snapshots()))
+
     made = table("raced")
     made.append(numbered([1]))
     shutil.copy(made.metadata_location, f"{made.location()}/metadata/00001-{uuid.uuid4()}.metadata.json")
@@ -276,3 +282,9 @@ def write(out, sail):
     with_deletes(out, catalog)
     by_sail(out, sail)
     refused(out, catalog, sail)
+    shutil.copytree(out.lakes / "iceberg_first_format", out.cases / "iceberg_unconfirmed")
+    # A hint tells a reader of the folder what the catalog has committed.
+    for table in map(catalog.load_table, catalog.list_tables("n")):
+        hint = Path(table.location(), "metadata/version-hint.text")
+        if not hint.exists():
+            hint.write_text(Path(table.metadata_location).name)
