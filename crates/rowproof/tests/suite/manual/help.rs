@@ -69,10 +69,3 @@ fn the_short_help_fits_a_screen_and_points_to_the_long_one() {
         assert!(help.contains("--output") && !help.contains("--retry-range-fill"), "{help}");
     }
 }
-
-#[test]
-fn the_published_schema_is_the_programs() {
-    let published = fs::read_to_string(super::repository().join("docs/job.schema.json")).unwrap();
-    let printed = Rowproof::new().run(&["schema"]).assert_exit(0).stdout.clone();
-    assert!(published == printed, "run `rowproof schema > docs/job.schema.json`");
-}

@@ -4,6 +4,7 @@ mod examples;
 mod flags;
 mod help;
 mod links;
+mod options;
 
 use std::fs;
 use std::path::{Path, PathBuf};
