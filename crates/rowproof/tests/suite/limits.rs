@@ -1,4 +1,4 @@
-//! What docs/limits.md promises: right answers up to each limit, and a clear refusal past it.
+//! What docs/reference/limits.md promises: right answers up to each limit, and a clear refusal past it.
 
 use std::fs::{self, File};
 
