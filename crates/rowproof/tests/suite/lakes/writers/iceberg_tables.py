@@ -282,9 +282,9 @@ def write(out, sail):
     with_deletes(out, catalog)
     by_sail(out, sail)
     refused(out, catalog, sail)
-    shutil.copytree(out.lakes / "iceberg_first_format", out.cases / "iceberg_unconfirmed")
     # A hint tells a reader of the folder what the catalog has committed.
-    for table in map(catalog.load_table, catalog.list_tables("n")):
-        hint = Path(table.location(), "metadata/version-hint.text")
-        if not hint.exists():
-            hint.write_text(Path(table.metadata_location).name)
+    for folder in out.lakes.parent.glob("*/iceberg_*/metadata"):
+        if not (folder / "version-hint.text").exists():
+            (folder / "version-hint.text").write_text(max(folder.glob("*.metadata.json")).name)
+    unconfirmed = shutil.copytree(out.lakes / "iceberg_first_format", out.cases / "iceberg_unconfirmed")
+    (unconfirmed / "metadata/version-hint.text").unlink()
