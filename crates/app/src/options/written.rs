@@ -87,6 +87,19 @@ impl Spec {
 }
 
 impl Options {
+    #[doc(hidden)]
+    pub fn of_json(values: BTreeMap<String, Value>) -> Result<Options> {
+        let mut options = Options::default();
+        for (key, value) in values {
+            let spec = Spec::named(&key).ok_or_else(|| {
+                let keys: Vec<_> = ALL.iter().map(Spec::key).collect();
+                Error::new(format!("`{key}` is not an option")).with_help(choices(&key, &keys))
+            })?;
+            spec.set(&mut options, Written::of_json(value).ok_or_else(|| spec.wrong_shape())?)?;
+        }
+        Ok(options)
+    }
+
     /// A program sets the fields itself, so its values are held here to the rules for those that are written.
     pub(crate) fn check_values(&self) -> Result<()> {
         self.given().try_for_each(|(spec, texts)| spec.set(&mut Options::default(), Written::of(texts)))
@@ -101,17 +114,8 @@ impl Serialize for Options {
 
 impl<'de> Deserialize<'de> for Options {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Options, D::Error> {
-        let mut options = Options::default();
-        let mut read = |(key, value): (String, Value)| {
-            let spec = Spec::named(&key).ok_or_else(|| {
-                let keys: Vec<_> = ALL.iter().map(Spec::key).collect();
-                Error::new(format!("`{key}` is not an option")).with_help(choices(&key, &keys))
-            })?;
-            spec.set(&mut options, Written::of_json(value).ok_or_else(|| spec.wrong_shape())?)
-        };
-        BTreeMap::<String, Value>::deserialize(deserializer)?.into_iter().try_for_each(&mut read).map_err(
-            |error| serde::de::Error::custom(format_args!("{error} ({})", error.help().unwrap_or_default())),
-        )?;
-        Ok(options)
+        Options::of_json(BTreeMap::deserialize(deserializer)?).map_err(|error| {
+            serde::de::Error::custom(format_args!("{error} ({})", error.help().unwrap_or_default()))
+        })
     }
 }

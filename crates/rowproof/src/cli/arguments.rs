@@ -54,6 +54,8 @@ pub enum Command {
     Agent(super::agent::AgentArguments),
     #[command(subcommand, hide = true)]
     Worker(super::serve::Work),
+    #[command(hide = true)]
+    Python(super::python::PythonArguments),
     /// Create two small SQLite databases that have drifted apart, and compare them
     Demo(DemoArguments),
     /// Print the JSON Schema of a job file, for an editor

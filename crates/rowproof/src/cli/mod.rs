@@ -12,6 +12,7 @@ mod help;
 mod log;
 mod manpages;
 mod progress;
+mod python;
 mod run;
 mod screen;
 mod serve;
@@ -84,6 +85,7 @@ pub fn run() -> Status {
         Command::Serve(arguments) => serve::serve(&arguments),
         Command::Agent(arguments) => agent::serve(&arguments),
         Command::Worker(arguments) => serve::work(&arguments),
+        Command::Python(arguments) => python::serve(&arguments),
         Command::Demo(arguments) => demo::run(&arguments),
         Command::Schema => schema(),
         Command::Completions(arguments) => completions::write(&arguments),

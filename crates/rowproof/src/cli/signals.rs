@@ -19,14 +19,18 @@ pub fn stop_on_signal(stop: Arc<Stop>) -> Result<()> {
     on_signal(move || {
         stop.request();
         rowproof_connectors::agent::abandon_starts();
-        std::thread::sleep(GRACE);
-        set_bar(None);
-        if let Some(terminal) = StderrTerminal::open() {
-            terminal.wipe();
-        }
-        tell_errors(&[Error::interrupted()]);
-        std::process::exit(Status::Failed as i32);
+        end_after_grace();
     })
+}
+
+pub fn end_after_grace() {
+    std::thread::sleep(GRACE);
+    set_bar(None);
+    if let Some(terminal) = StderrTerminal::open() {
+        terminal.wipe();
+    }
+    tell_errors(&[Error::interrupted()]);
+    std::process::exit(Status::Failed as i32);
 }
 
 pub fn on_signal(handler: impl FnMut() + Send + 'static) -> Result<()> {
