@@ -140,7 +140,7 @@ impl<'a> Comparison<'a> {
         found.unwrap()
     }
 
-    /// As docs/kubernetes.md says.
+    /// As docs/reference/scaling.md says.
     pub fn create_jobs_again(&self, objects: &Objects) {
         let (file, jobs) = (objects.file.to_str().unwrap(), "app.kubernetes.io/component in (shard,merge)");
         self.cluster.kubectl(&["delete", "-f", file, "-l", jobs, "--cascade=foreground"]);
