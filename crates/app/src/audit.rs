@@ -76,6 +76,7 @@ fn options(resolved: &Resolved) -> Vec<Settings> {
         options: given,
         table_options,
         tables: _,
+        only_tables: _,
         name: _,
         action: _,
         plan: _,
@@ -99,6 +100,8 @@ fn options(resolved: &Resolved) -> Vec<Settings> {
     let mut of_run = settings(None, &options, given.redact);
     let tables = Vec::from_iter(request.tables.iter().map(|table| name_of(table)));
     of_run.given.splice(..0, (!tables.is_empty()).then(|| ("tables".to_owned(), tables)));
+    let only = Vec::from_iter(request.only_tables.iter().map(|table| name_of(table)));
+    of_run.given.extend((!only.is_empty()).then(|| ("table".to_owned(), only)));
     let sources = resolved.several_sources().unwrap_or_default();
     let of_sources = Vec::from_iter(sources.iter().flat_map(|it| it.source.settings(given.redact)));
     of_run.given.extend((!of_sources.is_empty()).then(|| ("source".to_owned(), of_sources)));

@@ -213,6 +213,7 @@ pub fn header(resolved: &Resolved, redactor: Option<&Redactor>) -> Result<RunHea
         redacted: redactor.is_some(),
         max_stored: job.options.max_stored.filter(|&most| most < USUAL_MOST_STORED),
         from: job.undo.clone().or_else(|| resolved.id_of_keys()),
+        only_tables: resolved.request.only_tables.clone(),
         watch: resolved.watch.clone(),
     })
 }

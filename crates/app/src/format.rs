@@ -12,7 +12,8 @@ use crate::Options;
 impl Options {
     pub(crate) fn report(&self, command: Command) -> ReportOptions {
         let mut report = ReportOptions::new(command, self.printed_format());
-        report.sampling = Sampling::of(self.sample);
+        (report.sampling, report.is_summary) =
+            (Sampling::of(self.sample.or(self.summary.then_some(0))), self.summary);
         (report.is_redacted, report.keeps_values) = (self.redact, !self.no_store && !self.redact);
         report
     }
@@ -23,6 +24,17 @@ impl Options {
     }
 
     pub fn report_file(&self) -> Result<Option<(&Path, Format)>> {
+        let file = self.named_file()?;
+        if self.summary && file.map_or(self.printed_format(), |(_, format)| format) == Format::Csv {
+            return Err(Error::new(
+                "--summary would leave nothing of a CSV report, which holds only differing rows",
+            )
+            .with_help("use --format json, or leave out --summary"));
+        }
+        Ok(file)
+    }
+
+    fn named_file(&self) -> Result<Option<(&Path, Format)>> {
         let Some(path) = &self.output else { return Ok(None) };
         if path == Path::new("-") {
             return Err(Error::new("--output takes the name of a file, and not -")

@@ -78,6 +78,9 @@ fn take_request(resolved: &mut Resolved, stored: Request) -> Result<()> {
             .with_help("leave out the options that say what is compared and what counts as equal"));
     }
     (request.scope, request.per_table) = (stored.scope, stored.per_table);
+    if request.only_tables.is_empty() && (request.tables.is_empty() || request.tables == stored.tables) {
+        request.only_tables = stored.only_tables;
+    }
     if request.tables.is_empty() {
         request.tables = stored.tables;
         request.excluded_tables.extend(stored.excluded_tables);

@@ -46,6 +46,9 @@ pub struct Job {
     pub target: Endpoint,
     /// Names, globs, `source=target` pairs and `@FILE`. With neither these nor `table_options`, every table.
     pub tables: Vec<String>,
+    /// Run only these of the selected tables, each with its own settings. The run is stored as a partial one.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub only_tables: Vec<String>,
     #[serde(rename = "defaults")]
     pub options: Options,
     /// Each selects one more name, glob or pair, and holds its own options.
@@ -202,6 +205,7 @@ impl Job {
             _ if is_undo && !(self.tables.is_empty() && self.table_options.is_empty()) => {
                 conflict("--undo", "tables")
             }
+            _ if is_undo && !self.only_tables.is_empty() => conflict("--undo", "--table"),
             _ if is_undo && self.action != Action::Repair => conflict("--undo", kind),
             _ if self.shard.is_some() && self.action != Action::Compare => conflict("a shard", kind),
             _ if self.apply && !self.action.can_write() => conflict("--apply", kind),

@@ -29,7 +29,8 @@ pub fn run(mut resolved: Resolved, passes: u32, listener: &mut dyn Listener) -> 
         return Outcome::of_comparison(checksums);
     }
     resolved.request.strategy.mode = Mode::Rows;
-    if !names_columns(&resolved.request) && resolved.request.per_table.is_empty() {
+    let request = &resolved.request;
+    if !names_columns(request) && request.per_table.is_empty() && request.only_tables.is_empty() {
         resolved.request.tables = suspects.iter().flat_map(|table| table.subject.selectors()).collect();
     }
     let mut runs = Vec::new();

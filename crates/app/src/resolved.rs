@@ -45,6 +45,7 @@ impl Resolved {
         let mut request = Request {
             tables: table_list::expand(&job.tables.iter().cloned().chain(names).collect::<Vec<_>>(), true)?,
             excluded_tables: table_list::expand(&job.options.exclude_table, false)?,
+            only_tables: table_list::expand(&job.only_tables, true)?,
             per_table: job.table_options.iter().map(table_scope).collect(),
             ..Request::default()
         };
@@ -114,6 +115,7 @@ impl Resolved {
         let mut request = Request {
             tables: either(&self.request.tables, &stored.tables),
             excluded_tables: either(&self.request.excluded_tables, &stored.excluded_tables),
+            only_tables: either(&self.request.only_tables, &stored.only_tables),
             per_table: either(&self.request.per_table, &stored.per_table),
             ..stored.clone()
         };

@@ -7,7 +7,7 @@ use rowproof_store::{RunCheckpoints, StoredRun};
 
 use crate::best_effort::{self, BestEffort};
 use crate::dispatcher::{self, Dispatcher};
-use crate::{Attempt, Options, Resolved, Resume, address, shell, stored};
+use crate::{Attempt, Resolved, Resume, address, shell, stored};
 
 /// Finds the run, and fills in from it what is left out. A job with a name says everything itself.
 pub fn take_up(resolved: &mut Resolved, wanted: &Resume) -> Result<()> {
@@ -15,7 +15,12 @@ pub fn take_up(resolved: &mut Resolved, wanted: &Resume) -> Result<()> {
     let (job, target) = (resolved.job.name.as_deref(), resolved.job.target.name.as_deref());
     let found = match wanted {
         Resume::Run(id) => Some(store.find(Some(id))?),
-        Resume::Last => likeliest(resolved, store.unfinished(job, target)?),
+        Resume::Last => {
+            let mut runs = store.unfinished(job, target)?;
+            // A run of some of a job's tables does not stand for the job, nor the other way round.
+            runs.retain(|run| job.is_none() || run.header.only_tables == resolved.request.only_tables);
+            likeliest(resolved, runs)
+        }
     };
     let Some(run) = found else {
         let none = || {
@@ -68,9 +73,10 @@ fn likeliest(resolved: &Resolved, runs: Vec<StoredRun>) -> Option<StoredRun> {
 
 /// What the stored request must go on saying truly, even of a run that ended before it had a plan.
 pub fn question(request: &Request) -> String {
-    let Request { tables, excluded_tables, scope, per_table, strategy, structure, ignored } = request;
+    let Request { tables, excluded_tables, only_tables, scope, per_table, strategy, structure, ignored } =
+        request;
     let asked = (strategy.mode, strategy.live.is_some(), structure, ignored);
-    format!("{:?}", (tables, excluded_tables, scope, per_table, asked))
+    format!("{:?}", (tables, excluded_tables, only_tables, scope, per_table, asked))
 }
 
 /// Compares every row, with checkpoints where the store may hold them. Also says whether any were kept.
@@ -105,7 +111,8 @@ pub fn compare(
 /// The remedy for a run that did not finish.
 pub fn hint(resolved: &Resolved, id: &str) -> String {
     if resolved.job.name.is_some() {
-        return "to go on, run the job again with --resume".to_owned();
+        let same = if resolved.request.only_tables.is_empty() { "" } else { " and the same --table" };
+        return format!("to go on, run the job again with --resume{same}");
     }
     let options = &resolved.job.options;
     if crate::sources::is_several(&resolved.addresses.source) {
@@ -121,8 +128,6 @@ pub fn hint(resolved: &Resolved, id: &str) -> String {
         ("to go on, with the passwords put back", [addresses, address::agent_flags(&resolved.vias)].concat())
     };
     words.extend(["--resume".to_owned(), id.to_owned()]);
-    words.extend(
-        Options { format: options.format, output: options.output.clone(), ..Options::default() }.flags(),
-    );
+    words.extend(options.keeping(|spec| ["format", "output", "summary"].contains(&spec.key())).flags());
     format!("{again}{how}: rowproof compare {}", shell::line(&words))
 }

@@ -28,7 +28,7 @@ pub fn store() -> Result<Store> {
 
 /// Whether `show` takes this option.
 pub fn is_for_show(spec: &Spec) -> bool {
-    ["format", "output", "sample"].contains(&spec.key())
+    ["format", "output", "sample", "summary"].contains(&spec.key())
 }
 
 /// Reports the run `id`, or else the last, as `options` say. It ends as the run did, whatever `filter` passes.
@@ -49,7 +49,7 @@ pub fn show(
     if let Some((path, _)) = file {
         report_file::make_way(path, run.header.addresses.as_ref().map(String::as_str))?;
     }
-    let sample = options.sample.or(filter.picks_rows().then_some(FILTERED_SAMPLE));
+    let sample = options.sample.or((filter.picks_rows() && !options.summary).then_some(FILTERED_SAMPLE));
     let mut report = report(&store, &run, &Options { sample, ..options.clone() })?;
     report.watch = (run.is_watch() && filter.is_empty()).then(|| past_watch(&store, &run)).transpose()?;
     let mut reporters = tee::reporters(options, report, listener)?;

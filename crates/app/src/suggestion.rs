@@ -110,8 +110,8 @@ impl Suggestions {
 
     /// The whole command, or else advice if flags cannot say it.
     fn flags(&self, action: Action, tables: &[&TableResult], extra: &Options) -> Result<String, String> {
-        let Request { scope, strategy, per_table, .. } = &self.request;
-        let has_settings = !per_table.is_empty();
+        let Request { scope, strategy, per_table, only_tables, .. } = &self.request;
+        let has_settings = !per_table.is_empty() || !only_tables.is_empty();
         if self.has_several_sources {
             return Err(format!("run this run's job with --action {action}, since it has several sources"));
         }
@@ -125,6 +125,9 @@ impl Suggestions {
             _ if !has_settings => Options::of_scope(scope),
             Some(run) if action != Action::Refresh => {
                 Options { from: Some(run.clone()), ..Options::default() }
+            }
+            _ if !only_tables.is_empty() => {
+                return Err(format!("run this run's job with --action {action} and the same --table"));
             }
             _ => {
                 return Err(format!(

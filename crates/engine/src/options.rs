@@ -19,6 +19,9 @@ pub struct Request {
     /// Names, globs and `source=target` pairs. None means the whole database.
     pub tables: Vec<String>,
     pub excluded_tables: Vec<String>,
+    /// If there are any, only the selected tables that they name are run, each as it is in the whole run.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub only_tables: Vec<String>,
     pub scope: Scope,
     /// Settings for some of the tables. An entry selects nothing: `tables` alone does that.
     pub per_table: Vec<TableScope>,
@@ -50,7 +53,7 @@ pub struct TableScope {
     pub scope: Scope,
 }
 
-/// What is compared, and what counts as equal. Columns go by the source's names.
+/// What is compared, and what counts as equal. Columns go by the source's names, and SQL may hold `placeholders`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Scope {

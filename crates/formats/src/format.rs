@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::Path;
 
-use rowproof_model::{Command, Error, RepairResult, Reporter, Result, RunResult, worded};
+use rowproof_model::{Command, Difference, Error, RepairResult, Reporter, Result, RunResult, worded};
 
 use crate::jsonl::{Json, Jsonl, PastWatchJsonl};
 use crate::report::{Csv, Document, Layout};
@@ -63,6 +63,8 @@ pub struct ReportOptions {
     /// The heading of one pass among several.
     pub title: Option<String>,
     pub sampling: Sampling,
+    /// Whether JSON and JSONL leave out their records of rows.
+    pub is_summary: bool,
     /// Whether `show` could pick out the rows of a cause.
     pub keeps_values: bool,
     pub is_redacted: bool,
@@ -79,6 +81,7 @@ impl ReportOptions {
             format,
             title: None,
             sampling: Sampling::of(None),
+            is_summary: false,
             keeps_values: false,
             is_redacted: false,
             after_repair: Box::new(|_| None),
@@ -90,9 +93,10 @@ impl ReportOptions {
 
     /// A file suggests no command.
     pub fn for_file(&self, format: Format) -> Self {
-        let ReportOptions { sampling, is_redacted, command, .. } = *self;
+        let ReportOptions { sampling, is_summary, is_redacted, command, .. } = *self;
         ReportOptions {
             sampling,
+            is_summary,
             is_redacted,
             watch: self.watch.clone(),
             ..ReportOptions::new(command, format)
@@ -113,6 +117,11 @@ impl ReportOptions {
             Format::Text if let Some(watch) = self.watch => {
                 Box::new(PastWatchText::new(out, watch, sampling.most, self.after_comparison))
             }
+            Format::Jsonl if self.is_summary => {
+                let watch = PastWatch { resolved: Vec::new(), ..self.watch.unwrap_or_default() };
+                Box::new(Summary(PastWatchJsonl(Jsonl::new(out), watch)))
+            }
+            Format::Json if self.is_summary => Box::new(Summary(Json::without_differences(out))),
             Format::Jsonl if let Some(watch) = self.watch => Box::new(PastWatchJsonl(Jsonl::new(out), watch)),
             Format::Text if command == Command::Compare => {
                 Box::new(Text::new(out, sampling, self.keeps_values, self.after_comparison))
@@ -127,5 +136,18 @@ impl ReportOptions {
             Format::Markdown => Box::new(Document::new(out, Layout::Markdown, sampling)),
             Format::Html => Box::new(Document::new(out, Layout::Html { is_redacted }, sampling)),
         })
+    }
+}
+
+/// Passes on all but the differences.
+struct Summary<R>(R);
+
+impl<R: Reporter> Reporter for Summary<R> {
+    fn inner(&mut self) -> Option<&mut dyn Reporter> {
+        Some(&mut self.0)
+    }
+
+    fn difference(&mut self, _difference: &Difference) -> Result<()> {
+        Ok(())
     }
 }

@@ -65,6 +65,9 @@ pub struct Server {
     /// Whether an agent beside the data reads it, so that `LOCAL_SCHEME` is computed there.
     #[serde(default)]
     pub has_agent: bool,
+    /// The mark that its SQL puts round a name, where that may be other than the standard double quote.
+    #[serde(default)]
+    pub name_quote: Option<char>,
     /// The server's own limit on a statement by this user.
     pub statement_timeout: Option<Duration>,
     /// What tells it from other servers, in words for an auditor. This and the next two are `None` where the server

@@ -7,9 +7,10 @@ use serde::Deserialize;
 
 use crate::{State, Store, StoredRun, StoredTable};
 
-/// A run with `--from` is left out, since it says nothing about the whole target.
+/// A run with `--from` or `--table` is left out, since it says nothing about the whole target.
 const NEWEST: &str = "WHERE job = ?1 AND json_extract(header, '$.target_name') = ?2 AND verdict IS ?3
-    AND json_extract(header, '$.from') IS NULL ORDER BY number DESC LIMIT 1";
+    AND json_extract(header, '$.from') IS NULL AND json_extract(header, '$.only_tables') IS NULL
+    ORDER BY number DESC LIMIT 1";
 
 impl Store {
     /// The newest run with each verdict, newest first. An interrupted run counts as failed; a running one is skipped.

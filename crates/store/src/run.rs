@@ -45,6 +45,9 @@ pub struct RunHeader {
     pub max_stored: Option<u64>,
     /// The run whose keys alone were looked at, or that was undone.
     pub from: Option<String>,
+    /// The names that narrowed it to some of its job's tables. With any, it says nothing of the whole job.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub only_tables: Vec<String>,
     /// The watch that proved it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub watch: Option<String>,

@@ -34,6 +34,8 @@ pub const MYSQL_5_7: Pinned = Pinned { name: "mysql-5.7", packages: &["mysql=5.7
 pub const POSTGRES_18: Pinned =
     Pinned { name: "postgis-18", packages: &["postgresql=18", "postgis"], file: "bin/initdb" };
 pub const SEAWEEDFS: Pinned = Pinned { name: "seaweedfs", packages: &["seaweedfs=4.18"], file: "bin/weed" };
+pub const ACTIONLINT: Pinned =
+    Pinned { name: "actionlint", packages: &["actionlint=1.7"], file: "bin/actionlint" };
 pub const DUCKDB: Pinned = Pinned {
     name: "duckdb",
     packages: &["libduckdb=1.5"],

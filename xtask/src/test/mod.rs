@@ -68,7 +68,8 @@ pub fn install_programs() -> Result<(), String> {
         install::CHROMIUM,
         install::CURL,
     ]);
-    let releases = [programs::MYSQL_9, programs::MYSQL_5_7, programs::SEAWEEDFS, programs::DUCKDB];
+    let releases =
+        [programs::MYSQL_9, programs::MYSQL_5_7, programs::SEAWEEDFS, programs::DUCKDB, programs::ACTIONLINT];
     let releases = releases.map(|release| install::pinned(&release).err());
     for problem in releases.into_iter().chain([others.err(), install::python().err()]).flatten() {
         eprintln!("warning: some tests will fail: {problem}");

@@ -56,6 +56,8 @@ pub struct JobFile {
 pub struct Overrides {
     /// Run only for the target of this name.
     pub target: Option<String>,
+    /// Run only these of the job's tables.
+    pub tables: Vec<String>,
     /// Do this in place of the file's action. It is never applied, even if it is the same.
     pub action: Option<Action>,
     /// Only plan.
@@ -151,7 +153,7 @@ impl JobFile {
     /// The job for the target `name`. The environment is read for that target alone.
     pub fn job(&self, name: &str, overrides: &Overrides, is_one_of_several: bool) -> Result<Job> {
         let mut job = self.unchecked_job(name, overrides.action)?;
-        job.plan = overrides.plan;
+        (job.plan, job.only_tables) = (overrides.plan, overrides.tables.clone());
         let options = &mut job.options;
         // The report that a file asks for is of its comparison, and not of a plan, a preview or a watch.
         if job.plan || (job.action != self.shared.action && job.action != Action::Compare) {
@@ -170,7 +172,7 @@ impl JobFile {
             return Err(Error::new("this format holds one comparison, and the job has several targets")
                 .with_help("give --output a name with ${target} in it, or pick one target with --target"));
         }
-        Ok(Job { origin: Some(self.origin(name)), ..job })
+        Ok(Job { origin: Some(self.origin(name, &overrides.tables)), ..job })
     }
 
     /// With the file's options for `action` as they stand, for the caller to choose among.
@@ -203,12 +205,14 @@ impl JobFile {
         Ok(())
     }
 
-    fn origin(&self, target: &str) -> Origin {
+    fn origin(&self, target: &str, tables: &[String]) -> Origin {
         let file = quote(&self.path.to_string_lossy());
         let target = (self.targets.len() > 1).then(|| format!(" --target {}", quote(target)));
         let variables: String = self.variables.iter().map(|pair| format!(" --var {}", quote(pair))).collect();
+        let tables: String =
+            tables.iter().map(|name| format!(" {}", quote(&format!("--table={name}")))).collect();
         Origin {
-            command: format!("rowproof run {file}{}{variables}", target.unwrap_or_default()),
+            command: format!("rowproof run {file}{}{variables}{tables}", target.unwrap_or_default()),
             file,
             to_apply: None,
         }

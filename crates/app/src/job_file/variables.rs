@@ -1,5 +1,6 @@
 //! `${name}` in a job's SQL. A value becomes one literal, and never SQL of its own.
 
+use rowproof_engine::outside_quotes;
 use rowproof_model::{Error, Result};
 
 use super::document::{Node, Value};
@@ -55,7 +56,7 @@ impl Variables {
 
     pub fn sql(&self, node: &Node) -> Result<String> {
         let fill = |name: &str, before: &str, _: &str| {
-            if !is_bare(before) {
+            if outside_quotes(before).is_none() {
                 return Err(Error::new(format!("${{{name}}} may be inside quotes or a comment")).with_help(
                     "leave out the quotes, which a text value brings with it, and write \\' as ''",
                 ));
@@ -70,7 +71,10 @@ impl Variables {
 }
 
 fn undeclared(name: &str, names: &[&str]) -> Error {
-    Error::new(format!("[variables] has no `{name}`")).with_help(choices(name, names))
+    Error::new(format!("[variables] has no `{name}`")).with_help(match name {
+        "table" | "table_name" => format!("for the current table, write {{{name}}} without the $"),
+        _ => choices(name, names),
+    })
 }
 
 /// A negative one is bracketed, since after a minus sign it would start a comment.
@@ -90,41 +94,4 @@ fn text(value: &str) -> Result<String> {
             .with_help("write such a value in the SQL itself, in that engine's spelling"));
     }
     Ok(format!("'{}'", value.replace('\'', "''")))
-}
-
-/// Whether `sql` ends outside all quotes and comments. In doubt, it does not.
-fn is_bare(mut sql: &str) -> bool {
-    while let Some(first) = sql.chars().next() {
-        let tag = sql
-            .strip_prefix('$')
-            .map(|rest| rest.trim_start_matches(|c: char| c.is_alphanumeric() || c == '_'));
-        let (opening, closing) = match (first, tag.and_then(|rest| rest.strip_prefix('$'))) {
-            ('\'' | '"' | '`', _) => (1, &sql[..1]),
-            (_, Some(rest)) => (sql.len() - rest.len(), &sql[..sql.len() - rest.len()]),
-            _ if sql.starts_with("--") => (2, "\n"),
-            _ if sql.starts_with("/*") => (2, "*/"),
-            _ => (first.len_utf8(), ""),
-        };
-        match sql[opening..].split_once(closing) {
-            Some((inside, rest)) if !inside.ends_with('\\') && !is_disputed(sql) => sql = rest,
-            _ => return false,
-        }
-    }
-    true
-}
-
-/// Whether `sql` starts with what only some engines take for a comment or a quote, and what follows it would
-/// then be quoted for some and not for others.
-fn is_disputed(sql: &str) -> bool {
-    let (opening, closing) = match sql.as_bytes() {
-        [b'/', b'*', ..] => return sql[2..].split("*/").next().is_some_and(|inside| inside.contains("/*")),
-        [b'-', b'-', next, ..] if !next.is_ascii_whitespace() => (2, '\n'),
-        [b'#', ..] => (1, '\n'),
-        [b'[', ..] => (1, ']'),
-        _ => return false,
-    };
-    sql[opening..].split_once(closing).is_some_and(|(inside, _)| {
-        inside.contains("/*")
-            || ['\'', '"', '`'].into_iter().any(|mark| inside.matches(mark).count() % 2 == 1)
-    })
 }

@@ -29,6 +29,7 @@ const REFRESH: &[Action] = &[Action::Refresh];
 const WRITES: &[Action] = &[Action::Repair, Action::Refresh];
 const READS: &[Action] = &[Action::Compare, Action::Watch];
 const WATCH: &[Action] = &[Action::Watch];
+const ENDING: &[Action] = &[Action::Compare, Action::Repair, Action::Refresh];
 const BY_ROW: &[Action] = &[Action::Compare, Action::Repair];
 
 /// The most that a count can be, where it has no limit of its own.
@@ -87,7 +88,8 @@ options! {
         exclude: Vec<String> = COLUMNS, ANY;
         /// Pair two columns whose names differ
         map: Vec<Sides<String>> = RENAMING, ANY;
-        /// Compare only rows that meet this SQL condition, on both sides
+        /// Compare only rows that meet this SQL condition, on both sides. {table} and {table_name} in it stand for
+        /// the current table, as an identifier and as text
         r#where: Vec<String> = CONDITION, ANY;
         /// A condition for the source alone
         source_where: Vec<String> = CONDITION, ANY;
@@ -157,6 +159,8 @@ options! {
         output: Option<PathBuf> = FILE, ANY;
         /// List this many of each table's differences [default: all if there are up to 10, else one for each cause]
         sample: Option<usize> = count::<_, 0, MANY>(), ANY;
+        /// Leave the differing rows out of the report, so that JSON has only the counts, causes and verdicts
+        summary: bool = SWITCH, ENDING;
         /// Show no progress
         no_progress: bool = SWITCH, ANY;
         /// Write a diff file into this folder, for each table that differs
@@ -223,7 +227,7 @@ options! {
         source_latest: Vec<String> = COLUMNS, ANY;
         /// This pipeline writes the target: honour its deletes and versions, and leave out its columns
         target_pipeline: Option<Pipeline> = PIPELINE, ANY;
-        /// Read this query in place of the source's table
+        /// Read this query in place of the source's table. With {table} or {table_name} in it, it serves many tables
         source_query: Option<String> = QUERY, ANY;
         /// Read this query in place of the target's table, which then cannot be repaired
         target_query: Option<String> = QUERY, ANY;

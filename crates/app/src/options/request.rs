@@ -130,8 +130,16 @@ impl Options {
     /// Those that ask what `request` does, though not in the same way.
     pub(crate) fn of_request(request: &Request) -> Options {
         // Every field is listed, so that a new one cannot be forgotten.
-        let Request { excluded_tables, scope, strategy, structure, ignored, tables: _, per_table: _ } =
-            request;
+        let Request {
+            excluded_tables,
+            scope,
+            strategy,
+            structure,
+            ignored,
+            tables: _,
+            only_tables: _,
+            per_table: _,
+        } = request;
         let mut options = Options {
             exclude_table: excluded_tables.clone(),
             structure: *structure,

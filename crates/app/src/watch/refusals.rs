@@ -32,7 +32,7 @@ pub fn is_refused(spec: &Spec) -> bool {
     remedy(spec).is_some()
 }
 
-pub(crate) fn check(Job { action, options, .. }: &Job) -> Result<()> {
+pub(crate) fn check(Job { action, options, only_tables, .. }: &Job) -> Result<()> {
     if *action != Action::Watch {
         return options.given().find(|(spec, _)| spec.actions == [Action::Watch]).map_or(
             Ok(()),
@@ -44,6 +44,10 @@ pub(crate) fn check(Job { action, options, .. }: &Job) -> Result<()> {
     }
     if let Some((spec, remedy)) = options.given().find_map(|(spec, _)| Some((spec, remedy(spec)?))) {
         return Err(Error::new(format!("a watch takes no {}", spec.flag())).with_help(remedy));
+    }
+    if !only_tables.is_empty() {
+        return Err(Error::new("a watch takes no --table, since its proofs stand for the whole job")
+            .with_help("watch those tables in a job of their own"));
     }
     match options.mode.unwrap_or_default() {
         Mode::Rows | Mode::Keys => Ok(()),

@@ -22,6 +22,7 @@ const MOST_FETCHED: u32 = 1 << 20;
 pub fn check(overrides: &Overrides) -> Result<()> {
     let refused = [
         ("--target", overrides.target.is_some()),
+        ("--table", !overrides.tables.is_empty()),
         ("--action refresh", overrides.action == Some(Action::Refresh)),
         ("--action watch", overrides.action == Some(Action::Watch)),
         ("--mode", overrides.options.mode.is_some_and(|mode| mode != Mode::Rows)),

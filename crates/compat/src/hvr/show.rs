@@ -23,6 +23,11 @@ pub fn is_file(name: &str) -> bool {
 pub fn show(path: &str, explain: bool, options: &Options, out: &mut dyn Write) -> Result<Verdict> {
     let file = options.report_file()?;
     let format = file.map_or(options.printed_format(), |(_, format)| format);
+    if options.summary {
+        return Err(
+            Error::new("--summary is for a stored run").with_help("give --sample 0 for a diff file's totals")
+        );
+    }
     check(format, explain, options.sample)?;
     let (input, text) = (open(path)?, DiffText::new(explain, options.sample));
     let write = |out: &mut dyn Write| write(path, input, format, text, &mut BufWriter::new(out));

@@ -76,6 +76,7 @@ impl Connection for AdbcConnection {
                 product: session.product.clone(),
                 default_schema: session.schema.clone(),
                 shows_default_schema,
+                name_quote: Some(session.sql.quote),
                 ..said
             })
         })

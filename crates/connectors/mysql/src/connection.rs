@@ -145,6 +145,7 @@ impl Connection for MySqlConnection {
             encrypted: (socket.is_encrypted() || !is_local).then(|| socket.is_encrypted()),
             default_schema: self.facts.database.clone(),
             shows_default_schema: false,
+            name_quote: Some('`'),
             statement_timeout: self.facts.time_limit,
             position: audit::mysql_position(said.position, &logs),
             ..said

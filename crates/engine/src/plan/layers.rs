@@ -36,9 +36,9 @@ impl<'a> Layers<'a> {
     }
 
     /// Notes which layers apply to each pair. From now on, a pair's number is its position in `pairs`.
-    pub(super) fn cover(&mut self, pairs: &[Pair]) {
+    pub(super) fn cover<'p>(&mut self, pairs: impl IntoIterator<Item = &'p Pair>) {
         let layers = |pair: &Pair| pair.entries.iter().map(|entry| entry + 1).chain([0]).collect();
-        self.covering = pairs.iter().map(layers).collect();
+        self.covering = pairs.into_iter().map(layers).collect();
     }
 
     pub(super) fn scope_of(&self, number: usize) -> Scope {

@@ -20,6 +20,7 @@ mod link;
 mod missing;
 pub(crate) mod names;
 mod omissions;
+mod only;
 mod origins;
 mod overlap;
 mod pair;
@@ -188,13 +189,18 @@ impl Planner<'_> {
     ) -> Result<Plan> {
         let outlines = try_both(|side| context.connect(side)?.outline())?;
         let limits = outlines.as_ref().map(|outline| outline.name_limit);
-        let Resolved { pairs, excluded, mut errors, left_over, schemas } =
+        let Resolved { pairs, excluded, others, mut errors, left_over, schemas } =
             selection.resolve(context, &servers, &outlines)?;
-        let notes = Vec::from_iter(exclusion_note(&excluded, &servers));
+        let mut notes = Vec::from_iter(exclusion_note(&excluded, &servers));
+        let given = self.request.per_table.iter().map(|entry| &entry.scope).chain([&self.request.scope]);
+        notes.extend(given.filter_map(Scope::note_on_quoted_placeholders).take(1));
         let named = pairs.iter().map(|pair| format!("`{}`", pair.subject(0, &servers).name()));
         timeout.set_tables(pairs.len(), names::some_of(&named.collect::<Vec<_>>()));
-        layers.cover(&pairs);
+        layers.cover(pairs.iter().chain(&others));
         let mut scopes: Vec<Scope> = (0..pairs.len()).map(|number| layers.scope_of(number)).collect();
+        let naming =
+            pairs.iter().zip(&mut scopes).map(|(pair, scope)| name_tables(context, &servers, pair, scope));
+        let naming = Vec::from_iter(naming);
         let mut described = try_both(|side| {
             let wanted =
                 pairs.iter().zip(&scopes).filter_map(|(pair, scope)| Some((pair.both()?[side], scope)));
@@ -217,8 +223,13 @@ impl Planner<'_> {
             let redact = self.request.strategy.redact;
             let tables = tables
                 .map(|tables| adjust_tables(context, &mut scopes[number], pair, tables, limits, redact));
-            drafts.push(match (tables, ParsedScope::new(&scopes[number])) {
-                (_, Err(errors)) => Err(TableResult::failed(Arc::new(subject), errors)),
+            let scope =
+                naming[number].clone().map_err(Vec::from).and_then(|()| ParsedScope::new(&scopes[number]));
+            drafts.push(match (tables, scope) {
+                (_, Err(errors)) => {
+                    all_seen = false;
+                    Err(TableResult::failed(Arc::new(subject), errors))
+                }
                 (Some(Sides { source: Ok(source), target: Ok(target) }), Ok(scope)) => {
                     layers.saw(number, &source, &target);
                     let (planner, tables) = (Planner { scope, ..*self }, Sides { source, target });
@@ -250,6 +261,7 @@ impl Planner<'_> {
             });
         }
         let absent: Vec<_> = (pairs.iter().zip(scopes).enumerate())
+            .filter(|(number, _)| naming[*number].is_ok())
             .filter_map(|(number, (pair, scope))| {
                 let names = Sides { source: pair.names.source.clone()?, target: pair.to_create.clone()? };
                 Some(MissingTable { redact: self.request.strategy.redact, number, names, scope })
@@ -261,6 +273,10 @@ impl Planner<'_> {
             }
         }
         if all_seen {
+            // An option may name a column that only the tables outside this run have, or be misspelt.
+            if !layers.unused().is_empty() {
+                see_others(context, &servers, (&others, pairs.len()), &mut layers)?;
+            }
             errors.extend(layers.unused());
         }
         self.check_reads(context, drafts.iter_mut().flatten().collect())?;
@@ -350,6 +366,44 @@ impl Draft {
         }
         Entry::Decided(TableResult::failed(self.plan.subject, self.problems))
     }
+}
+
+/// Puts the pair's names into its scope's SQL. Several sources each put in their own, when they run it.
+fn name_tables(context: &Context, servers: &Sides<Server>, pair: &Pair, scope: &mut Scope) -> Result<()> {
+    for side in Side::BOTH.into_iter().filter(|&side| side == Side::Target || !context.has_several_sources())
+    {
+        let Some(name) = &pair.names[side] else { continue };
+        let blame = |error: Error| error.context(label(name, &servers[side], false)).on(side);
+        scope.name_table(side, name, servers[side].name_quote).map_err(blame)?;
+    }
+    Ok(())
+}
+
+/// Shows `layers` the columns of the `others`, which are numbered from `first`.
+fn see_others(
+    context: &Context,
+    servers: &Sides<Server>,
+    (others, first): (&[Pair], usize),
+    layers: &mut Layers<'_>,
+) -> Result<()> {
+    let mut scopes = Vec::from_iter((first..).take(others.len()).map(|number| layers.scope_of(number)));
+    others
+        .iter()
+        .zip(&mut scopes)
+        .try_for_each(|(pair, scope)| name_tables(context, servers, pair, scope))?;
+    let mut described = try_both(|side| {
+        let wanted =
+            others.iter().zip(&scopes).filter_map(|(pair, scope)| Some((pair.names[side].as_ref()?, scope)));
+        Ok(describe(context, side, &Vec::from_iter(wanted))?.into_iter())
+    })?;
+    for (number, pair) in (first..).zip(others) {
+        let tables =
+            Sides::from_fn(|side| pair.names[side].as_ref().and_then(|_| described[side].next()?.ok()));
+        if let Some(source) = &tables.source {
+            layers.saw(number, source, tables.target.as_ref().unwrap_or(source));
+        }
+    }
+    Ok(())
 }
 
 /// Applies inheritance and file types to the descriptions. Adds to `scope` the columns whose names one side has cut,

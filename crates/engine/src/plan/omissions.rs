@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use rowproof_model::{Mode, Outline, Result, Side, TableEntry, TableKind, TableName, counted};
+use rowproof_model::{Mode, Outline, Result, Side, Sides, TableEntry, TableKind, TableName, counted};
 
 use super::TablePlan;
 use super::catalog::Catalog;
@@ -28,13 +28,13 @@ pub(crate) fn phrase(noun: &str, names: impl IntoIterator<Item = String>) -> Opt
 impl Catalog<'_> {
     /// Phrases for what either database holds besides `pairs`, and besides the views whose `structure` is compared.
     pub(super) fn left_over(
-        &mut self,
+        &self,
         pairs: &[Pair],
+        unlisted: BTreeSet<String>,
         structure: Option<&WholeSchemas>,
     ) -> Result<Vec<String>> {
-        let (mut unlisted, mut unseen) = (BTreeSet::new(), BTreeSet::new());
+        let mut unseen = BTreeSet::new();
         for side in Side::BOTH {
-            unlisted.extend(self.list_other_schemas(side)?);
             unseen.extend(self.outlines[side].unlisted.clone());
             unseen.extend(self.may_hide_tables(side)?.then(|| Outline::HIDDEN_TABLES.to_owned()));
         }
@@ -71,7 +71,12 @@ impl Catalog<'_> {
         Ok(phrases.into_iter().flatten().chain(unseen).collect())
     }
 
-    /// Returns the schemas that stay unlisted.
+    /// Lists the schemas that no selector needed, and returns those that stay unlisted.
+    pub(super) fn list_everything(&mut self) -> Result<BTreeSet<String>> {
+        let Sides { source, target } = Sides::try_from_fn(|side| self.list_other_schemas(side))?;
+        Ok(source.into_iter().chain(target).collect())
+    }
+
     fn list_other_schemas(&mut self, side: Side) -> Result<Vec<String>> {
         let server = &self.servers[side];
         let mut schemas = if server.shows_default_schema {

@@ -5,14 +5,16 @@ use std::collections::HashSet;
 use rowproof_model::{Error, Outline, Result, Server, Side, Sides, TableKind};
 
 use super::catalog::{BySource, Catalog};
+use super::only;
 use super::pair::{Pair, matching};
 use super::selector::Selector;
 use super::structure::WholeSchemas;
-use crate::{Context, Request, Scope};
+use crate::{Context, Request, Scope, placeholders};
 
 pub(super) struct Selection {
     included: Vec<Selector>,
     excluded: Vec<Selector>,
+    only: Vec<Selector>,
     /// The selectors of `Request::per_table`.
     configured: Vec<Selector>,
     /// The names that the user's queries stand for. No such tables need exist.
@@ -24,6 +26,8 @@ pub(super) struct Resolved {
     /// Without duplicates.
     pub pairs: Vec<Pair>,
     pub excluded: Vec<Pair>,
+    /// Those that are selected, and that `Request::only_tables` does not name.
+    pub others: Vec<Pair>,
     /// The problems that belong to no pair.
     pub errors: Vec<Error>,
     /// Phrases for what else the databases hold.
@@ -51,20 +55,30 @@ impl Selection {
                 .collect()
         };
         let (excluded, configured) = (parse(&request.excluded_tables), parse(&entries(&|_| true)));
+        let only = parse(&request.only_tables);
+        let mut with_query = |side: Side, is_kind: fn(&str) -> bool| {
+            let has_query = |scope: &Scope| scope.queries[side].as_deref().is_some_and(is_kind);
+            let all = has_query(&request.scope).then(|| included.clone());
+            [all.unwrap_or_default(), parse(&entries(&has_query))].concat()
+        };
+        let is_for_one: fn(&str) -> bool = |query| !placeholders::names_table(query);
+        let has_glob =
+            Side::BOTH.into_iter().any(|side| !with_query(side, is_for_one).iter().all(Selector::is_plain));
         let queries = Sides::from_fn(|side| {
-            let all = request.scope.queries[side].is_some().then(|| included.clone());
-            [all.unwrap_or_default(), parse(&entries(&|scope| scope.queries[side].is_some()))].concat()
+            with_query(side, |_| true).into_iter().filter(Selector::is_plain).collect()
         });
-        let is_shared = request.scope.queries.any(Option::is_some) && included.len() > 1;
-        if is_shared || queries.any(|names| !names.iter().all(Selector::is_plain)) {
+        let is_shared =
+            request.scope.queries.any(|query| query.as_deref().is_some_and(is_for_one)) && included.len() > 1;
+        if is_shared || has_glob {
             errors.push(
                 Error::new("a query stands for one table, which must be named")
-                    .with_help("give one TABLE, without a glob; it need not exist on the query's side"),
+                    .with_help("give one TABLE, without a glob; it need not exist on the query's side. For several, write {table} in the query"),
             );
         }
         let selection = Selection {
             included,
             excluded,
+            only,
             configured,
             queries,
             has_structure: request.compares_structure(),
@@ -129,7 +143,7 @@ impl Selection {
         }
         errors.splice(..0, std::mem::take(&mut catalog.listing_problems));
         // Per-table entries are looked up in the same way, and select nothing.
-        let whole_schemas = std::mem::take(&mut catalog.whole_schemas);
+        let mut whole_schemas = std::mem::take(&mut catalog.whole_schemas);
         let mut pairs = self.part_overruled(pairs);
         catalog.drop_partitions(&mut pairs);
         // With `'*' a=b`, neither `a` nor `b` is also listed as a table on one side only.
@@ -164,6 +178,12 @@ impl Selection {
         let left_out = self.take_excluded(&mut shared);
         pairs.append(&mut shared);
         catalog.assign_descendants(&mut pairs, &left_out);
+        let unlisted = catalog.list_everything()?;
+        catalog.guard_descendants(&mut pairs, &self.excluded);
+        let others = only::take_others(&mut pairs, (&self.only, &excluded), servers, &mut errors);
+        if !self.only.is_empty() {
+            whole_schemas.clear();
+        }
         let is_whole =
             |schema: &String| whole_schemas.iter().any(|pair| pair.source.as_ref() == Some(schema));
         let views = catalog.listed(Side::Source).filter(|entry| {
@@ -173,8 +193,7 @@ impl Selection {
         });
         let views = views.map(|entry| entry.name.clone()).collect();
         let schemas = WholeSchemas { pairs: whole_schemas, views, excluded: self.excluded.clone() };
-        let left_over = catalog.left_over(&pairs, self.has_structure.then_some(&schemas))?;
-        catalog.guard_descendants(&mut pairs, &self.excluded);
-        Ok(Resolved { pairs, excluded, errors, left_over, schemas })
+        let left_over = catalog.left_over(&pairs, unlisted, self.has_structure.then_some(&schemas))?;
+        Ok(Resolved { pairs, excluded, others, errors, left_over, schemas })
     }
 }

@@ -108,7 +108,7 @@ impl RepairTask<'_> {
         prepared: &Prepared,
         result: &mut RepairResult,
     ) -> Result<(), Vec<Error>> {
-        let is_whole = request.tables.is_empty() && self.prior.is_none();
+        let is_whole = request.tables.is_empty() && request.only_tables.is_empty() && self.prior.is_none();
         if !self.repair.sequences || !is_whole || prepared.plan.servers.any(|server| server.is_table) {
             return Ok(());
         }

@@ -13,6 +13,7 @@ use super::connection::{Member, UnionConnection};
 use super::read::condition_for_each;
 use super::table::{Layout, Part, encode, merge};
 use super::{SEPARATOR, column, never_written};
+use crate::placeholders::fill;
 
 impl UnionConnection {
     /// Asks each source that contributes to `table`, and gives each answer with its part.
@@ -99,15 +100,17 @@ impl Queries for UnionConnection {
             // A file that holds rows of the table is asked too, since its rows must not be left out in silence.
             let held = listed.first().and_then(|listed| listed.names[member.number].clone());
             let Some(own) = member.expected(name, &home).or(held) else { return Ok(None) };
-            let table = member.connection.describe_query(&own, query)?;
+            let table = member.connection.describe_query(&own, &fill(query, &own, member.name_quote)?)?;
             member.part(table, redact).map(Some)
         })?;
         merge(name, parts.into_iter().flatten().collect(), self.members.len())
     }
 
     fn describe_expression(&mut self, table: &Table, name: &str, expression: &str) -> Result<Column> {
-        let own = self
-            .each_part(table, |it, part| it.connection.describe_expression(&part.table, name, expression))?;
+        let own = self.each_part(table, |it, part| {
+            let expression = fill(expression, &part.table.name, part.name_quote)?;
+            it.connection.describe_expression(&part.table, name, &expression)
+        })?;
         let merged = column::merge(&Vec::from_iter(own.iter().map(|(part, it)| (part.name.as_str(), it))))?;
         let native = encode(&Vec::from_iter(own.iter().map(|(part, column)| (part.source, column))))?;
         Ok(Column { native, ..merged })

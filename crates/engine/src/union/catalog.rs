@@ -8,7 +8,7 @@ use rowproof_model::{Advice, Error, Result, Table, TableEntry, TableKind, TableN
 use super::connection::{Member, UnionConnection};
 use super::table::{Part, id_suffix, merge};
 use super::{line_up, listed};
-use crate::shown_sql;
+use crate::{placeholders, shown_sql};
 
 /// A table of the union.
 #[derive(Clone)]
@@ -58,9 +58,12 @@ impl Member {
 
     /// Adds its own settings to the description of one of its tables.
     pub(super) fn part(&mut self, mut table: Table, redact: bool) -> Result<Part> {
-        let filter = self.source.filter.clone();
+        let (own_name, name_quote) = (table.name.clone(), self.name_quote);
+        let filled = |sql: &String| placeholders::fill(sql, &own_name, name_quote);
+        let filter = self.source.filter.as_ref().map(filled).transpose()?;
         table.notes.extend(filter.iter().map(|sql| format!("only rows where {}", shown_sql(sql, redact))));
         for (name, sql) in &self.source.expressions {
+            let sql = &filled(sql)?;
             let column = self.connection.describe_expression(&table, name, sql).map_err(|error| {
                 error
                     .context(format!("`{name}` cannot be {}", shown_sql(sql, redact)))
@@ -69,7 +72,8 @@ impl Member {
             table.columns.push(column);
             table.notes.push(format!("`{name}` is read as {}", shown_sql(sql, redact)));
         }
-        Ok(Part::new(self.number, self.source.name.clone(), table, filter))
+        let (source, name) = (self.number, self.source.name.clone());
+        Ok(Part { source, name, table, filter, name_quote, positions: Vec::new() })
     }
 }
 

@@ -24,6 +24,7 @@ pub(super) struct Member {
     pub has_other_schemas: bool,
     /// Whether its address leads to one table, as a file's does.
     pub is_table: bool,
+    pub name_quote: Option<char>,
 }
 
 pub(super) struct UnionConnection {
@@ -37,7 +38,8 @@ impl Member {
     pub(super) fn connect(number: usize, source: &Source) -> Result<Member> {
         let open = || {
             let mut connection = source.database.connect()?;
-            let Server { default_schema, shows_default_schema, is_table, .. } = connection.server()?;
+            let Server { default_schema, shows_default_schema, is_table, name_quote, .. } =
+                connection.server()?;
             if source.table.is_some() && !is_table {
                 return Err(Error::new("it has a `table`, and is not a single table").with_help(
                     "leave that out; `exclude_table` names the tables that it does not contribute",
@@ -48,7 +50,15 @@ impl Member {
                     .with_help("add one to it, or give this source a `schema`")
             })?;
             let has_other_schemas = shows_default_schema && source.schema.is_none();
-            Ok(Member { number, source: source.clone(), connection, home, has_other_schemas, is_table })
+            Ok(Member {
+                number,
+                source: source.clone(),
+                connection,
+                home,
+                has_other_schemas,
+                is_table,
+                name_quote,
+            })
         };
         open().map_err(|error| source.blame(error))
     }
@@ -110,6 +120,8 @@ impl Connection for UnionConnection {
             shows_default_schema: self.members.iter().any(|member| member.has_other_schemas),
             is_table: self.is_table(),
             has_agent: servers.iter().any(|it| it.has_agent),
+            // Each source puts its own names into the SQL that it runs.
+            name_quote: None,
             statement_timeout: servers.iter().filter_map(|it| it.statement_timeout).min(),
             identity: of_each(|it| it.identity.as_ref()),
             user: of_each(|it| it.user.as_ref()),

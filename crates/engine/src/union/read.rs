@@ -155,7 +155,7 @@ impl Part {
     pub(super) fn filter_with(&self, shared: Option<&str>) -> Result<Option<String>> {
         let spell = |(at, piece): (usize, &str)| -> Result<String> {
             if at % 2 == 0 {
-                return Ok(piece.to_owned());
+                return crate::placeholders::fill(piece, &self.table.name, self.name_quote);
             }
             let conditions: Vec<(usize, String)> = decode(piece)?;
             Ok(conditions

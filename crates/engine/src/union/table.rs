@@ -20,6 +20,7 @@ pub(super) struct Part {
     pub name: String,
     pub table: Table,
     pub filter: Option<String>,
+    pub name_quote: Option<char>,
     /// Where each of the union's columns is in `table`.
     pub positions: Vec<Option<usize>>,
 }
@@ -32,10 +33,6 @@ pub(super) struct Layout {
 }
 
 impl Part {
-    pub(super) fn new(source: usize, name: String, table: Table, filter: Option<String>) -> Part {
-        Part { source, name, table, filter, positions: Vec::new() }
-    }
-
     /// The columns that it contributes. An expression takes the place of the column of its name.
     fn visible(&self) -> Vec<usize> {
         let (columns, mut visible) = (&self.table.columns, Vec::<usize>::new());

@@ -13,11 +13,17 @@ pub struct Json<W: Write> {
     records: Jsonl<W>,
     /// What comes before the next element of the open array.
     separator: &'static str,
+    has_differences: bool,
 }
 
 impl<W: Write> Json<W> {
     pub fn new(out: W) -> Self {
-        Json { records: Jsonl { terminator: b"", ..Jsonl::new(out) }, separator: "" }
+        Json { records: Jsonl { terminator: b"", ..Jsonl::new(out) }, separator: "", has_differences: true }
+    }
+
+    /// For a caller that gives it none. It has no such array, since an empty one would say that nothing differs.
+    pub(crate) fn without_differences(out: W) -> Self {
+        Json { has_differences: false, ..Json::new(out) }
     }
 
     fn put(&mut self, text: &str) -> Result<()> {
@@ -39,7 +45,7 @@ impl<W: Write + Send> Reporter for Json<W> {
     fn start(&mut self, start: &RunStart) -> Result<()> {
         self.put("{\"start\":")?;
         self.records.start(start)?;
-        self.open_array("differences")
+        if self.has_differences { self.open_array("differences") } else { Ok(()) }
     }
 
     fn difference(&mut self, difference: &Difference) -> Result<()> {
@@ -55,7 +61,7 @@ impl<W: Write + Send> Reporter for Json<W> {
     }
 
     fn finish(&mut self, run: &RunResult) -> Result<()> {
-        self.put("]")?;
+        self.put(if self.has_differences { "]" } else { "" })?;
         if run.tables.iter().any(|table| table.structure.is_some()) || !run.mismatches.is_empty() {
             self.open_array("structure")?;
             run.all_mismatches().try_for_each(|(table, it)| self.next_element()?.mismatch(table, it))?;

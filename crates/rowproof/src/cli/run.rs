@@ -23,6 +23,9 @@ pub struct RunArguments {
     /// Run only for this one of the job's targets
     #[arg(long, value_name = "NAME", help_heading = "The job")]
     target: Option<String>,
+    /// Run only this one of the job's tables, with its settings: a name, a glob or @FILE
+    #[arg(long, value_name = "NAME", help_heading = "The job")]
+    table: Vec<String>,
     /// Give one of the job's variables a value
     #[arg(long, value_name = "NAME=VALUE", help_heading = "The job")]
     var: Vec<String>,
@@ -46,7 +49,7 @@ impl Offered for RunArguments {
     fn includes(spec: &Spec) -> bool {
         match spec.group {
             Group::Watching | Group::Work | Group::LongRuns | Group::Storage => true,
-            Group::Live | Group::Output => spec.actions == Action::ALL,
+            Group::Live | Group::Output => spec.actions == Action::ALL || spec.key() == "summary",
             _ => ["mode", "allow_rounding", "epoch"].contains(&spec.key()) || CONSENTS.contains(&spec.key()),
         }
     }
@@ -56,8 +59,8 @@ impl Offered for RunArguments {
     }
 }
 
-pub fn run(RunArguments { job: path, target, var, action, plan, flags }: RunArguments) -> Outcome {
-    run_file(&path, &var, &Overrides { target, action, plan, options: flags.0 })
+pub fn run(RunArguments { job: path, target, table, var, action, plan, flags }: RunArguments) -> Outcome {
+    run_file(&path, &var, &Overrides { target, tables: table, action, plan, options: flags.0 })
 }
 
 pub fn run_file(path: &Path, var: &[String], overrides: &Overrides) -> Outcome {

@@ -84,6 +84,7 @@ impl Connection for OdbcConnection {
                 product: format!("{}{version} through ODBC", session.product),
                 default_schema: default_schema.map(|schema| session.listed_spelling(schema)).transpose()?,
                 shows_default_schema: !session.profile.catalogs_are_schemas,
+                name_quote: Some(session.profile.quote),
                 ..said
             })
         })

@@ -2,7 +2,9 @@
 
 mod drafts;
 mod mistakes;
+mod only_tables;
 mod passwords;
+mod pull_request;
 mod running;
 mod sources;
 mod tables;

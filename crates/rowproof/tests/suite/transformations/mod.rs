@@ -1,5 +1,6 @@
 //! Copies that differ from their sources by design: each compared, repaired and undone across engines.
 
+mod current_table;
 mod expressions;
 mod names;
 mod queries;
