@@ -1,14 +1,11 @@
 //! The commands that the pages show, and those that the program suggests, do what they say.
 
-use std::fs;
 use std::process::{Command, Stdio};
 
-use rowproof_testkit::Engine;
 use tempfile::TempDir;
 
 use super::{pages, repository};
 use crate::cli::{Outcome, Rowproof};
-use crate::fixtures::database;
 
 fn blocks<'a>(page: &'a str, language: &'a str) -> impl Iterator<Item = &'a str> {
     page.split("```")
@@ -49,29 +46,6 @@ fn transcripts_on_the_demos_databases_are_what_the_program_prints() {
         }
     }
     assert!(checked.contains(&repository().join("README.md")));
-}
-
-#[test]
-fn the_readmes_commands_run() {
-    let shop = "CREATE TABLE orders (id integer PRIMARY KEY, total decimal(8, 2)); INSERT INTO orders VALUES (1, 2.5);";
-    let servers = [
-        ("postgres://me@db1/shop", database(Engine::Postgres, shop)),
-        ("postgres://me@standby/shop", database(Engine::Postgres, shop)),
-        ("mysql://me@db2/shop", database(Engine::MariaDb, shop)),
-    ];
-    let real = |word: String| match servers.iter().find(|(shown, _)| *shown == word) {
-        Some((_, server)) => server.url(),
-        None if word.contains("://") => panic!("no database stands in for {word}"),
-        None => word,
-    };
-    let (readme, demo) = (fs::read_to_string(repository().join("README.md")).unwrap(), Demo::new());
-    let lines = blocks(&readme, "sh").flat_map(str::lines);
-    let commands: Vec<_> = lines.filter_map(|line| line.strip_prefix("rowproof ")).collect();
-    assert!(!commands.is_empty());
-    for command in commands {
-        let outcome = demo.run(&Vec::from_iter(shlex::split(command).unwrap().into_iter().map(real)));
-        outcome.assert_exit(i32::from(command.contains("replica.db")));
-    }
 }
 
 #[test]

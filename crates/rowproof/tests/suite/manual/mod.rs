@@ -2,6 +2,7 @@
 
 mod examples;
 mod flags;
+mod guides;
 mod help;
 mod links;
 mod options;
