@@ -1,5 +1,6 @@
 //! Telling the user of a lock that holds up the reading of rows.
 
+use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
 use rowproof_model::Side;
@@ -12,15 +13,15 @@ use super::timeout::NOTICEABLE;
 const LONGEST_PAUSE: u32 = 16;
 
 impl Context {
-    /// Runs `work`. Whenever no rows arrive for a while, asks the servers whether a lock is the cause.
+    /// Runs `work`. Whenever it makes no progress for a while, asks the servers whether a lock is the cause.
     pub(crate) fn reporting_locks<T>(&self, work: impl FnOnce() -> T) -> T {
-        let (mut rows, mut idle_ticks, mut is_told) = (self.progress.rows().0, 0u32, false);
+        let (mut steps, mut idle_ticks, mut is_told) = (self.progress.steps(), 0u32, false);
         let mut inquiry: Option<JoinHandle<bool>> = None;
         let look = || {
             let answered = inquiry.take_if(|asked| asked.is_finished());
             is_told |= answered.is_some_and(|asked| asked.join().unwrap_or(false));
-            let before = std::mem::replace(&mut rows, self.progress.rows().0);
-            if rows != before {
+            let before = std::mem::replace(&mut steps, self.progress.steps());
+            if steps != before {
                 (idle_ticks, is_told) = (0, false);
                 return None::<()>;
             }
@@ -37,9 +38,11 @@ impl Context {
     /// Looks for a lock on a new thread, which returns whether it found one. Nothing joins it: the server may hang.
     fn inquire(&self) -> JoinHandle<bool> {
         let leases = Side::BOTH.map(|side| (side, self.pools[side].leases()));
+        let progress = Arc::clone(&self.progress);
         thread::spawn(move || {
             let notice = leases.iter().find_map(|(side, handles)| {
                 let lock = handles.iter().find_map(|handle| handle.awaited_lock())?;
+                progress.set_awaited_lock(format!("{lock}, in the {side}"));
                 Some(format!("{side}: to read rows, waiting for {lock}"))
             });
             notice.map(|notice| tracing::info!("{notice}")).is_some()

@@ -126,7 +126,7 @@ impl Context {
     }
 
     pub(crate) fn sleep(&self, duration: Duration) -> Result<()> {
-        self.clock.sleep(duration, &self.stop);
+        self.progress.pausing(|| self.clock.sleep(duration, &self.stop));
         self.stop.check()
     }
 

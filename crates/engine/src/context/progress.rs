@@ -10,6 +10,11 @@ pub struct Progress {
     expected_rows: AtomicU64,
     rows: AtomicU64,
     activity: Mutex<String>,
+    steps: AtomicU64,
+    /// How many threads are waiting on purpose.
+    pauses: AtomicU64,
+    /// The last lock that a server named, and the steps that had been done by then.
+    lock: Mutex<Option<(String, u64)>>,
 }
 
 impl Progress {
@@ -21,6 +26,21 @@ impl Progress {
     /// What the run is working on now.
     pub fn activity(&self) -> String {
         self.activity.lock().clone()
+    }
+
+    /// Rises with every piece of work, also with one that reads no row. While it stands still, the run is waiting.
+    pub fn steps(&self) -> u64 {
+        self.steps.load(Ordering::Relaxed)
+    }
+
+    /// Whether the run waits on purpose, as for a recheck or for its throttle.
+    pub fn is_pausing(&self) -> bool {
+        self.pauses.load(Ordering::Relaxed) > 0
+    }
+
+    /// The lock that has held the run up since its last step, if a server shows one.
+    pub fn awaited_lock(&self) -> Option<String> {
+        self.lock.lock().clone().filter(|(_, steps)| *steps == self.steps()).map(|(lock, _)| lock)
     }
 
     /// Takes the figures of work that another process does.
@@ -36,9 +56,25 @@ impl Progress {
 
     pub(crate) fn add(&self, rows: u64) {
         self.rows.fetch_add(rows, Ordering::Relaxed);
+        self.step();
+    }
+
+    pub(crate) fn step(&self) {
+        self.steps.fetch_add(1, Ordering::Relaxed);
+    }
+
+    pub(crate) fn pausing(&self, wait: impl FnOnce()) {
+        self.pauses.fetch_add(1, Ordering::Relaxed);
+        wait();
+        self.pauses.fetch_sub(1, Ordering::Relaxed);
+    }
+
+    pub(crate) fn set_awaited_lock(&self, lock: String) {
+        *self.lock.lock() = Some((lock, self.steps()));
     }
 
     pub(crate) fn set_activity(&self, activity: String) {
         *self.activity.lock() = activity;
+        self.step();
     }
 }

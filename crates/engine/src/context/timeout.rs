@@ -47,6 +47,7 @@ impl<'a> PlanningTimeout<'a> {
 
     pub(crate) fn set_tables(&self, count: usize, names: String) {
         *self.tables.lock() = (count, names);
+        self.context.progress.step();
     }
 
     /// Runs `work`, and stops the whole run if that waits too long for a server.
@@ -74,7 +75,10 @@ impl<'a> PlanningTimeout<'a> {
         let (count, names) = self.tables.lock().clone();
         let queries = u32::try_from(count.div_ceil(TABLES_FOR_A_QUERY)).unwrap_or(u32::MAX).max(1);
         let (what, allowed) = match handle.awaited_lock() {
-            Some(lock) => (lock, limit),
+            Some(lock) => {
+                self.context.progress.set_awaited_lock(format!("{lock}, in the {side}"));
+                (lock, limit)
+            }
             None if self.is_server[side] => {
                 ("the server's answer".to_owned(), limit.max(NOTICEABLE).saturating_mul(queries))
             }

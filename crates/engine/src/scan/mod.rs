@@ -193,7 +193,7 @@ impl<'a> Reader<'a> {
 
     fn fill(&self, side: Side, scan: &mut dyn Scan, batch: &mut Batch) -> Result<Fill> {
         self.check_running()?;
-        scan.fill(batch).map_err(|error| self.failed(side, error))
+        scan.fill(batch).inspect(|_| self.context.progress.step()).map_err(|error| self.failed(side, error))
     }
 
     /// Counts rows that a server has read, for the progress display and the throttle.

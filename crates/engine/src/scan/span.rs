@@ -97,7 +97,10 @@ impl Reader<'_> {
     ) -> Result<Sides<u64>> {
         let mut sorted = try_both(|side| self.sort(span, side, selections.map(|all| all[side]), memory / 2))?;
         let mut supplies = sorted.as_mut().map(|sorted| {
-            move |keyed: &mut KeyedBatch| self.check_running().and_then(|()| sorted.fill(keyed))
+            move |keyed: &mut KeyedBatch| {
+                self.context.progress.step();
+                self.check_running().and_then(|()| sorted.fill(keyed))
+            }
         });
         merger.merge(supplies.as_mut().map(|supply| supply as &mut dyn InOrder))
     }
