@@ -1,5 +1,8 @@
 //! One comparison, reported and stored.
 
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
 use rowproof_engine::Context;
 use rowproof_model::{Error, ErrorKind, RunResult, Verdict};
 
@@ -23,13 +26,18 @@ pub fn once(
     let (options, exporters) = (&resolved.job.options, listener.exporters());
     let out = tee::reporters(options, report, listener)?;
     let mut dispatcher = Dispatcher::new(resolved, context, None, exporters, Box::new(out))?;
+    let is_late = Arc::clone(&dispatcher.is_late);
+    let stop = || {
+        is_late.store(true, Ordering::SeqCst);
+        context.stop.request();
+    };
     let work = || match &resolved.from {
         Some(keys) => {
             Ok((rowproof_engine::compare_from(context, &resolved.request, keys, &mut dispatcher), false))
         }
         None => resume::compare(resolved, context, &mut dispatcher),
     };
-    let (outcome, was_late) = deadline::watch(options.deadline, &context.stop, work);
+    let (outcome, was_late) = deadline::watch_with(options.deadline, stop, work);
     let (mut run, is_resumable) = outcome?;
     dispatcher.complete(&mut run);
     if run.verdict != Verdict::Failed {

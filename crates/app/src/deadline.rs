@@ -45,11 +45,20 @@ pub fn passed() -> Error {
 
 /// What `work` gives, and whether it had to be stopped.
 pub fn watch<T>(deadline: Option<Deadline>, stop: &Stop, work: impl FnOnce() -> T) -> (T, bool) {
+    watch_with(deadline, || stop.request(), work)
+}
+
+/// As `watch`, where `stop` makes `work` return.
+pub fn watch_with<T>(
+    deadline: Option<Deadline>,
+    stop: impl Fn() + Sync,
+    work: impl FnOnce() -> T,
+) -> (T, bool) {
     let Some(deadline) = deadline else { return (work(), false) };
     let now = ZonedDateTime::now();
     let left = now.timestamp().duration_until(deadline.moment(&now, &now)).try_into().unwrap_or_default();
     let expire = || {
-        stop.request();
+        stop();
         Some(())
     };
     let (value, expired) = ticking(left, expire, work);

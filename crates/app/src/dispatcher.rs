@@ -3,18 +3,19 @@
 use std::borrow::Cow;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use rowproof_connectors::agent::via;
 use rowproof_engine::{Context, Request, shown_sql};
 use rowproof_model::{
-    Audit, Choices, Difference, Encoder, Error, Failure, Mode, RepairResult, Reporter, Result, RunResult,
-    RunStart, Sides, Subject, TableResult, Verdict,
+    Audit, Choices, Difference, Encoder, Error, ErrorKind, Failure, Mode, RepairResult, Reporter, Result,
+    RunResult, RunStart, Sides, Subject, TableResult, Verdict,
 };
 use rowproof_store::{Command, Progress, Recorder, Redactor, Retention, RunHeader, Store, StoredRun};
 
 use crate::audit::Auditor;
-use crate::{Action, Exporter, Job, Resolved, address, best_effort};
+use crate::{Action, Exporter, Job, Resolved, address, best_effort, deadline};
 
 /// The default of `max_stored`.
 pub const USUAL_MOST_STORED: u64 = 1_000_000;
@@ -37,6 +38,8 @@ pub struct Dispatcher<'a> {
     /// The recorder is then kept only to show that the run is still going.
     is_broken: bool,
     progress: Arc<rowproof_engine::Progress>,
+    /// Set when the run is stopped at its deadline, which the engine cannot tell from a cancel.
+    pub is_late: Arc<AtomicBool>,
 }
 
 impl<'a> Dispatcher<'a> {
@@ -96,6 +99,7 @@ impl<'a> Dispatcher<'a> {
             needs_store,
             is_broken,
             progress,
+            is_late: Arc::default(),
         })
     }
 
@@ -343,6 +347,10 @@ impl Reporter for Dispatcher<'_> {
 
     fn finish(&mut self, run: &RunResult) -> Result<()> {
         let mut run = run.clone();
+        if self.is_late.load(Ordering::SeqCst) {
+            let stops = run.errors.iter_mut().filter(|error| error.kind() == ErrorKind::Interrupted);
+            stops.for_each(|error| *error = deadline::passed());
+        }
         // Before an export writes its table, perhaps to one of the servers.
         self.audit(run.verdict);
         let mut exported = Ok(());

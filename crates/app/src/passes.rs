@@ -63,7 +63,8 @@ pub fn run(mut resolved: Resolved, passes: u32, listener: &mut dyn Listener) -> 
 
 fn trends(runs: &[RunResult]) -> Result<Vec<Trend>, Error> {
     let store = stored::store()?;
-    store.trends(&runs.iter().rev().map(|run| store.find(Some(&run.id))).collect::<Result<Vec<_>, _>>()?)
+    store
+        .trends_among(&runs.iter().rev().map(|run| store.find(Some(&run.id))).collect::<Result<Vec<_>, _>>()?)
 }
 
 /// A table that is mostly wrong is quicker to reload than to repair.

@@ -48,8 +48,18 @@ pub struct PastRun {
     pub state: &'static str,
     /// Absent unless it has ended.
     pub verdict: Option<Verdict>,
+    /// Whether its verdict is `Failed` only because it was told to stop.
+    pub is_cancelled: bool,
     pub tables: u64,
+    /// In rows and in structure. In a comparison that lists them, a table on one side only counts as one. In a repair,
+    /// they are the changes that it planned.
     pub differences: u64,
+    /// For each side, how many tables only it has.
+    pub one_sided: Sides<u64>,
+    /// The rows that an applied repair wrote, once it has ended.
+    pub written: Option<u64>,
+    /// The rows that a repair could not write, or could not have.
+    pub unwritable: u64,
 }
 
 worded! {
@@ -70,10 +80,25 @@ worded! {
 pub struct Trend {
     pub subject: Arc<Subject>,
     pub addresses: Sides<String>,
-    /// Each run's id and its count of differences, oldest first.
+    /// The id of the last run that counted it, in which `subject` has its number.
+    pub last_run: String,
+    /// What came before `counts`, oldest first. It has no bearing on the reading.
+    pub repairs: Vec<TrendRepair>,
+    /// Each run's id and its count of differences, oldest first, since the table was last written.
     pub counts: Vec<(String, u64)>,
+    /// Whether a later run failed or found the table different, and has no count for it.
+    pub is_outdated: bool,
     /// The keys that are wrong in the same way in the last two runs.
     pub stuck: u64,
     pub reading: Diagnosis,
     pub reason: String,
+}
+
+/// A run that wrote to a trend's table.
+#[derive(Clone, Debug, PartialEq)]
+pub struct TrendRepair {
+    pub run: String,
+    pub command: Command,
+    /// As `Trend::counts`, from the repair before this one up to this one.
+    pub before: Vec<(String, u64)>,
 }

@@ -60,7 +60,7 @@ pub use difference::{ByKind, Difference, Evidence, Heading, Kind, Persistence, S
 pub use digest::{Blocks, DigestForm, Hashed, Hashing, LOCAL_SCHEME, Portable};
 pub use error::{Cause, Error, ErrorKind, Result};
 pub use explanation::{Explanation, Reason, Sample};
-pub use history::{Choices, Command, Diagnosis, PastRun, TableChoices, Trend};
+pub use history::{Choices, Command, Diagnosis, PastRun, TableChoices, Trend, TrendRepair};
 pub use local_hash::{Hashers, Hashes, RowHasher, ValueHasher};
 pub use mismatch::{Ignore, Mismatch, TableStructure};
 pub use notation::{Axes, GeometryEncoding, GeometryKind, Notation, Spatial};

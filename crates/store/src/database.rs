@@ -16,7 +16,7 @@ const VERSION: i64 = 2;
 const APPLICATION_ID: i64 = 0x726f_7770;
 const SCHEMA: &[&str] =
     &[include_str!("schema.sql"), include_str!("checkpoints.sql"), include_str!("latest.sql")];
-/// It only adds to version 1's schema, so it takes no longer on a large store.
+/// It only adds to version 1's schema, and reads none of the differences, so it is quick on a large store.
 const UPGRADE: &str = concat!(include_str!("batches.sql"), include_str!("version-2.sql"));
 
 /// Large, because much of the cost of storing a difference is in the calls that write pages.

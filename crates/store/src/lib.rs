@@ -5,6 +5,7 @@
 mod batches;
 mod checkpoints;
 mod database;
+mod diagnosis;
 mod frames;
 #[cfg(test)]
 mod fuzz;
@@ -22,6 +23,7 @@ mod replay;
 mod retention;
 mod run;
 mod shard;
+mod trends;
 mod watch;
 
 use std::path::PathBuf;
@@ -41,7 +43,9 @@ pub use retention::Retention;
 pub use rowproof_model::Command;
 pub use run::{RunHeader, State, StoredRun, StoredTable};
 pub use shard::{ShardFile, ShardWriter};
-pub use watch::{Inbox, ProofRequest, ReceivedRequest, StateFile, WatchClaim, WatchEvent, WatchRecorder};
+pub use watch::{
+    Inbox, ProofRequest, ReceivedRequest, Sample, Span, StateFile, WatchClaim, WatchEvent, WatchRecorder,
+};
 
 /// `ROWPROOF_HOME`, or else `rowproof` in the platform's state folder.
 pub fn home() -> Result<PathBuf> {

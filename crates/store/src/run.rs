@@ -61,6 +61,8 @@ pub struct StoredRun {
     pub state: State,
     /// `Failed` unless the run has ended.
     pub verdict: Verdict,
+    /// Whether it has ended as `Failed` only because it was told to stop. A watch is never cancelled, but stopped.
+    pub is_cancelled: bool,
     pub(crate) result: Option<String>,
 }
 
@@ -128,6 +130,20 @@ impl Store {
         )
     }
 
+    /// As `runs`, for the oldest of those that are newer than `after`.
+    pub fn runs_after(
+        &self,
+        job: Option<&str>,
+        after: Option<&StoredRun>,
+        most: u32,
+    ) -> Result<Vec<StoredRun>> {
+        let of_job = if job.is_some() { "job = ?1" } else { "?1 IS NULL" };
+        let clauses = format!("WHERE {of_job} AND number > ?2 ORDER BY number LIMIT ?3");
+        let mut runs = self.select(&clauses, (job, after.map_or(0, |run| run.number), most))?;
+        runs.reverse();
+        Ok(runs)
+    }
+
     /// `clauses` follow `FROM runs`.
     pub(crate) fn select(&self, clauses: &str, parameters: impl Params) -> Result<Vec<StoredRun>> {
         self.read(|connection| {
@@ -144,8 +160,13 @@ impl Store {
             None if RunLock::is_taken(&self.lock_path(&start.id)) => State::Running,
             None => State::Interrupted,
         };
-        let (header, verdict) = (from_json(&row.get::<_, String>(2)?)?, verdict.unwrap_or(Verdict::Failed));
-        Ok(StoredRun { number: row.get(0)?, start, header, state, verdict, result: row.get(4)? })
+        let (number, result): (i64, Option<String>) = (row.get(0)?, row.get(4)?);
+        let (header, verdict): (RunHeader, _) =
+            (from_json(&row.get::<_, String>(2)?)?, verdict.unwrap_or(Verdict::Failed));
+        let failure =
+            result.as_deref().filter(|_| verdict == Verdict::Failed && header.command != Command::Watch);
+        let is_cancelled = failure.map_or(Ok(false), |result| self.was_only_stopped(number, result))?;
+        Ok(StoredRun { number, start, header, state, verdict, is_cancelled, result })
     }
 
     /// The request that `Recorder::begin` was given.

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use rowproof_model::{Action, Diagnosis, Mode, PastRun, Result, Trend, Value, Verdict};
+use rowproof_model::{Action, Diagnosis, Mode, PastRun, Result, Trend, TrendRepair, Value, Verdict};
 use serde::Serialize;
 
 use super::{Jsonl, Shown, VERSION};
@@ -26,6 +26,10 @@ enum Record<'a> {
         verdict: Option<Verdict>,
         tables: u64,
         differences: Option<u64>,
+        cancelled: bool,
+        missing_tables: u64,
+        extra_tables: u64,
+        rows_written: Option<u64>,
     },
     Trend {
         table: &'a str,
@@ -37,7 +41,25 @@ enum Record<'a> {
         stuck_keys: u64,
         reading: Diagnosis,
         reason: &'a str,
+        outdated: bool,
+        repairs: Vec<Repair<'a>>,
     },
+}
+
+#[derive(Serialize)]
+struct Repair<'a> {
+    run: &'a str,
+    command: &'a str,
+    runs_before: Vec<&'a str>,
+    counts_before: Vec<u64>,
+}
+
+impl Repair<'_> {
+    fn of(repair: &TrendRepair) -> Repair<'_> {
+        let (runs_before, counts_before) =
+            repair.before.iter().map(|(run, count)| (run.as_str(), *count)).unzip();
+        Repair { run: &repair.run, command: repair.command.word(), runs_before, counts_before }
+    }
 }
 
 impl<W: Write> Jsonl<W> {
@@ -59,6 +81,10 @@ impl<W: Write> Jsonl<W> {
                 verdict: run.verdict,
                 tables: run.tables,
                 differences: crate::history::differences(run),
+                cancelled: run.is_cancelled,
+                missing_tables: run.one_sided.source,
+                extra_tables: run.one_sided.target,
+                rows_written: run.written,
             })?;
         }
         for trend in trends {
@@ -72,6 +98,8 @@ impl<W: Write> Jsonl<W> {
                 stuck_keys: trend.stuck,
                 reading: trend.reading,
                 reason: &trend.reason,
+                outdated: trend.is_outdated,
+                repairs: trend.repairs.iter().map(Repair::of).collect(),
             })?;
         }
         self.pass_on()

@@ -4,6 +4,7 @@ use rowproof_model::{Diagnosis, Grouped, PastRun, Trend};
 
 use super::grid::{self, Cell};
 use super::{BAD, DOUBTFUL, FAINT, GOOD, HEADING, styled, verdict_style, visible};
+use crate::history;
 
 fn header(titles: impl IntoIterator<Item = Cell>) -> Vec<Vec<Cell>> {
     vec![titles.into_iter().map(|cell| cell.style(FAINT)).collect()]
@@ -29,15 +30,25 @@ pub fn runs(runs: &[PastRun]) -> String {
             (Some(job), None) => job.clone(),
             (None, _) => format!("{} → {}", run.start.addresses.source, run.start.addresses.target),
         };
-        let verdict = run.verdict.map_or(Cell::left(run.state).style(DOUBTFUL), |verdict| {
-            Cell::left(verdict.word()).style(verdict_style(verdict))
-        });
-        let [tables, differences] = [Some(run.tables), crate::history::differences(run)]
-            .map(|count| Cell::right(count.map_or("-".to_owned(), |count| Grouped(count).to_string())));
+        let verdict = match run.verdict {
+            _ if run.is_cancelled => Cell::left("cancelled").style(DOUBTFUL),
+            Some(verdict) => Cell::left(verdict.word()).style(verdict_style(verdict)),
+            None => Cell::left(run.state).style(DOUBTFUL),
+        };
+        let [tables, differences] = [Grouped(run.tables).to_string(), found(run)].map(Cell::right);
         let id = Cell::left(visible(&run.start.id));
         rows.push(vec![id, Cell::left(command), tables, differences, verdict, Cell::left(visible(&of))]);
     }
     grid::render(&rows, "", "   ")
+}
+
+fn found(run: &PastRun) -> String {
+    let rows = match run.written {
+        Some(rows) => Some(history::written(rows, run.unwritable)),
+        None => history::differences_in_shared_tables(run).map(|count| Grouped(count).to_string()),
+    };
+    let parts = rows.into_iter().chain(history::one_sided(run));
+    parts.reduce(|all, part| format!("{all} + {part}")).unwrap_or("-".to_owned())
 }
 
 pub fn trends(trends: &[Trend]) -> String {
@@ -52,7 +63,11 @@ pub fn trends(trends: &[Trend]) -> String {
 }
 
 fn line(trend: &Trend) -> Vec<Cell> {
-    let counts: Vec<_> = trend.counts.iter().map(|(_, count)| count.to_string()).collect();
+    let numbers =
+        |counts: &[(String, u64)]| Vec::from_iter(counts.iter().map(|(_, count)| count.to_string()));
+    let earlier =
+        trend.repairs.iter().flat_map(|it| numbers(&it.before).into_iter().chain([it.command.to_string()]));
+    let counts: Vec<_> = earlier.chain(numbers(&trend.counts)).collect();
     let (words, style) = match trend.reading {
         Diagnosis::Clean => ("clean", GOOD),
         Diagnosis::InFlight => ("in flight", GOOD),
@@ -60,5 +75,9 @@ fn line(trend: &Trend) -> Vec<Cell> {
         Diagnosis::Lost => ("lost data", BAD),
     };
     let name = Cell::left(visible(trend.subject.name()));
-    vec![name, Cell::left(counts.join(", ")), Cell::left(words).style(style), Cell::left(&trend.reason)]
+    let reading = match trend.is_outdated {
+        true => Cell::left(format!("{words} (outdated)")).style(DOUBTFUL),
+        false => Cell::left(words).style(style),
+    };
+    vec![name, Cell::left(counts.join(", ")), reading, Cell::left(&trend.reason)]
 }

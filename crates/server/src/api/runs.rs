@@ -38,7 +38,16 @@ struct Run {
     /// Null unless the run has ended
     verdict: Option<Verdict>,
     tables: u64,
+    /// A table that only one side has counts as one. In a repair, they are the changes that it planned
     differences: Option<u64>,
+    /// Whether its verdict is `failed` only because it was told to stop
+    cancelled: bool,
+    /// How many tables only the source has
+    missing_tables: u64,
+    /// How many tables only the target has
+    extra_tables: u64,
+    /// Null unless it is an applied repair, refresh or undo that has ended
+    rows_written: Option<u64>,
 }
 
 impl Run {
@@ -61,6 +70,10 @@ impl Run {
             state: schemas::State(run.state),
             verdict: summary.verdict.map(Verdict),
             tables: summary.tables,
+            cancelled: summary.is_cancelled,
+            missing_tables: summary.one_sided.source,
+            extra_tables: summary.one_sided.target,
+            rows_written: summary.written,
         })
     }
 }
@@ -166,7 +179,7 @@ pub async fn one(State(site): State<Site>, path: Path<RunPath>) -> Answer<Json<R
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct Period {
-    /// How many runs to go back
+    /// How many runs to go back for tables. Each trend has its own last 10 counts, of any job
     #[param(minimum = 1, maximum = 100, default = json!(TREND_RUNS))]
     last: Option<u32>,
 }

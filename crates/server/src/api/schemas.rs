@@ -101,12 +101,25 @@ pub struct Trend {
     target_table: Option<String>,
     source: String,
     target: String,
-    /// Oldest first
+    /// Oldest first, since the table was last written. None if it has not been compared since
     runs: Vec<String>,
     counts: Vec<u64>,
     stuck_keys: u64,
     reading: Diagnosis,
     reason: String,
+    /// Whether a later run failed or found the table different, and has no count for it
+    outdated: bool,
+    /// What came before `runs`, oldest first
+    repairs: Vec<TrendRepair>,
+}
+
+/// A run that wrote to the table, and the counts that led up to it
+#[derive(ToSchema)]
+struct TrendRepair {
+    run: String,
+    command: Command,
+    runs_before: Vec<String>,
+    counts_before: Vec<u64>,
 }
 
 /// What an auditor asks of a run. Whatever is null is not known

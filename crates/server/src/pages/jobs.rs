@@ -75,7 +75,7 @@ pub(super) async fn one(site: extract::State<Site>, name: Path<String>) -> Answe
                 (watch::tables(&store, own, &title)?)
             }
         }
-        (trends::section(&store.trends(&runs)?, &runs))
+        (trends::section(&store, &runs, Some(name))?)
         section id="runs" { h2 { "Runs" } (runs::list(&store, &runs, RUNS_LISTED, Some(name))?) }
         section id="log" {
             h2 { "Log" }

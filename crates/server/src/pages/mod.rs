@@ -32,6 +32,7 @@ pub fn router() -> Router<Site> {
         .route("/jobs/{job}", get(jobs::one))
         .route("/jobs/{job}/{command}", post(jobs::command))
         .route("/runs", get(runs::all))
+        .route("/trends", get(trends::page))
         .route("/runs/{run}", get(run::page))
         .route("/runs/{run}/tables/{table}", get(differences::page))
         .route_layer(from_fn_with_state(Pool::new(8), Pool::middleware))

@@ -1,6 +1,8 @@
 //! The words and colours for a run's outcome. They never claim more than the run has proved.
 
 use maud::Markup;
+use rowproof_formats::history;
+pub(super) use rowproof_formats::history::written;
 use rowproof_formats::text::verdict_words;
 use rowproof_model::{Action, Mode, Result, Verdict, counted};
 use rowproof_store::{Command, State, Store, StoredRun};
@@ -10,7 +12,7 @@ use super::parts;
 /// The CSS class: the verdict of a run that has ended, and otherwise its state.
 pub(super) fn css_class(run: &StoredRun) -> &'static str {
     match run.state {
-        _ if is_stopped_watch(run) => "idle",
+        _ if is_stopped_watch(run) || run.is_cancelled => "idle",
         State::Ended => run.verdict.word(),
         state => state.word(),
     }
@@ -34,6 +36,7 @@ fn is_stopped_watch(run: &StoredRun) -> bool {
 pub(super) fn words(run: &StoredRun, verdict: Verdict) -> &'static str {
     let has_written = run.header.action == Some(Action::Apply);
     match (run.header.command, verdict) {
+        (_, Verdict::Failed) if run.is_cancelled => "cancelled",
         (_, Verdict::Failed | Verdict::Inconclusive) => verdict.word(),
         (Command::Undo, _) if !has_written => "not written",
         (Command::Undo, Verdict::Identical) => "undone",
@@ -53,20 +56,29 @@ pub(super) fn command(run: &StoredRun) -> String {
         Some(Action::Apply) => format!("{command}, applied"),
         Some(action) => format!("{command} {action}"),
         None if run.header.watch.is_some() => "proof".to_owned(),
-        None if run.start.from.is_some() => format!("{command} (--from)"),
+        None if run.start.from.is_some() => "recheck".to_owned(),
         None if mode == Mode::Rows => command.to_string(),
         None => format!("{command} ({mode})"),
     }
 }
 
-/// The count of differences, or nothing where it is not known.
+/// What the run found or wrote, or nothing where that is not known.
 pub(super) fn found(store: &Store, run: &StoredRun) -> Result<String> {
-    Ok(count_phrase(run, run.verdict, store.brief(run)?.differences))
+    let brief = store.brief(run)?;
+    let mut parts = Vec::from_iter(history::one_sided(&brief));
+    if let Some(rows) = brief.written {
+        parts.push(written(rows, brief.unwritable));
+    } else {
+        let reported = history::differences_in_shared_tables(&brief).unwrap_or(0);
+        parts.push(count_phrase(run, run.verdict, reported));
+    }
+    parts.retain(|part| !part.is_empty());
+    Ok(parts.join(", "))
 }
 
 /// A zero would read as agreement, so it is never given.
 pub(super) fn count_phrase(run: &StoredRun, verdict: Verdict, reported: u64) -> String {
-    let count = counted(reported, if run.header.action.is_some() { "planned change" } else { "difference" });
+    let count = counted(reported, history::noun(run.header.action));
     match verdict {
         _ if reported == 0 || !matches!(run.start.mode, Mode::Rows | Mode::Keys | Mode::Structure) => {
             String::new()

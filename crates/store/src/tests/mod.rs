@@ -12,7 +12,7 @@ use rowproof_model::{
 };
 use tempfile::TempDir;
 
-use crate::history::read;
+use crate::diagnosis::read;
 use crate::overlap::Overlap;
 use crate::{Cursor, Recorder, Retention, RunHeader, State, Store};
 

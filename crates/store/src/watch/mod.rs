@@ -4,6 +4,7 @@ mod events;
 mod recorder;
 mod requests;
 mod result;
+mod samples;
 mod state;
 #[cfg(test)]
 mod tests;
@@ -11,6 +12,7 @@ mod tests;
 pub use events::WatchEvent;
 pub use recorder::WatchRecorder;
 pub use requests::{Inbox, ProofRequest, ReceivedRequest};
+pub use samples::{Sample, Span};
 pub use state::{StateFile, WatchClaim};
 
 use rowproof_model::{Command, Result, WatchStatus};

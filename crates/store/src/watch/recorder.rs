@@ -12,6 +12,7 @@ use rusqlite::Transaction;
 use serde::Serialize;
 
 use super::events::{self, PendingEvent};
+use super::samples;
 use crate::database::{StoreResult, to_json};
 use crate::recorder::{BUFFER_BYTES, PendingRow, update_total};
 use crate::{Recorder, RunHeader, State, Store, StoredRun, StoredTable};
@@ -108,6 +109,7 @@ impl WatchRecorder {
                 status.tables.iter().for_each(|table| open.take_count(table));
                 let sql = "INSERT INTO watch_statuses VALUES (?1, ?2) ON CONFLICT DO UPDATE SET status = ?2";
                 transaction.prepare_cached(sql)?.execute((run, to_json(status)?))?;
+                samples::add(transaction, run, status)?;
             }
             open.save(transaction, run)
         })

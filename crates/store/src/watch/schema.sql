@@ -12,3 +12,12 @@ CREATE TABLE IF NOT EXISTS watch_events (
     body         BLOB NOT NULL   -- StoredEvent
 ) STRICT;
 CREATE INDEX IF NOT EXISTS watch_events_by_run ON watch_events (run);
+
+CREATE TABLE IF NOT EXISTS watch_samples (
+    run     INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
+    seconds INTEGER NOT NULL,  -- the length of a slot
+    slot    INTEGER NOT NULL,  -- counted from 1970
+    backlog INTEGER NOT NULL,
+    open    INTEGER,
+    PRIMARY KEY (run, seconds, slot)
+) STRICT, WITHOUT ROWID;
