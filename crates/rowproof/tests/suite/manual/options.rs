@@ -99,16 +99,20 @@ fn without_note<'a>(help: &'a str, label: &str) -> (&'a str, Option<&'a str>) {
     parts.map_or((help, None), |(help, note)| (help, Some(note)))
 }
 
-/// Sets flags as code, and keeps other punctuation from being read as markup.
+/// Sets flags as code, and keeps other punctuation from being read as markup. What is in backticks is code already.
 fn as_markdown(text: &str) -> String {
     let word = |word: &str| {
         if !word.starts_with("--") {
-            return word.replace('*', r"\*").replace('|', r"\|").replace('<', r"\<");
+            return word.replace('*', r"\*").replace('<', r"\<");
         }
         let end = word.find(|c: char| !c.is_ascii_alphanumeric() && c != '-').unwrap_or(word.len());
         format!("`{}`{}", &word[..end], &word[end..])
     };
-    Vec::from_iter(text.split(' ').map(word)).join(" ")
+    let part = |(at, part): (usize, &str)| match at % 2 {
+        0 => Vec::from_iter(part.split(' ').map(word)).join(" "),
+        _ => part.to_owned(),
+    };
+    Vec::from_iter(text.split('`').enumerate().map(part)).join("`").replace('|', r"\|")
 }
 
 /// Those of a comparison come first, since every reader needs them.
@@ -127,7 +131,7 @@ fn job_options(group: Group, flags: &Flags) -> String {
     format!("\n## {}\n\n| flag | job key | default | what it does |\n|---|---|---|---|\n{rows}", group.word())
 }
 
-/// Names the actions that take an option, unless its group's heading or the page's introduction implies them.
+/// Names the actions that take an option, unless they are the usual ones for its group.
 fn restriction(spec: &Spec) -> String {
     let implied: &[Action] = match spec.group {
         Group::Writing => &[Action::Repair, Action::Refresh],
@@ -135,7 +139,7 @@ fn restriction(spec: &Spec) -> String {
         _ => Action::ALL,
     };
     let taking: Vec<_> = spec.actions.iter().map(|action| action.word()).collect();
-    if spec.actions == implied { String::new() } else { format!(" ({})", taking.join(", ")) }
+    if spec.actions == implied { String::new() } else { format!(" Only for {}.", taking.join(", ")) }
 }
 
 fn other_flags(flags: &Flags) -> String {
@@ -148,6 +152,6 @@ fn other_flags(flags: &Flags) -> String {
     let is_other = |(flag, _): &(&Flag, _)| !options::ALL.iter().any(|spec| flag.is(spec));
     let rows: String = flags.iter().filter(is_other).map(row).collect();
     format!(
-        "\n## Only on the command line\n\n| command | flag | default | what it does |\n|---|---|---|---|\n{rows}"
+        "\n## Flags of particular commands\n\n| command | flag | default | what it does |\n|---|---|---|---|\n{rows}"
     )
 }
