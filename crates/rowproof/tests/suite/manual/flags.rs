@@ -43,7 +43,7 @@ fn flags_by_command() -> BTreeMap<String, BTreeSet<String>> {
 }
 
 /// The code that is shipped, without its tests.
-fn sources() -> Vec<(PathBuf, String)> {
+pub(super) fn sources() -> Vec<(PathBuf, String)> {
     let crates = repository().join("crates");
     let is_shipped = |path: &PathBuf| {
         let within = path.strip_prefix(&crates).unwrap().to_str().unwrap();

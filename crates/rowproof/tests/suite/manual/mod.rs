@@ -5,6 +5,7 @@ mod flags;
 mod guides;
 mod help;
 mod links;
+mod messages;
 mod options;
 
 use std::fs;
