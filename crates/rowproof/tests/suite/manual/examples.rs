@@ -33,9 +33,10 @@ impl Demo {
 }
 
 #[test]
-fn transcripts_on_the_demos_databases_are_what_the_program_prints() {
+fn the_references_transcripts_on_the_demos_databases_are_what_the_program_prints() {
     let mut checked = Vec::new();
-    for (path, page) in pages() {
+    let reference = repository().join("docs/reference");
+    for (path, page) in pages().into_iter().filter(|(path, _)| path.starts_with(&reference)) {
         for transcript in blocks(&page, "text").filter_map(|block| block.strip_prefix("$ rowproof ")) {
             let (command, shown) = transcript.split_once('\n').unwrap();
             if command.contains("shop.db replica.db") {
@@ -45,7 +46,7 @@ fn transcripts_on_the_demos_databases_are_what_the_program_prints() {
             }
         }
     }
-    assert!(checked.contains(&repository().join("README.md")));
+    assert!(checked.contains(&reference.join("explanations.md")));
 }
 
 #[test]

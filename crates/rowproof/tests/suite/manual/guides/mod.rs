@@ -55,6 +55,9 @@ impl Trial {
     }
 
     fn prepare(&mut self, step: &Step) {
+        if step.stop {
+            self.running.drain(..).for_each(|(running, _)| self.shell.stop(&running));
+        }
         self.servers.prepare(step);
         if let Some(script) = &step.sh {
             let (status, printed) = self.shell.run(&self.real(script));

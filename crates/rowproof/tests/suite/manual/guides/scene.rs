@@ -27,6 +27,9 @@ pub struct Scene {
 pub struct Step {
     /// Holds this step and those after it back, until the page comes to a command or a block that holds this text.
     before: Option<String>,
+    /// Ends the commands that the page has left running.
+    #[serde(default)]
+    pub stop: bool,
     /// The address of the server to work on. By default, each of the page's servers.
     pub on: Option<String>,
     /// The address of the MariaDB server whose replica it becomes.

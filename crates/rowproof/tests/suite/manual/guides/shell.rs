@@ -80,12 +80,17 @@ impl Shell {
 
     pub fn leave_running(&mut self, command: &str) -> Running {
         let output = self.next_output();
-        let process = self.ask(&format!("{{ {command}\n}} </dev/null >{} 2>&1 & echo $!", quoted(&output)));
+        let process =
+            self.ask(&format!("{{ exec {command}\n}} </dev/null >{} 2>&1 & echo $!", quoted(&output)));
         Running { process, output }
     }
 
     pub fn is_alive(&mut self, running: &Running) -> bool {
         self.ask(&format!("kill -0 {} 2>/dev/null; echo $?", running.process)) == "0"
+    }
+
+    pub fn stop(&mut self, Running { process, .. }: &Running) {
+        self.ask(&format!("kill {process}; wait {process}; echo"));
     }
 
     pub fn save(&mut self, name: &str, text: &str) {
