@@ -28,6 +28,7 @@ mod resolved;
 mod resume;
 mod run;
 mod script_files;
+pub mod script_notice;
 pub mod self_test;
 pub mod shard;
 pub mod shell;

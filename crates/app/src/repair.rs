@@ -16,9 +16,10 @@ use crate::best_effort::DispensableJournal;
 use crate::dispatcher::{self, Dispatcher};
 use crate::options::Group;
 use crate::script_files::ScriptFiles;
+use crate::script_notice::{self, UnwritableRows};
 use crate::shell::{self, quote};
 use crate::suggestion::Suggestions;
-use crate::{Action, Attempt, Listener, Options, Outcome, Resolved, address};
+use crate::{Action, Attempt, Listener, Options, Outcome, Resolved, Tee, address};
 
 /// The engine's part: a repair, a refresh or an undo.
 type Work<'a> = &'a dyn Fn(RepairTask<'_>) -> RepairResult;
@@ -31,6 +32,7 @@ pub struct Writing<'a> {
     pub start: RunStart,
     /// Whether an undo has gone on without a journal of its own.
     is_journal_lost: Arc<AtomicBool>,
+    unwritable: UnwritableRows,
 }
 
 pub fn repair(resolved: &Resolved, listener: &mut dyn Listener) -> Attempt<Outcome> {
@@ -60,7 +62,14 @@ impl<'a> Writing<'a> {
         let context = resolved.open(listener)?;
         let start =
             RunStart { from: resolved.id_of_keys(), ..rowproof_engine::start(&context, &resolved.request) };
-        Ok(Writing { resolved, listener, context, start, is_journal_lost: Arc::default() })
+        Ok(Writing {
+            resolved,
+            listener,
+            context,
+            start,
+            is_journal_lost: Arc::default(),
+            unwritable: UnwritableRows::default(),
+        })
     }
 
     /// `source` is the address and the agent that the journal is to name as the repair's source.
@@ -104,7 +113,9 @@ impl<'a> Writing<'a> {
         let destination = Destination::Script { forward: &mut files.forward, undo: &mut files.undo };
         let result = self.execute(destination, next, work)?;
         if result.finished {
+            let prior = self.resolved.from.as_ref().map(|keys| keys as _);
             files.keep(
+                &script_notice::notice(&result.tables, &self.unwritable, prior),
                 result.sequences_moved() > 0 || result.tables.iter().any(|table| table.done.total() > 0),
             )?;
         }
@@ -118,7 +129,7 @@ impl<'a> Writing<'a> {
         next: String,
         work: Work<'_>,
     ) -> Result<RepairResult> {
-        let Writing { resolved, listener, context, start, is_journal_lost } = self;
+        let Writing { resolved, listener, context, start, is_journal_lost, unwritable } = self;
         let mut repair = resolved.job.options.repair();
         repair.source_is_pipe = resolved.pipes().source;
         let (repair, is_journal_lost) = (&repair, Arc::clone(is_journal_lost));
@@ -134,7 +145,7 @@ impl<'a> Writing<'a> {
                 .then(|| next.clone())
                 .filter(|_| !is_journal_lost.load(Ordering::Relaxed))
         });
-        let out = listener.reporter(report)?;
+        let out = Box::new(Tee(vec![Box::new(unwritable.clone()), listener.reporter(report)?]));
         let mut dispatcher = Dispatcher::new(resolved, context, Some(destination.action()), &[], out)?;
         let prior = resolved.from.as_ref().map(|keys| keys as _);
         // Built again, so that its borrows are as short as the dispatcher's.

@@ -1,6 +1,6 @@
 //! The two files of `repair --script`. They take their names only when they are whole.
 
-use std::io::{BufWriter, Write};
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use rowproof_model::{Error, Result, Sides};
@@ -27,9 +27,19 @@ impl ScriptFiles {
         Ok(ScriptFiles { forward: draft(path)?, undo: draft(&undo_path)?, path: path.to_owned(), undo_path })
     }
 
-    /// A script that does nothing adds no undo script beside an earlier one.
-    pub fn keep(self, does_anything: bool) -> Result<()> {
-        let ScriptFiles { forward, undo, path, undo_path } = self;
+    /// `notice` goes before the script. One that does nothing adds no undo script beside an earlier one.
+    pub fn keep(self, notice: &str, does_anything: bool) -> Result<()> {
+        let ScriptFiles { mut forward, undo, path, undo_path } = self;
+        if !notice.is_empty() {
+            let mut whole = draft(&path)?;
+            let mut copy = || {
+                forward.flush()?;
+                whole.write_all(notice.as_bytes())?;
+                io::copy(&mut forward.get_ref().reopen()?, &mut whole)
+            };
+            copy().map_err(|error| unwritable(&path, error))?;
+            forward = whole;
+        }
         if does_anything || undo_path == undo_name(&path, 1) {
             synced(undo, &undo_path)?
                 .persist_noclobber(&undo_path)

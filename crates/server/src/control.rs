@@ -74,6 +74,11 @@ pub enum Download {
     RepairScript,
 }
 
+impl Download {
+    /// The name of a file that may lie beside a repair script, and says what that leaves out.
+    pub const OMISSIONS: &str = "omissions.txt";
+}
+
 pub trait Control: Send + Sync {
     /// Sorted by name. It does not wait for any job.
     fn jobs(&self) -> Vec<JobStatus>;

@@ -11,6 +11,7 @@ mod files;
 mod http;
 mod listener;
 mod pages;
+mod proofs;
 mod scheduler;
 #[cfg(test)]
 mod tests;

@@ -1,12 +1,12 @@
 //! The listener, over a loopback socket.
 
 use std::io::{Read, Write};
-use std::net::TcpStream;
+use std::net::{SocketAddr, TcpStream};
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
-use rowproof_model::{Error, Result};
-use rowproof_store::StoredRun;
+use rowproof_model::{Date, Error, Mode, Result, RunStart, Sides};
+use rowproof_store::{Recorder, RunHeader, Store, StoredRun};
 
 use crate::{Control, Download, JobCommand, JobState, JobStatus, Listener};
 
@@ -97,4 +97,71 @@ fn only_admitted_requests_are_answered_and_obeyed() {
         assert!(answer.contains("content-security-policy: default-src 'none'"), "{line}: {answer}");
     }
     assert_eq!(*control.0.lock().unwrap(), [JobCommand::Run]);
+}
+
+fn serve(home: &Path) -> SocketAddr {
+    let listener = Listener::bind(([127, 0, 0, 1], 0).into(), "key", vec![]).unwrap();
+    let (address, home) = (listener.address, home.to_owned());
+    std::thread::spawn(move || listener.serve(Arc::new(OneJob::default()), home));
+    address
+}
+
+fn get(address: SocketAddr, path: &str) -> String {
+    let (mut stream, mut answer) = (TcpStream::connect(address).unwrap(), String::new());
+    let headers = "Host: localhost\r\nConnection: close\r\nAuthorization: Bearer key";
+    stream.write_all(format!("GET {path} HTTP/1.1\r\n{headers}\r\n\r\n").as_bytes()).unwrap();
+    stream.read_to_string(&mut answer).unwrap();
+    assert!(answer.starts_with("HTTP/1.1 200"), "{path}: {answer}");
+    answer
+}
+
+#[test]
+fn slow_clients_give_way_to_a_request() {
+    let home = tempfile::tempdir().unwrap();
+    let address = serve(home.path());
+    let slow = (0..300).map(|_| {
+        let mut stream = TcpStream::connect(address).unwrap();
+        stream.write_all(b"GET / HTTP/1.1\r\nHo").unwrap();
+        stream.set_nonblocking(true).unwrap();
+        stream
+    });
+    let slow: Vec<_> = slow.collect();
+    get(address, "/healthz");
+    get(address, "/runs");
+    // So the answers did not wait for a time limit, and room was made from the oldest.
+    let is_open = |stream: &TcpStream| {
+        stream.peek(&mut [0]).is_err_and(|it| it.kind() == std::io::ErrorKind::WouldBlock)
+    };
+    assert_eq!([0, 100, 200, 299].map(|at| is_open(&slow[at])), [false, false, true, true]);
+}
+
+#[test]
+fn the_runs_are_paged_both_ways() {
+    let home = tempfile::tempdir().unwrap();
+    for number in 100..160 {
+        let started = Date { year: 2026, month: 3, day: 1 }.midnight();
+        let start = RunStart {
+            id: number.to_string(),
+            started,
+            addresses: Sides::default(),
+            mode: Mode::Rows,
+            from: None,
+        };
+        Recorder::begin(Store::open(home.path()).unwrap(), &start, &RunHeader::default(), &(), 0).unwrap();
+    }
+    let address = serve(home.path());
+    let mut page = get(address, "/runs");
+    for (link, first, last) in [
+        ("Older", "134", "110"),
+        ("Older", "109", "100"),
+        ("Newer", "134", "110"),
+        ("Oldest", "124", "100"),
+        ("Newer", "149", "125"),
+        ("Newer", "159", "135"),
+    ] {
+        page = get(address, page.split_once(&format!("\">{link}<")).unwrap().0.rsplit('"').next().unwrap());
+        let ids: Vec<_> = page.split("id=\"run-").skip(1).map(|row| &row[..3]).collect();
+        assert_eq!((ids[0], ids[ids.len() - 1]), (first, last), "{link}");
+        assert_eq!([">Newer<", ">Older<"].map(|link| page.contains(link)), [first != "159", last != "100"]);
+    }
 }

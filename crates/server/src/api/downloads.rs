@@ -1,29 +1,20 @@
 //! The routes that give a file: a report, a diff file or a repair script.
-//!
-//! The whole file is written before its first byte is sent, so that a failure never looks like a shorter file.
 
-use std::fs::{self, File};
-use std::io::{self, Seek, Write};
+use std::io::Write;
 
-use axum::body::Body;
 use axum::extract::{Path, Query, State};
-use axum::http::header;
-use axum::response::IntoResponse;
 use rowproof_formats::text::{self, Sampling};
 use rowproof_formats::watch::PastWatch;
 use rowproof_formats::{Format, ReportOptions};
 use rowproof_model::Error;
 use rowproof_store::{Command, Store, StoredRun, WatchEvent};
 use serde::Deserialize;
-use tokio_util::io::ReaderStream;
 use utoipa::IntoParams;
 
 use super::parameters::{RunPath, TablePath};
 use crate::control::Download;
+use crate::http::attachment::{Fetched, attachment, check_stopped, unwritable};
 use crate::http::{Answer, Problem, Site};
-
-const CHUNK_BYTES: usize = 64 * 1024;
-const MAX_NAME_BYTES: usize = 200;
 
 fn extension_and_type(format: Format) -> (&'static str, &'static str) {
     match format {
@@ -86,15 +77,18 @@ pub async fn report(
     params(RunPath, TablePath), responses((status = 200, content(("application/octet-stream")))))]
 pub async fn diff_file(State(site): State<Site>, run: Path<RunPath>, table: Path<TablePath>) -> Answer {
     let (store, run) = run.find(&site)?;
-    from_databases(&site, &run, Download::DiffFile { table: table.find(&store, &run)?.subject.number })
+    let table = table.find(&store, &run)?.subject.number;
+    Fetched::from_databases(&site, &run, Download::DiffFile { table })?.send()
 }
 
 /// A tar file with a repair script and its undo script, for which the databases are read again
+///
+/// Its name starts with `partial-` if the script leaves differences out.
 #[utoipa::path(post, path = "/api/v1/runs/{run}/repair-script", operation_id = "makeRepairScript",
     params(RunPath), responses((status = 200, content(("application/octet-stream")))))]
 pub async fn repair_script(State(site): State<Site>, run: Path<RunPath>) -> Answer {
     let (_, run) = run.find(&site)?;
-    from_databases(&site, &run, Download::RepairScript)
+    Fetched::from_databases(&site, &run, Download::RepairScript)?.send()
 }
 
 fn past_watch(store: &Store, run: &StoredRun) -> Result<PastWatch, Error> {
@@ -106,63 +100,4 @@ fn past_watch(store: &Store, run: &StoredRun) -> Result<PastWatch, Error> {
         }
     }
     Ok(watch)
-}
-
-fn check_stopped(run: &StoredRun) -> Answer<()> {
-    let error = || Error::new("the run is still going").with_help("ask again when it has ended");
-    if run.state == rowproof_store::State::Running { Err(Problem::conflict(error())) } else { Ok(()) }
-}
-
-/// The temporary folder is deleted on return, and the file stays readable because it is open.
-fn from_databases(site: &Site, run: &StoredRun, download: Download) -> Answer {
-    check_stopped(run)?;
-    let mut builder = tempfile::Builder::new();
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-    let folder = builder.prefix("rowproof-download-").tempdir().map_err(unwritable)?;
-    site.control.download(run, download, folder.path()).map_err(Problem::conflict)?;
-    let entries = fs::read_dir(folder.path()).and_then(Iterator::collect::<io::Result<Vec<_>>>);
-    let [entry] = &entries.map_err(unwritable)?[..] else {
-        let error = Error::new("the databases gave no single file to download");
-        return Err(Problem::conflict(
-            error.with_help("run the job again, to see whether they still differ"),
-        ));
-    };
-    let file = File::open(entry.path()).map_err(unwritable)?;
-    attachment(file, &entry.file_name().to_string_lossy(), "application/octet-stream")
-}
-
-fn attachment(mut file: File, name: &str, media_type: &str) -> Answer {
-    let length = file.rewind().and_then(|()| file.metadata()).map_err(unwritable)?.len();
-    let headers = [
-        (header::CONTENT_TYPE, media_type.to_owned()),
-        (header::CONTENT_LENGTH, length.to_string()),
-        (header::CONTENT_DISPOSITION, format!("attachment; filename=\"{}\"", safe_name(name))),
-    ];
-    let chunks = ReaderStream::with_capacity(tokio::fs::File::from_std(file), CHUNK_BYTES);
-    Ok((headers, Body::from_stream(chunks)).into_response())
-}
-
-/// A file is named after a table, whose name may hold any character. A long name keeps its end, for the extension.
-fn safe_name(name: &str) -> String {
-    let plain = name.replace(|letter: char| !letter.is_ascii_alphanumeric() && !"-._".contains(letter), "_");
-    let end = plain[plain.len().saturating_sub(MAX_NAME_BYTES)..].trim_start_matches(['.', '-']);
-    if end.is_empty() { "download" } else { end }.to_owned()
-}
-
-fn unwritable(error: io::Error) -> Error {
-    Error::new(format!("cannot write the download to a temporary file: {error}"))
-        .with_help("make room in the server's temporary folder, or point its TMPDIR elsewhere")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_file_name_is_plain_and_short() {
-        assert_eq!(safe_name("../a\"b\r\n;é%.diff"), "_a_b_____.diff");
-        assert_eq!(safe_name(".."), "download");
-        assert_eq!(safe_name(&("x".repeat(500) + ".tar")), "x".repeat(196) + ".tar");
-    }
 }

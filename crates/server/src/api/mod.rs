@@ -17,8 +17,8 @@ mod watches;
 use std::sync::Arc;
 
 use axum::extract::State;
-use axum::http::{StatusCode, header};
-use axum::middleware::{from_fn, from_fn_with_state};
+use axum::http::StatusCode;
+use axum::middleware::from_fn_with_state;
 use axum::response::IntoResponse;
 use axum::routing::any;
 use axum::{Extension, Router};
@@ -28,7 +28,6 @@ use utoipa_axum::routes;
 
 use crate::http::pool::Pool;
 use crate::http::{Problem, Site};
-use crate::pages;
 
 pub fn router() -> Router<Site> {
     let quick = OpenApiRouter::default()
@@ -52,8 +51,7 @@ pub fn router() -> Router<Site> {
         .routes(routes!(downloads::repair_script));
     let (router, document) = in_pool(reports, Pool::for_downloads(4))
         .merge(in_pool(from_databases, Pool::for_downloads(2)))
-        // The pages link to the downloads, and a person should not be left looking at JSON.
-        .route_layer(from_fn(pages::show_problems_to_browsers))
+        .merge(in_pool(OpenApiRouter::default().routes(routes!(watches::prove)), Pool::new(2)))
         .merge(in_pool(quick, Pool::new(8)))
         .merge(in_pool(OpenApiRouter::default().routes(routes!(health)), Pool::new(1)))
         .split_for_parts();
@@ -76,10 +74,10 @@ fn in_pool(routes: OpenApiRouter<Site>, pool: Pool) -> OpenApiRouter<Site> {
 #[utoipa::path(get, path = "/healthz", operation_id = "getHealth", security(()), responses(
     (status = 200, description = "ok", body = String), (status = 503, description = "unavailable", body = String)))]
 async fn health(State(site): State<Site>) -> impl IntoResponse {
-    // This route needs no token, so it gives no reason, and does not keep the connection open.
+    // This route needs no token, so it gives no reason.
     let (status, word) = match site.store() {
         Ok(_) => (StatusCode::OK, "ok\n"),
         Err(_) => (StatusCode::SERVICE_UNAVAILABLE, "unavailable\n"),
     };
-    (status, [(header::CONNECTION, "close")], word)
+    (status, word)
 }

@@ -1,7 +1,8 @@
-//! The route that gives the served watches, and a watch's part of its run.
+//! The routes that give the served watches and ask one for a proof, and a watch's part of its run.
 
 use axum::Json;
-use axum::extract::{Query, State};
+use axum::extract::{Path, Query, State};
+use axum::http::StatusCode;
 use rowproof_formats::jsonl::StatusRecord;
 use rowproof_model::Result;
 use serde::Serialize;
@@ -9,8 +10,10 @@ use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
 use super::jobs::JobFilter;
+use super::parameters::RunPath;
 use super::schemas;
-use crate::http::{Answer, Site};
+use crate::http::{Answer, Problem, Site};
+use crate::proofs::Asker;
 use crate::watch::{self, WatchState};
 
 #[derive(Serialize, ToSchema)]
@@ -54,4 +57,19 @@ pub async fn list(State(site): State<Site>, filter: Query<JobFilter>) -> Answer<
         }
     }
     Ok(Json(Watches { watches }))
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct BegunProof {
+    /// The proof's own run, which has its verdict and its report once it has ended
+    run: String,
+}
+
+/// Has a running watch prove its tables as of now
+#[utoipa::path(post, path = "/api/v1/runs/{run}/prove", operation_id = "prove",
+    params(RunPath), responses((status = 202, body = BegunProof)))]
+pub async fn prove(State(site): State<Site>, path: Path<RunPath>) -> Answer<(StatusCode, Json<BegunProof>)> {
+    let (store, watch) = path.find(&site)?;
+    let run = site.proofs.ask(store, &watch, Asker::Program).map_err(Problem::conflict)?;
+    Ok((StatusCode::ACCEPTED, Json(BegunProof { run })))
 }

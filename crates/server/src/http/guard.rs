@@ -17,6 +17,8 @@ use rowproof_model::{Error, Result};
 use super::problem::Problem;
 
 const MAX_BODY_BYTES: u64 = 4096;
+/// They need no token. The page that asks for one needs the last two.
+const PUBLIC_PATHS: [&str; 3] = ["/healthz", "/style.css", "/icon.svg"];
 
 #[derive(Clone)]
 pub struct Guard {
@@ -63,7 +65,7 @@ impl Guard {
 
     pub async fn middleware(State(guard): State<Guard>, request: Request, next: Next) -> Response {
         let (method, path) = (request.method(), request.uri().path());
-        let is_public = path == "/healthz" && matches!(*method, Method::GET | Method::HEAD);
+        let is_public = PUBLIC_PATHS.contains(&path) && matches!(*method, Method::GET | Method::HEAD);
         if let Some((status, reason)) = guard.refusal(method, is_public, request.headers()) {
             let challenge = [(header::WWW_AUTHENTICATE, "Basic realm=\"rowproof\"")];
             let challenge = (status == StatusCode::UNAUTHORIZED).then_some(challenge);
@@ -73,7 +75,8 @@ impl Guard {
         if percent_decode_str(path).decode_utf8().is_err() {
             return Problem::invalid("the address is not percent-encoded UTF-8").into_response();
         }
-        next.run(request).await
+        let is_stranger = is_public && !guard.has_token(request.headers());
+        (is_stranger.then_some([(header::CONNECTION, "close")]), next.run(request).await).into_response()
     }
 
     /// A public route needs no token, and must pass the other checks.

@@ -1,5 +1,7 @@
 //! What the API and the pages share: their state, their errors, the access checks and the threads that run handlers.
 
+pub mod attachment;
+pub mod connections;
 pub mod cursor;
 pub mod guard;
 pub mod pool;
@@ -12,6 +14,7 @@ use rowproof_model::Result;
 use rowproof_store::Store;
 
 use crate::control::{Control, JobStatus};
+use crate::proofs::Proofs;
 pub use problem::{Answer, Problem, ProblemBody};
 
 /// The state that every handler gets.
@@ -19,6 +22,7 @@ pub use problem::{Answer, Problem, ProblemBody};
 pub struct Site {
     pub control: Arc<dyn Control>,
     pub home: PathBuf,
+    pub proofs: Arc<Proofs>,
 }
 
 impl Site {

@@ -6,23 +6,24 @@ mod frame;
 mod jobs;
 mod outcome;
 mod parts;
+mod problem;
+mod proof;
 mod run;
 mod runs;
 mod search;
 mod tables;
 mod trends;
 mod watch;
+mod watch_charts;
 
 use axum::Router;
-use axum::extract::Request;
 use axum::http::header;
-use axum::middleware::{Next, from_fn_with_state, map_response};
-use axum::response::{IntoResponse, Response};
+use axum::middleware::{from_fn_with_state, map_response};
 use axum::routing::{MethodRouter, get, post};
-use maud::html;
 use rowproof_formats::report::html::STYLE;
 
-use self::frame::{Refresh, frame};
+use self::problem::show_problem;
+pub use self::problem::show_problems_to_browsers;
 use crate::http::pool::Pool;
 use crate::http::{Problem, Site};
 
@@ -35,8 +36,14 @@ pub fn router() -> Router<Site> {
         .route("/trends", get(trends::page))
         .route("/runs/{run}", get(run::page))
         .route("/runs/{run}/tables/{table}", get(differences::page))
+        .route("/runs/{run}/proof", get(proof::page))
         .route_layer(from_fn_with_state(Pool::new(8), Pool::middleware))
-        .route("/style.css", file("text/css", &[STYLE, include_str!("style.css")]))
+        .route("/runs/{run}/prove", in_pool(post(proof::ask), Pool::new(2)))
+        .route("/runs/{run}/repair-script", in_pool(post(downloads::repair_script), Pool::for_downloads(2)))
+        .route(
+            "/style.css",
+            file("text/css", &[STYLE, include_str!("style.css"), include_str!("charts.css")]),
+        )
         .route("/live.js", file("text/javascript", &[include_str!("live.js")]))
         .route("/icon.svg", file("image/svg+xml", &[include_str!("icon.svg")]))
         .method_not_allowed_fallback(Problem::missing("page"))
@@ -44,21 +51,11 @@ pub fn router() -> Router<Site> {
         .layer(map_response(show_problem))
 }
 
+/// For a route that may wait for another process, and must not hold up the other pages.
+fn in_pool(route: MethodRouter<Site>, pool: Pool) -> MethodRouter<Site> {
+    route.route_layer(from_fn_with_state(pool, Pool::middleware))
+}
+
 fn file(media_type: &str, parts: &[&str]) -> MethodRouter<Site> {
     get(([(header::CONTENT_TYPE, format!("{media_type}; charset=utf-8"))], parts.concat()))
-}
-
-/// Replaces the JSON of a `Problem` with a page. Any other response stays as it is.
-async fn show_problem(response: Response) -> Response {
-    let Some(Problem { status, error }) = response.extensions().get() else { return response };
-    let title = status.canonical_reason().unwrap_or("Error");
-    let body = html! { h1 { (title) } (parts::error(error)) p { a href="/" { "Back to the jobs" } } };
-    (*status, frame(title, Refresh::Never, &body)).into_response()
-}
-
-pub async fn show_problems_to_browsers(request: Request, next: Next) -> Response {
-    let accepted = request.headers().get(header::ACCEPT);
-    let is_browser = accepted.is_some_and(|accepted| accepted.as_bytes().starts_with(b"text/html"));
-    let response = next.run(request).await;
-    if is_browser { show_problem(response).await } else { response }
 }

@@ -57,6 +57,7 @@ pub(super) fn command(run: &StoredRun) -> String {
         Some(action) => format!("{command} {action}"),
         None if run.header.watch.is_some() => "proof".to_owned(),
         None if run.start.from.is_some() => "recheck".to_owned(),
+        None if !run.header.only_tables.is_empty() => format!("{command} (some tables)"),
         None if mode == Mode::Rows => command.to_string(),
         None => format!("{command} ({mode})"),
     }

@@ -1,6 +1,7 @@
 //! A watch on the pages: its run's page, and its parts of its job's.
 
 use axum::response::Response;
+use jiff::Timestamp;
 use maud::{Markup, PreEscaped, html};
 use rowproof_formats::report::html::audit_section;
 use rowproof_formats::text::{verdict_words, visible};
@@ -9,7 +10,7 @@ use rowproof_store::{State, Store, StoredRun};
 
 use super::frame::{Refresh, frame};
 use super::parts::{self, badge, breadcrumb, relative, run_path, table_path, target_of};
-use super::{run, runs};
+use super::{proof, run, runs, watch_charts};
 use crate::watch::{Watch, WatchState, timestamp};
 
 pub(super) fn css_class(state: WatchState) -> &'static str {
@@ -24,15 +25,12 @@ pub(super) fn page(store: &Store, run: &StoredRun) -> Result<Response> {
         header class=(css_class(watch.state)) {
             p { (visible(&runs::origin(run))) " · watch" }
             h1 aria-live="polite" { (headline) }
-            p { (proof(&watch)) }
+            p { (last_proof(&watch)) }
             @if let Some(what) = waiting_for(&watch) { p { "Waiting for " (visible(what)) } }
         }
         div id="errors" { @for error in &store.remarks(run)?.errors { (parts::error(error)) } }
         (run::facts(run, store.time_taken(run)?))
         (tables(store, &watch, "Tables")?)
-        @if is_live {
-            p.faint { "For a proof at both sides' current positions: " code { "rowproof prove " (run.start.id) } }
-        }
         (PreEscaped(audit_section(&store.audit(run)?)))
     };
     let refresh = if is_live { Refresh::Fast } else { Refresh::Never };
@@ -57,7 +55,7 @@ fn headline(watch: &Watch) -> String {
     if watch.open() > 0 { format!("{words}, with {open}") } else { words.to_owned() }
 }
 
-fn proof(watch: &Watch) -> Markup {
+fn last_proof(watch: &Watch) -> Markup {
     html! {
         @match watch.proven_as_of() {
             Some(at) => {
@@ -99,9 +97,12 @@ pub(super) fn target(name: &str, watch: &Watch) -> Markup {
 pub(super) fn tables(store: &Store, watch: &Watch, title: &str) -> Result<Markup> {
     let (Some(run), Some(status)) = (&watch.run, &watch.status) else { return Ok(Markup::default()) };
     let tables = watch.tables(store)?;
+    let end = timestamp(status.at).filter(|_| run.state != State::Running).unwrap_or_else(Timestamp::now);
     Ok(html! {
         section id={ "watch-" (run.start.id) } {
             h2 { (visible(title)) }
+            @if run.state == State::Running { (proof::button(run)) }
+            (watch_charts::section(store, run, end)?)
             table.summary.watched {
                 thead { tr {
                     th { "table" } th { "state" } th { "proven as of (UTC)" } th { "rests on" }

@@ -202,3 +202,29 @@ fn each_request_is_received_once_and_has_its_own_answer() {
     drop(plain);
     assert_eq!([0, 1].map(|at| received[at].is_withdrawn()), [true, false]);
 }
+
+#[test]
+fn samples_keep_their_peaks_in_a_fixed_room_and_outlast_a_restart() {
+    let (home, began) = (TempDir::new().unwrap(), now());
+    let at = |hours: i64| began.plus(hours * 3600 * 1_000_000_000).unwrap();
+    let mut recorder = begin(home.path(), "a", 9);
+    for (hours, open) in (0..3000).step_by(5).zip(1..) {
+        recorder.status(&WatchStatus { at: at(hours), ..status(open) }).unwrap();
+    }
+    recorder.status(&WatchStatus { at: at(2995), ..status(0) }).unwrap();
+    begin(home.path(), "b", 9).status(&WatchStatus { at: at(3000), ..status(7) }).unwrap();
+    let store = Store::open(home.path()).unwrap();
+    let count = store.connection.query_row("SELECT count(*) FROM watch_samples", [], |row| row.get(0));
+    assert_eq!(count, Ok((1 + 5 + Span::SLOTS) + 3));
+    let open = |span| {
+        let end = crate::run::timestamp(at(3000)).unwrap();
+        let samples = store.watch_samples(&store.find(Some("b")).unwrap(), span, end).unwrap();
+        Vec::from_iter(samples.iter().filter_map(|sample| sample.open))
+    };
+    assert_eq!(open(Span::Day), [7]);
+    store
+        .connection
+        .execute("UPDATE runs SET job = 'j', header = json_set(header, '$.job', 'j')", [])
+        .unwrap();
+    assert_eq!((open(Span::HalfHour), open(Span::Day)), (vec![7], vec![597, 598, 599, 600, 7]));
+}

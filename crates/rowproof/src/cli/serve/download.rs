@@ -1,13 +1,14 @@
 //! A stored run's diff file or repair script, from a fresh read of its keys. Nothing is written to a database.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use rowproof_app::job_file::JobFile;
 use rowproof_app::options::{Group, Spec};
-use rowproof_app::{Action, Job, stored};
+use rowproof_app::{Action, Job, script_notice, stored};
 use rowproof_model::{Error, Verdict};
+use rowproof_server::Download;
 use rowproof_store::StoredRun;
 
 use crate::cli::between;
@@ -22,27 +23,44 @@ pub fn write(run: &str, job: Option<&Path>, table: Option<usize>, folder: &Path)
     let run = store.find(Some(run))?;
     let file = job.map(|path| JobFile::read(path, &[])).transpose()?;
     let tables = store.tables(&run)?;
-    // The command's notes say this, but a download is only its file.
-    let is_partial = run.verdict == Verdict::Failed
-        || tables
-            .iter()
-            .any(|one| one.stored < one.reported && table.is_none_or(|table| table == one.subject.number));
-    let mark = if is_partial { "partial-" } else { "" };
     let Some(number) = table else {
-        let script = folder.join(format!("{mark}repair-{}.sql", run.start.id));
-        let mut job = job_from(&run, file.as_ref(), Action::Repair)?;
-        job.options.script = Some(script.clone());
-        between::run(&job)?;
-        return archive(folder, &script.with_extension("tar"));
+        return script(&run, job_from(&run, file.as_ref(), Action::Repair)?, folder);
     };
     let table = tables.iter().find(|table| table.subject.number == number);
     let table = table.ok_or_else(|| vec![Error::new("the run has no such table")])?;
     let mut job = job_from(&run, file.as_ref(), Action::Compare)?;
     (job.tables, job.options.diff_dir) = (table.subject.selectors().collect(), Some(folder.to_owned()));
     between::run(&job)?;
-    let marked =
-        |file: &Path| folder.join(format!("{mark}{}", file.file_name().unwrap_or_default().display()));
-    files(folder)?.iter().try_for_each(|file| std::fs::rename(file, marked(file))).map_err(failed)
+    // The command's notes say this, but a download is only its file.
+    if run.verdict == Verdict::Failed || table.stored < table.reported {
+        mark_as_partial(folder)?;
+    }
+    Ok(())
+}
+
+fn script(run: &StoredRun, mut job: Job, folder: &Path) -> Result<(), Vec<Error>> {
+    let path = folder.join(format!("repair-{}.sql", run.start.id));
+    job.options.script = Some(path.clone());
+    between::run(&job)?;
+    let lines = BufReader::new(File::open(&path).map_err(failed)?).lines().map_while(Result::ok);
+    let omissions = script_notice::read(lines);
+    if omissions.is_empty() && run.verdict != Verdict::Failed {
+        return archive(folder, &path.with_extension("tar"));
+    }
+    mark_as_partial(folder)?;
+    archive(folder, &partial(&path.with_extension("tar")))?;
+    let failure = (run.verdict == Verdict::Failed)
+        .then(|| "The run did not finish, so other rows may differ.".to_owned());
+    let omissions = Vec::from_iter(failure.into_iter().chain(omissions)).join("\n");
+    std::fs::write(folder.join(Download::OMISSIONS), omissions).map_err(failed)
+}
+
+fn partial(file: &Path) -> PathBuf {
+    file.with_file_name(format!("partial-{}", file.file_name().unwrap_or_default().display()))
+}
+
+fn mark_as_partial(folder: &Path) -> Result<(), Vec<Error>> {
+    files(folder)?.iter().try_for_each(|file| std::fs::rename(file, partial(file))).map_err(failed)
 }
 
 /// The stored run says what is compared. Its job file, if any, gives the passwords and its care for the databases.
@@ -57,7 +75,7 @@ fn job_from(run: &StoredRun, file: Option<&JobFile>, action: Action) -> Result<J
             return Err(Error::new(
                 "the job no longer has this run's target, so its limits on a repair may not fit",
             )
-            .with_help("run the job again, or use `rowproof repair --from RUN --script FILE`"));
+            .with_help("run the job again, and download the script of that run"));
         }
         Some((file, target)) => file.unchecked_job(&target, Some(action))?,
         None => Job { action, name: run.header.job.clone(), ..Job::default() },

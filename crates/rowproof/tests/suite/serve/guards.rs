@@ -6,13 +6,17 @@ use super::Served;
 use super::wire::{FORMATS, ROUTES, ask, ask_with_body, filled};
 use crate::fixtures::drifted;
 
-const PAGES: [&str; 7] = [
+const PAGES: [&str; 11] = [
     "GET /",
     "GET /jobs/{job}",
     "GET /runs",
     "GET /runs/{run}",
     "GET /runs/{run}/tables/{table}",
+    "GET /runs/{run}/proof",
+    "GET /trends",
     "GET /no-such-page",
+    "POST /runs/{run}/prove",
+    "POST /runs/{run}/repair-script",
     "POST /jobs/{job}/suspend",
 ];
 const TOKEN: &str = "open-sesame-0123456789";
@@ -57,6 +61,12 @@ fn a_stranger_changes_and_learns_nothing() {
             let wanted = if is_public { (200, "ok\n") } else { (status, blank.body.as_str()) };
             assert_eq!((reply.status, reply.body.as_str()), wanted, "{line} with {header:?}");
             assert!(!reply.head.contains("access-control"), "{reply:?}");
+        }
+        for line in ROUTES.iter().chain(&PAGES).skip(1).map(|route| filled(route, &run)) {
+            let reply = ask(&served, &line, &[header, ("accept", "text/html,*/*")]);
+            assert!(reply.status == status && reply.body.contains("<h1"), "{line}: {reply:?}");
+            assert!(reply.header("content-type").starts_with("text/html"), "{reply:?}");
+            assert_eq!(reply.header("www-authenticate").starts_with("Basic"), status == 401);
         }
         assert!(!blank.body.contains("shop") && !blank.body.contains(&run), "{blank:?}");
     }

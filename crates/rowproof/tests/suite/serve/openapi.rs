@@ -132,8 +132,11 @@ fn the_document_and_the_server_agree() {
     contract.check_run(&served.run_now("mend"));
     contract.check_run(&served.run_now("shape"));
     contract.check_run(&served.run_now("padded"));
-    contract.check_run(served.watch_in("watch", 0, "identical")["run"].as_str().unwrap());
-    served.rowproof.run(&["prove"]).assert_exit(0);
+    let watch = served.watch_in("watch", 0, "identical")["run"].as_str().unwrap().to_owned();
+    contract.check_run(&watch);
+    assert_eq!(contract.check("POST /api/v1/runs/{run}/prove", &watch, ""), 202);
+    wait_until("it is proven", || served.runs("watch")[0]["verdict"] == "identical");
+    served.rowproof.between("repair", &bare, &padded, &["--apply"]).assert_exit(0);
     contract.check_run(served.runs("watch")[0]["id"].as_str().unwrap());
     let run = served.run_now("shop");
     contract.check_run(&run);
@@ -146,9 +149,12 @@ fn the_document_and_the_server_agree() {
         assert_eq!(contract.check("GET /api/v1/runs/{run}/report", &run, &format!("?format={format}")), 200);
     }
     for route in ROUTES {
-        // The run that is to be cancelled may have ended.
+        // The run that is to be cancelled may have ended, and only a watch can prove.
         let status = contract.check(route, &run, "");
-        assert!(status < 300 || (status == 409 && route.ends_with("cancel")), "{route}: {status}");
+        assert!(
+            status < 300 || (status == 409 && (route.ends_with("cancel") || route.ends_with("prove"))),
+            "{route}: {status}"
+        );
         let (other, allowed) = if route.starts_with("GET") { ("POST", "GET,HEAD") } else { ("GET", "POST") };
         let reply = ask(&served, &format!("{other} {}", filled(route.split_once(' ').unwrap().1, &run)), &[]);
         assert_eq!((reply.status, reply.header("allow")), (405, allowed), "{route}");

@@ -6,7 +6,7 @@ use std::net::TcpStream;
 use super::Served;
 
 /// A release freezes these.
-pub const ROUTES: [&str; 18] = [
+pub const ROUTES: [&str; 19] = [
     "GET /healthz",
     "GET /metrics",
     "GET /api/v1/openapi.json",
@@ -21,6 +21,7 @@ pub const ROUTES: [&str; 18] = [
     "GET /api/v1/runs/{run}/report",
     "POST /api/v1/runs/{run}/tables/{table}/diff-file",
     "POST /api/v1/runs/{run}/repair-script",
+    "POST /api/v1/runs/{run}/prove",
     "POST /api/v1/jobs/{job}/suspend",
     "POST /api/v1/jobs/{job}/unsuspend",
     "POST /api/v1/jobs/{job}/run",
