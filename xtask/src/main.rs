@@ -5,9 +5,11 @@ mod dist;
 mod install;
 mod kubernetes;
 mod metadata;
+mod notices;
 mod python;
 mod system;
 mod test;
+mod wheel;
 
 use std::env;
 use std::process::{Command, ExitCode};
@@ -15,7 +17,9 @@ use std::process::{Command, ExitCode};
 const USAGE: &str = "\
 usage: cargo xtask TASK [ARGUMENT...]
 
-  test          start throwaway database servers, and run `cargo test` with the arguments
+  test          start throwaway database servers, and run `cargo test` with the arguments.
+                Unless those pick tests, the Python package's follow
+                  --python ...      only the Python package's tests, with what follows for pytest
                   --mysql           only the tests that MySQL 9 may answer differently, on that
                   --newest-servers  on PostgreSQL 18 and MySQL 9 from conda-forge, not on the system's
                   --all-servers     on the system's servers, and then on those
@@ -23,7 +27,7 @@ usage: cargo xtask TASK [ARGUMENT...]
   bench         measure rowproof against its peers (see `cargo xtask bench --help`)
   dependencies  check that each dependency is used, and has an allowed licence
   python        lint the Python files, and check their types
-  dist          build a tarball and a .deb in target/dist
+  dist          build a tarball, a .deb and a wheel in target/dist
   kubernetes    run what `rowproof plan --kubernetes` prints on a throwaway control plane";
 
 fn main() -> ExitCode {

@@ -16,6 +16,7 @@ pub struct Metadata {
 
 #[derive(Deserialize)]
 pub struct Package {
+    pub id: String,
     pub name: String,
     pub version: String,
     pub description: Option<String>,
@@ -32,6 +33,11 @@ impl Metadata {
         let arguments = "metadata --format-version 1 --locked --all-features --filter-platform host-tuple";
         serde_json::from_str(&output_of(cargo().args(arguments.split(' ')))?)
             .map_err(|error| format!("cannot read cargo's metadata: {error}"))
+    }
+
+    pub fn program(&self) -> Result<&Package, String> {
+        let package = self.packages.iter().find(|package| package.name == "rowproof");
+        Ok(package.ok_or("the workspace has no package called rowproof")?)
     }
 }
 

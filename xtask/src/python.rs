@@ -9,7 +9,15 @@ use crate::{exit_code_of, install};
 const CHECKS: [&[&str]; 2] = [
     &["ruff", "check", "--no-cache", "."],
     // pyarrow has no type hints.
-    &["mypy", "--strict", "--cache-dir=target/mypy", "--ignore-missing-imports", "crates/bench/src/lake.py"],
+    &[
+        "mypy",
+        "--strict",
+        "--cache-dir=target/mypy",
+        "--ignore-missing-imports",
+        "crates/bench/src/lake.py",
+        "python/generate_options.py",
+        "python/rowproofdb",
+    ],
 ];
 
 pub fn run() -> Result<ExitCode, String> {

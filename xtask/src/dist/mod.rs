@@ -1,7 +1,6 @@
-//! `cargo xtask dist`: a tarball and, where dpkg is, a Debian package.
+//! `cargo xtask dist`: a tarball, a Python wheel and, where dpkg is, a Debian package.
 
 mod debian;
-mod notices;
 mod tree;
 
 use std::env::consts::{ARCH, OS};
@@ -10,22 +9,20 @@ use std::path::Path;
 use std::process::{Command, ExitCode};
 
 use crate::metadata::Metadata;
-use crate::system::{at, output_of, write};
-use crate::{cargo, exit_code_of, install};
+use crate::system::{at, copy, output_of, write};
+use crate::{cargo, exit_code_of, install, wheel};
 
 /// What is built, and so whose notices are shipped.
-const SELECTION: [&str; 4] = ["--locked", "--package", "rowproof", "--all-features"];
+const SELECTION: &[&str] = &["--locked", "--package", "rowproof", "--all-features"];
 
 pub fn run() -> Result<ExitCode, String> {
     install::ensure(&[install::ODBC])?;
-    // Before the long build, since it may refuse.
+    // Before the long build, since these may refuse.
+    install::python()?;
     let debian = debian::Builder::find()?;
     let metadata = Metadata::read()?;
-    let package = metadata.packages.iter().find(|package| package.name == "rowproof");
-    let package = package.ok_or("the workspace has no package called rowproof")?;
-    if exit_code_of(cargo().args(["build", "--release"]).args(SELECTION))? != ExitCode::SUCCESS {
-        return Err("the build failed".to_owned());
-    }
+    let package = metadata.program()?;
+    build(SELECTION)?;
     let out = metadata.target_directory.join("dist");
     if out.exists() {
         fs::remove_dir_all(&out).map_err(at(&out))?;
@@ -41,9 +38,24 @@ pub fn run() -> Result<ExitCode, String> {
         Some(debian) => files.push(debian.build(package, &metadata.workspace_root, &prefix, &out)?),
         None => eprintln!("warning: no .deb is built on a system without dpkg"),
     }
+    files.push(python_wheel(&metadata, &work.path().join("wheel"), &out)?);
     write(&out.join("SHA256SUMS"), output_of(Command::new("sha256sum").args(&files).current_dir(&out))?)?;
     files.iter().for_each(|file| println!("{}", out.join(file).display()));
     Ok(ExitCode::SUCCESS)
+}
+
+fn build(selection: &[&str]) -> Result<(), String> {
+    let code = exit_code_of(cargo().args(["build", "--release"]).args(selection))?;
+    if code == ExitCode::SUCCESS { Ok(()) } else { Err("the build failed".to_owned()) }
+}
+
+/// Its program lacks ODBC, and replaces the other. Only our few crates above the connectors are compiled again.
+fn python_wheel(metadata: &Metadata, work: &Path, out: &Path) -> Result<String, String> {
+    build(wheel::SELECTION)?;
+    fs::create_dir(work).map_err(at(work))?;
+    let wheel = wheel::package(metadata, wheel::Purpose::Release, work)?;
+    let file = wheel.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    copy(&wheel, &out.join(&file)).map(|()| file)
 }
 
 fn tarball(work: &Path, name: &str, out: &Path) -> Result<String, String> {

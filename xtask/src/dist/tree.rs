@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::notices;
+use super::SELECTION;
 use crate::metadata::Metadata;
+use crate::notices;
 use crate::system::{copy, files_under, output_of, write};
 
 const PROGRAM: &str = "bin/rowproof";
@@ -36,7 +37,7 @@ pub fn lay_out(metadata: &Metadata, prefix: &Path) -> Result<(), String> {
     {
         copy(&root.join(&file), &docs.join(&file))?;
     }
-    write(&docs.join(notices::FILE), notices::text(metadata)?)?;
+    write(&docs.join(notices::FILE), notices::text(metadata, SELECTION)?)?;
     // The builder's umask must not reach those who install it.
     output_of(Command::new("chmod").args(["-R", "u=rwX,go=rX"]).arg(prefix)).map(drop)
 }

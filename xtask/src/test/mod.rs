@@ -1,11 +1,12 @@
 //! `cargo xtask test`.
 
 mod on_mysql;
+mod on_wheel;
 
 use std::env;
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 use std::thread;
 
 use rowproof_testkit::{Engine, Server, ServerBuilder, programs};
@@ -95,7 +96,7 @@ fn run_on(pair: Pair, arguments: &[String]) -> Result<ExitCode, String> {
     variables.push((THREADS, env::var_os(THREADS).unwrap_or_else(|| threads.to_string().into())));
     let code = match pair {
         Pair::MySql => on_mysql::run(&mut command, arguments, &variables)?,
-        Pair::System | Pair::Newest => exit_code_of(command.args(arguments).envs(variables))?,
+        Pair::System | Pair::Newest => run_all(&mut command, arguments, &variables)?,
     };
     let versions: Vec<_> = servers.iter().map(|server| server.endpoint().version()).collect();
     if !versions.is_empty() {
@@ -106,6 +107,32 @@ fn run_on(pair: Pair, arguments: &[String]) -> Result<ExitCode, String> {
         );
     }
     Ok(code)
+}
+
+/// Rust's tests, and then Python's on the program that those have built.
+fn run_all(
+    cargo: &mut Command,
+    arguments: &[String],
+    variables: &[(&str, OsString)],
+) -> Result<ExitCode, String> {
+    cargo.envs(variables.iter().cloned());
+    if let Some(at) = arguments.iter().position(|argument| argument == "--python") {
+        let built = exit_code_of(cargo.args(&arguments[..at]).arg("--no-run"))?;
+        return if built == ExitCode::SUCCESS {
+            on_wheel::run(&arguments[at + 1..], variables)
+        } else {
+            Ok(built)
+        };
+    }
+    let code = exit_code_of(cargo.args(arguments))?;
+    let is_neutral =
+        |argument: &String| ["--locked", "--offline", "--frozen", "--quiet"].contains(&argument.as_str());
+    // After a failure, the program may be that of an earlier build.
+    if code == ExitCode::SUCCESS && arguments.iter().all(is_neutral) {
+        on_wheel::run(&[], variables)
+    } else {
+        Ok(code)
+    }
 }
 
 fn names_a_package(arguments: &[String]) -> bool {

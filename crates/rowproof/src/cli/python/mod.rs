@@ -38,7 +38,10 @@ pub struct PythonArguments {
 }
 
 pub fn serve(PythonArguments { package, within }: &PythonArguments) -> Outcome {
-    if package != env!("CARGO_PKG_VERSION") {
+    // Python spells a pre-release in its own way.
+    let numbers =
+        |version: &str| String::from_iter(version.chars().take_while(|c| matches!(c, '0'..='9' | '.')));
+    if numbers(package) != numbers(env!("CARGO_PKG_VERSION")) {
         let message =
             format!("the program is version {}, and the package {package}", env!("CARGO_PKG_VERSION"));
         return Err(Error::new(message).with_help("install the same version of both").into());
@@ -48,6 +51,10 @@ pub fn serve(PythonArguments { package, within }: &PythonArguments) -> Outcome {
     send(&folder.path().to_string_lossy())?;
     let mut line = String::new();
     io::stdin().read_line(&mut line).map_err(|error| Error::new(format!("cannot read the job: {error}")))?;
+    if line.is_empty() {
+        // The package has found a mistake in a frame, or has gone.
+        return Ok(Status::Failed);
+    }
     std::thread::spawn(|| {
         let _ = io::copy(&mut io::stdin(), &mut io::sink());
         signals::signal_self();

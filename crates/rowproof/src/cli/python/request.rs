@@ -54,10 +54,7 @@ impl Request {
             Request::File { path, target, tables, variables, action, options } => {
                 let options = Options::of_json(options)?;
                 check_overrides(&options)?;
-                if !tables.is_empty() {
-                    return Err(Error::new("a job's tables cannot be chosen").with_help("leave `tables` out"));
-                }
-                let overrides = Overrides { target, action, options, ..Overrides::default() };
+                let overrides = Overrides { target, tables, action, plan: false, options };
                 JobFile::read(&path, &variables)?.jobs(&overrides)?
             }
         };

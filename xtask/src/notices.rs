@@ -5,7 +5,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use super::SELECTION;
 use crate::cargo;
 use crate::metadata::{Metadata, Package};
 use crate::system::{output_of, read};
@@ -15,14 +14,15 @@ pub const FILE: &str = "THIRD-PARTY-NOTICES";
 const PREFACE: &str = "\
 rowproof holds Rust's standard library (MIT OR Apache-2.0), SQLite (public domain) and the crates below, unchanged.
 Each crate's source is in its repository, and in Cargo's registry under its name and version. The licence files
-that the crates ship follow the list. unixODBC (LGPL-2.1-or-later) is the system's, and is linked dynamically.
+that the crates ship follow the list. A build with ODBC links the system's unixODBC (LGPL-2.1-or-later) dynamically.
 Where a choice is offered, as of BSD or GPL for zstd, rowproof takes the permissive licence.
 
 ";
 
-pub fn text(metadata: &Metadata) -> Result<String, String> {
+/// `selection` holds the arguments with which cargo built the program.
+pub fn text(metadata: &Metadata, selection: &[&str]) -> Result<String, String> {
     let (mut notices, mut holders) = (PREFACE.to_owned(), BTreeMap::<_, BTreeSet<_>>::new());
-    for package in shipped(metadata)? {
+    for package in shipped(metadata, selection)? {
         let files: Vec<_> = package.files()?.into_iter().filter(|file| is_notice(file)).collect();
         notices += &entry(package, !files.is_empty());
         for file in files {
@@ -38,8 +38,8 @@ pub fn text(metadata: &Metadata) -> Result<String, String> {
 }
 
 /// The metadata alone would add what only the tests and the benchmark need.
-fn shipped(metadata: &Metadata) -> Result<Vec<&Package>, String> {
-    let tree = output_of(cargo().args(["tree", "--edges", "normal", "--prefix", "none"]).args(SELECTION))?;
+fn shipped<'a>(metadata: &'a Metadata, selection: &[&str]) -> Result<Vec<&'a Package>, String> {
+    let tree = output_of(cargo().args(["tree", "--edges", "normal", "--prefix", "none"]).args(selection))?;
     let listed: BTreeSet<_> = tree.lines().filter_map(|line| line.split(" (").next()).collect();
     let is_listed = |package: &&Package| listed.contains(&*format!("{} v{}", package.name, package.version));
     Ok(metadata.packages.iter().filter(|package| !package.is_ours()).filter(is_listed).collect())
