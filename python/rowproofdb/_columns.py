@@ -16,9 +16,9 @@ if TYPE_CHECKING:
 
 
 def table_of(differences: Iterable[Difference]) -> Any:
-    arrow, count = pyarrow(), 0
+    arrow = pyarrow()
     columns: dict[str, list[Any]] = {"table": [], "kind": [], "columns": []}
-    for difference in differences:
+    for count, difference in enumerate(differences):
         cells: dict[str, Any] = {"table": difference.table, "kind": difference.kind}
         cells["columns"] = difference.columns
         cells.update((f"key.{name}", cell) for name, cell in difference.key.items())
@@ -31,7 +31,6 @@ def table_of(differences: Iterable[Difference]) -> Any:
                 columns[name] = [None] * count
         for name, column in columns.items():
             column.append(cells.get(name))
-        count += 1
     types = {"table": arrow.string(), "kind": arrow.string(), "columns": arrow.list_(arrow.string())}
     return arrow.table(
         {

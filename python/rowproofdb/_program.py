@@ -14,7 +14,7 @@ from collections import deque
 from collections.abc import Mapping
 from importlib import metadata
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, Any, cast, final
 
 from ._errors import Error
 from ._report import Report
@@ -48,6 +48,7 @@ def find() -> Path:
     )
 
 
+@final
 class Program:
     """A running program, which is stopped when its `with` block is left, in whatever way."""
 
@@ -145,14 +146,14 @@ class Program:
         """Has the program cancel its queries, and waits for that."""
         # A forked Python may hold the input open, so closing it is not enough.
         self._process.terminate()
-        for pipe in (self._input, self._output):
-            with contextlib.suppress(OSError):
-                pipe.close()
+        with contextlib.suppress(OSError):
+            self._input.close()
         try:
             self._process.wait(STOP_SECONDS)
         except subprocess.TimeoutExpired:
             self._process.kill()
             self._process.wait()
+        self._output.close()
         # An agent's ssh may keep the log open for longer.
         if self._logger.is_alive():
             self._logger.join(1)

@@ -122,7 +122,8 @@ class Report:
 
     def _add(self, records: list[dict[str, Any]]) -> None:
         # Under the option `passes`, a table's last result stands.
-        tables, ending = {}, {}
+        tables: dict[tuple[str, str | None], Table] = {}
+        ending: dict[str, Any] = {}
         for record in records:
             match record["type"]:
                 case "start":

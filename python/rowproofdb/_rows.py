@@ -84,7 +84,8 @@ class RowFile:
 
     def _lines(self, span: range) -> Iterator[bytes]:
         # Each reader has its own position, so that several can be under way at once.
-        position, begun = span.start, []
+        position = span.start
+        begun: list[bytes] = []
         while position < span.stop:
             chunk = os.pread(self._descriptor, min(CHUNK_BYTES, span.stop - position), position)
             if not chunk:
