@@ -21,7 +21,7 @@ def pyarrow() -> Any:
     try:
         return importlib.import_module("pyarrow")
     except ImportError:
-        raise Error("frames need pyarrow", "pip install 'rowproofdb[frames]'") from None
+        raise Error("frames need pyarrow", "pip install pyarrow") from None
 
 
 def is_frame(side: object) -> bool:

@@ -141,13 +141,16 @@ class Options(TypedDict, total=False):
     source_latest: Text | Sequence[Text] | Mapping[str, Amount] | None
     """The same for the source."""
     source_query: Text | None
-    """Read this query in place of the source's table."""
+    """Read this query in place of the source's table. With {table} or {table_name} in it, it serves many
+    tables."""
     source_soft_delete: Text | None
     """The same for the source's."""
     source_where: Text | Sequence[Text] | None
     """A condition for the source alone."""
     structure: bool | None
     """Compare the structure too: columns, keys, indexes, views, triggers, routines and sequences."""
+    summary: bool | None
+    """Leave the differing rows out of the report, so that JSON has only the counts, causes and verdicts."""
     sweep_every: Amount | None
     """Also compare every table whole this often [default: daily where a log may miss writes, else never]."""
     target_csv: Text | Sequence[Text] | Mapping[str, Amount] | None
@@ -183,7 +186,8 @@ class Options(TypedDict, total=False):
     undo_dir: Text | None
     """Keep the undo journal, which holds row values, under this folder [default: ROWPROOF_HOME]."""
     where: Text | Sequence[Text] | None
-    """Compare only rows that meet this SQL condition, on both sides."""
+    """Compare only rows that meet this SQL condition, on both sides. {table} and {table_name} in it stand for
+    the current table, as an identifier and as text."""
     write_expression: Text | Sequence[Text] | Mapping[str, Amount] | None
     """What repair writes to a column that a target expression reads, in the source's SQL."""
     zero_date_is_null: bool | None
@@ -223,7 +227,8 @@ class TableOptions(TypedDict, total=False):
     source_latest: Text | Sequence[Text] | Mapping[str, Amount] | None
     """The same for the source."""
     source_query: Text | None
-    """Read this query in place of the source's table."""
+    """Read this query in place of the source's table. With {table} or {table_name} in it, it serves many
+    tables."""
     source_soft_delete: Text | None
     """The same for the source's."""
     source_where: Text | Sequence[Text] | None
@@ -249,7 +254,8 @@ class TableOptions(TypedDict, total=False):
     trim: Text | Sequence[Text] | Mapping[str, Amount] | None
     """Ignore trailing spaces in these columns."""
     where: Text | Sequence[Text] | None
-    """Compare only rows that meet this SQL condition, on both sides."""
+    """Compare only rows that meet this SQL condition, on both sides. {table} and {table_name} in it stand for
+    the current table, as an identifier and as text."""
     write_expression: Text | Sequence[Text] | Mapping[str, Amount] | None
     """What repair writes to a column that a target expression reads, in the source's SQL."""
     zero_date_is_null: bool | None

@@ -26,7 +26,7 @@ LOG = logging.getLogger("rowproofdb")
 SITE = Path(__file__).parent.parent
 INSTALLED = next(iter(metadata.distributions(name="rowproofdb", path=[str(SITE)])), None)
 VERSION: str = INSTALLED.version if INSTALLED else "unknown"
-REINSTALL = "pip install --force-reinstall rowproofdb"
+REINSTALL = "install rowproofdb's wheel again, with pip's --force-reinstall"
 
 # After a signal, the program gives itself 3 seconds to cancel its queries.
 STOP_SECONDS = 10
@@ -44,7 +44,7 @@ def find() -> Path:
                     return path
     raise Error(
         "the program that was installed with rowproofdb is gone, or has been replaced",
-        f"if PyPI's `rowproof`, which is another project, is installed, uninstall it; then run {REINSTALL}",
+        f"if PyPI's `rowproof`, which is another project, is installed, uninstall it; then {REINSTALL}",
     )
 
 
@@ -63,7 +63,7 @@ class Program:
                 command, stdin=pipe, stdout=pipe, stderr=pipe, env={**os.environ, "NO_COLOR": "1"}
             )
         except OSError as error:
-            help = f"check ROWPROOFDB_PROGRAM if it is set, or run {REINSTALL}"
+            help = f"check ROWPROOFDB_PROGRAM if it is set, or {REINSTALL}"
             raise Error(f"cannot start {command[0]}: {error.strerror}", help) from None
         self._input, self._output = (
             cast(IO[bytes], self._process.stdin),
