@@ -119,13 +119,13 @@ options! {
         empty_is_null: bool = SWITCH, ANY;
         /// Take 0000-00-00 for NULL
         zero_date_is_null: bool = SWITCH, ANY;
-        /// The zone of times that have none, where they meet instants [default: UTC]
+        /// The zone of times that have none, where they meet instants, such as Europe/Berlin or +09:00 [default: UTC]
         time_zone: Option<String> = ZONE, ANY;
         /// Say that a column's numbers are times, counted from 1970 in days, s, ms, us or ns
         epoch: Vec<(String, EpochUnit)> = EPOCH, ANY;
         /// Accept values that were rounded to fit a narrower float, time or date, in these columns or in '*'
         allow_rounding: Vec<String> = COLUMNS, ANY;
-        /// Require floats of two widths to have the very same value
+        /// Require floats of two widths to have the very same value, except in a column that --allow-rounding names
         exact: bool = SWITCH, ANY;
     }
     Live {
@@ -177,17 +177,19 @@ options! {
         partitions: Option<u64> = count::<_, 1, MANY>(), ANY;
         /// Ranges or tables read at once, and so connections to each side [default: 2 to 4, by the cores]
         threads: Option<usize> = count::<_, 1, 256>(), ANY;
-        /// Memory to stay within when rows must be sorted here [default: 256MB]
+        /// Memory to stay within when rows must be sorted here [default: 256MB, or 48MB in a watch]
         memory: Option<usize> = BYTES, ANY;
-        /// Where a sort spills to [default: the system's temporary folder]
+        /// Where sorts and queues spill to. The files hold rows unencrypted, and go when the run ends [default: the
+        /// system's temporary folder]
         temp_dir: Option<PathBuf> = FOLDER, ANY;
-        /// Sort rows here, even where the servers could deliver them in key order
+        /// Sort rows here, even where the servers could deliver them in key order, as when an index may be corrupt
         local_sort: bool = SWITCH, ANY;
-        /// Read no faster than this from each side
+        /// Read no faster than this from each side, counting the rows that a server hashes
         max_rows_per_second: Option<u64> = count::<_, 1, MANY>(), ANY;
-        /// Cancel a longer query and halve its range [default: 60s, or below the server's own limit]
+        /// Cancel a longer query and halve its range [default: 60s, or 80% of the server's own limit if that is less]
         max_query_time: Option<Duration> = POSITIVE_TIME, ANY;
-        /// Pause while a replica is further behind than this
+        /// Pause while a replica is further behind than this. A PostgreSQL primary shows that only to
+        /// pg_read_all_stats
         max_lag: Option<Duration> = TIME, ANY;
         /// Go on with the sound tables when others have problems; the exit status is still 2
         keep_going: bool = SWITCH, ANY;
@@ -217,7 +219,8 @@ options! {
         write_expression: Vec<(String, String)> = EXPRESSION, ANY;
         /// What repair inserts into a column that is not compared: the source's SQL, or DEFAULT
         insert_expression: Vec<(String, String)> = EXPRESSION, ANY;
-        /// This column marks the target's deleted rows [default values: 0,1, or null,now for a time]
+        /// This column marks the target's deleted rows. The values are plain text, and by default 0,1, or null,now
+        /// for a time
         target_soft_delete: Option<SoftDelete> = SOFT_DELETE, ANY;
         /// The same for the source's
         source_soft_delete: Option<SoftDelete> = SOFT_DELETE, ANY;

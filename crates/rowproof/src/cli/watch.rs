@@ -26,7 +26,7 @@ const EXIT_STATUS: &str = "Exit status, once stopped: 0 proven with nothing open
     mut_arg("live", |live| live.hide(true)),
     mut_arg("retry_delay", |delay| delay.help("How long a row waits for each recheck [default: 1.5s]")),
     mut_arg("format", |format| format.hide_possible_values(true).help("text or jsonl [default: text]")),
-    mut_arg("sample", |sample| sample.help("List this many of each table's differences in a minute, and count the rest")),
+    mut_arg("sample", |sample| sample.help("List this many of each table's differences in a minute, and count the rest [default: 10]")),
 )]
 pub struct WatchArguments {
     #[command(flatten)]
