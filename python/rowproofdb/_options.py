@@ -39,7 +39,8 @@ class Options(TypedDict, total=False):
     epoch: Text | Sequence[Text] | Mapping[str, Amount] | None
     """Say that a column's numbers are times, counted from 1970 in days, s, ms, us or ns."""
     exact: bool | None
-    """Require floats of two widths to have the very same value."""
+    """Require floats of two widths to have the very same value, except in a column that --allow-rounding
+    names."""
     exclude: Text | Sequence[Text] | Mapping[str, Amount] | None
     """Leave out these columns."""
     exclude_table: Text | Sequence[Text] | Mapping[str, Amount] | None
@@ -70,7 +71,8 @@ class Options(TypedDict, total=False):
     """Recheck each difference, to tell rows in flight from lost ones. --retry-delay, --retry-max and the
     fence options imply it."""
     local_sort: bool | None
-    """Sort rows here, even where the servers could deliver them in key order."""
+    """Sort rows here, even where the servers could deliver them in key order, as when an index may be
+    corrupt."""
     map: Text | Sequence[Text] | Mapping[str, Amount] | None
     """Pair two columns whose names differ."""
     max_changes: Amount | None
@@ -78,15 +80,17 @@ class Options(TypedDict, total=False):
     max_differences: Amount | None
     """Stop a table after this many differences."""
     max_lag: Amount | None
-    """Pause while a replica is further behind than this."""
+    """Pause while a replica is further behind than this. A PostgreSQL primary shows that only to
+    pg_read_all_stats."""
     max_query_time: Amount | None
-    """Cancel a longer query and halve its range [default: 60s, or below the server's own limit]."""
+    """Cancel a longer query and halve its range [default: 60s, or 80% of the server's own limit if that is
+    less]."""
     max_rows_per_second: Amount | None
-    """Read no faster than this from each side."""
+    """Read no faster than this from each side, counting the rows that a server hashes."""
     max_stored: Amount | None
     """The most differences that are stored of this run [default: 1000000]."""
     memory: Amount | None
-    """Memory to stay within when rows must be sorted here [default: 256MB]."""
+    """Memory to stay within when rows must be sorted here [default: 256MB, or 48MB in a watch]."""
     method: Literal["auto", "stream", "digest"] | None
     """Fetch every row, or have the servers hash blocks first; the answer is the same [default: auto]."""
     mode: Literal["rows", "checksum", "keys", "count", "structure"] | None
@@ -166,15 +170,18 @@ class Options(TypedDict, total=False):
     target_slot: Text | None
     """The same for the target."""
     target_soft_delete: Text | None
-    """This column marks the target's deleted rows [default values: 0,1, or null,now for a time]."""
+    """This column marks the target's deleted rows. The values are plain text, and by default 0,1, or null,now
+    for a time."""
     target_where: Text | Sequence[Text] | None
     """A condition for the target alone."""
     temp_dir: Text | None
-    """Where a sort spills to [default: the system's temporary folder]."""
+    """Where sorts and queues spill to. The files hold rows unencrypted, and go when the run ends [default:
+    the system's temporary folder]."""
     threads: Amount | None
     """Ranges or tables read at once, and so connections to each side [default: 2 to 4, by the cores]."""
     time_zone: Text | None
-    """The zone of times that have none, where they meet instants [default: UTC]."""
+    """The zone of times that have none, where they meet instants, such as Europe/Berlin or +09:00 [default:
+    UTC]."""
     tolerance: Amount | Sequence[Amount] | Mapping[str, Amount] | None
     """Let a column's numbers, or all floats, differ by up to this much."""
     triggers: Literal["fire", "skip"] | None
@@ -211,7 +218,8 @@ class TableOptions(TypedDict, total=False):
     epoch: Text | Sequence[Text] | Mapping[str, Amount] | None
     """Say that a column's numbers are times, counted from 1970 in days, s, ms, us or ns."""
     exact: bool | None
-    """Require floats of two widths to have the very same value."""
+    """Require floats of two widths to have the very same value, except in a column that --allow-rounding
+    names."""
     exclude: Text | Sequence[Text] | Mapping[str, Amount] | None
     """Leave out these columns."""
     insert_expression: Text | Sequence[Text] | Mapping[str, Amount] | None
@@ -244,11 +252,13 @@ class TableOptions(TypedDict, total=False):
     target_query: Text | None
     """Read this query in place of the target's table, which then cannot be repaired."""
     target_soft_delete: Text | None
-    """This column marks the target's deleted rows [default values: 0,1, or null,now for a time]."""
+    """This column marks the target's deleted rows. The values are plain text, and by default 0,1, or null,now
+    for a time."""
     target_where: Text | Sequence[Text] | None
     """A condition for the target alone."""
     time_zone: Text | None
-    """The zone of times that have none, where they meet instants [default: UTC]."""
+    """The zone of times that have none, where they meet instants, such as Europe/Berlin or +09:00 [default:
+    UTC]."""
     tolerance: Amount | Sequence[Amount] | Mapping[str, Amount] | None
     """Let a column's numbers, or all floats, differ by up to this much."""
     trim: Text | Sequence[Text] | Mapping[str, Amount] | None
