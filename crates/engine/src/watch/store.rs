@@ -1,4 +1,4 @@
-//! How a watch lays itself out in its `WatchState`. Values are in postcard's encoding.
+//! How a watch lays itself out in its `WatchState`. Values are in postcard's encoding, and end in a checksum.
 //!
 //! | key | value |
 //! |---|---|
@@ -11,6 +11,7 @@
 use rowproof_model::{Error, Result, Side, Sides, StateEdit, Subject};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::Watch;
 use super::board::{Board, TableId, Tick};
@@ -58,14 +59,33 @@ pub(super) fn table_removal(id: TableId) -> Vec<StateEdit> {
     vec![all_of(b"t"), all_of(b"m"), all_of(b"r")]
 }
 
-fn damaged(error: postcard::Error) -> Error {
-    Error::new(format!("the watch's saved state is damaged: {error}"))
-        .with_help("delete the watch's run, and start a new watch")
+/// The state's own file notices only damage to its structure. A changed byte in a value could lose a difference, and a
+/// value under another's key could have a restore read one page for ever.
+fn checksum(key: &[u8], value: &[u8]) -> [u8; 8] {
+    xxh3_64_with_seed(value, xxh3_64(key)).to_le_bytes()
+}
+
+fn encode(key: &[u8], value: &impl Serialize) -> Result<Vec<u8>> {
+    let mut bytes = postcard::to_stdvec(value).map_err(damaged)?;
+    bytes.extend(checksum(key, &bytes));
+    Ok(bytes)
+}
+
+fn decode<T: DeserializeOwned>(key: &[u8], bytes: &[u8]) -> Result<T> {
+    let intact = bytes.split_last_chunk().filter(|&(value, sum)| checksum(key, value) == *sum);
+    let (value, _) = intact.ok_or_else(|| damaged("an entry does not match its checksum"))?;
+    postcard::from_bytes(value).map_err(damaged)
+}
+
+fn damaged(error: impl std::fmt::Display) -> Error {
+    Error::new(format!("the watch's saved state is damaged: {error}")).with_help(
+        "delete its folder under `watches` in ROWPROOF_HOME: the next watch compares everything anew",
+    )
 }
 
 impl Watch<'_> {
     pub(super) fn put(&self, key: Vec<u8>, value: &impl Serialize) -> Result<StateEdit> {
-        Ok(StateEdit::Put { key, value: self.or_end(postcard::to_stdvec(value).map_err(damaged))? })
+        Ok(StateEdit::Put { value: self.or_end(encode(&key, value))?, key })
     }
 
     pub(super) fn write(&self, edits: &[StateEdit]) -> Result<()> {
@@ -73,7 +93,7 @@ impl Watch<'_> {
     }
 
     pub(super) fn load<T: DeserializeOwned>(&self, key: &[u8]) -> Result<Option<T>> {
-        self.or_end(self.state.get(key))?.map(|value| self.decode(&value)).transpose()
+        self.or_end(self.state.get(key))?.map(|value| self.or_end(decode(key, &value))).transpose()
     }
 
     pub(super) fn load_range<T: DeserializeOwned>(
@@ -82,11 +102,10 @@ impl Watch<'_> {
         to: &[u8],
         most: usize,
     ) -> Result<Vec<T>> {
-        self.or_end(self.state.range(from, to, most))?.iter().map(|(_, value)| self.decode(value)).collect()
-    }
-
-    fn decode<T: DeserializeOwned>(&self, value: &[u8]) -> Result<T> {
-        self.or_end(postcard::from_bytes(value).map_err(damaged))
+        self.or_end(self.state.range(from, to, most))?
+            .iter()
+            .map(|(key, value)| self.or_end(decode(key, value)))
+            .collect()
     }
 
     /// Takes the board, so that a table's saves are written in the order of its changes.
@@ -105,5 +124,26 @@ impl Watch<'_> {
             Some(self.put(table_key(id), &saved))
         };
         self.write(&ids.into_iter().filter_map(save).collect::<Result<Vec<_>>>()?)
+    }
+}
+
+#[cfg(test)]
+mod fuzz {
+    use rowproof_testkit::fuzz;
+
+    use super::*;
+
+    /// The input is a key and its value.
+    #[test]
+    fn only_what_was_saved_is_loaded() {
+        let (subject, stamps, need) = (Subject::default(), Sides::default(), Some("it is new".to_owned()));
+        let table = SavedTable { id: 7, subject, print: Some(9), stamps, need, compared: None };
+        let saved = fuzz::join([table_key(7), encode(&table_key(7), &table).unwrap()]);
+        fuzz::bytes(1000, &[&saved], "t m r", |input| {
+            let [key, value] = fuzz::parts(input)[..] else { return false };
+            let is_loaded = decode::<SavedTable>(key, value).is_ok();
+            assert_eq!(is_loaded, input == saved);
+            is_loaded
+        });
     }
 }

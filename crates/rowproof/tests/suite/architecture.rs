@@ -161,7 +161,7 @@ fn the_library_needs_no_argument_parser_and_prints_nothing() {
 #[test]
 fn the_engines_modules_depend_in_one_direction() {
     // Each may use only those before it.
-    let order = "rule options context queue sort throttle union plan merge latest scan sequences structure locate lookup explain live run \
+    let order = "rule options quoting placeholders context queue sort throttle union plan merge latest scan sequences structure locate lookup explain live run \
                  prior_run numbering shard self_test repair watch";
     let (order, root) = (Vec::from_iter(order.split(' ')), crates().join("engine/src"));
     for path in sources(&root) {

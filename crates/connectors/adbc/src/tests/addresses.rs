@@ -63,3 +63,24 @@ fn an_agent_loads_only_what_its_host_has_installed() {
         assert_eq!(check_for_agent(address), Ok(()));
     }
 }
+
+/// Nothing is opened: an address is only taken apart, and spelled again for the store.
+#[test]
+fn fuzzed_addresses() {
+    let samples = [
+        "adbc:snowflake?uri=me:pw@acme/db?role=r&env.password=NAME",
+        "adbc:./x.so?uri=postgres%3A//h/d%3Fa=1%26password=p&connect_timeout=5",
+        "duckdb:a%20b.duckdb",
+    ];
+    rowproof_testkit::fuzz::text(
+        2000,
+        &samples,
+        "adbc: duckdb: // ? & = @ ; % %26 %00 %ff uri= password=",
+        |text| {
+            let Ok(address) = Address::parse(text) else { return false };
+            Secrets::new(&address.secrets()).hide(&address.location());
+            assert_eq!(Address::parse(&address.spelled()).unwrap().options(), address.options());
+            true
+        },
+    );
+}

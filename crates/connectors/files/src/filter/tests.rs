@@ -209,3 +209,38 @@ fn rows_are_skipped_only_if_none_passes() {
     }
     assert!(skipped > 800, "{skipped}");
 }
+
+/// A filter that is accepted judges any value, and a piece that it skips has no row that passes.
+#[test]
+fn fuzzed_filters() {
+    let samples = [
+        "n NOT BETWEEN -1 AND 1.5e2 OR (\"f\" IN (0.25, NULL)) IS NOT TRUE -- c",
+        "NOT (t COLLATE \"C\" < 'it''s é' AND `o` IS NULL) /* c */",
+        "d >= DATE '2024-03-01' AND i < TIMESTAMP '2024-03-01 00:00:00.5' AND o > 9",
+    ];
+    let kinds =
+        [Type::signed(64), Type::Float64, Type::TEXT, Type::Date, Type::Instant { digits: 9 }, Type::Other];
+    let columns = Vec::from_iter(
+        ["n", "f", "t", "d", "i", "o"].into_iter().zip(kinds).map(|(name, kind)| column(name, kind)),
+    );
+    let day = Date { year: 2024, month: 3, day: 1 };
+    let values = [
+        Value::integer(1),
+        Value::Float64(0.25),
+        Value::text("é"),
+        Value::Date(day),
+        Value::Instant(day.midnight()),
+        Value::text("10"),
+    ];
+    let words = "( ) ' \" ` [ ] , -- /* */ NOT AND OR IN IS NULL TRUE BETWEEN COLLATE <> <= 1e999999999 -0. .5 n f t d i o";
+    rowproof_testkit::fuzz::text(2000, &samples, words, |sql| {
+        let Ok(filter) = Filter::new(sql, &columns, &Advice::default()) else { return false };
+        let row = RowBuf::from_iter(filter.columns.iter().map(|&at| values[at]));
+        let extent = |at: usize| {
+            let bounds = (columns[at].kind != Type::Other).then(|| RowBuf::from_iter([values[at]; 2]));
+            Some(Extent { has_nulls: false, has_values: true, bounds })
+        };
+        assert!(filter.may_pass(extent) || !filter.passes(row.as_row()).unwrap_or(false));
+        true
+    });
+}

@@ -189,7 +189,11 @@ fn fuzzed_sheets() {
     fuzz::bytes(150, &samples, words, |sheet| {
         [&kinds[..], &[]].map(|kinds| read(&workbook(sheet, false), &advice("", kinds)).is_ok())[0]
     });
-    fuzz::bytes(50, &[workbook(samples[0].as_bytes(), true)], "PK", |content| {
+}
+
+#[test]
+fn fuzzed_archives() {
+    fuzz::bytes(50, &[workbook(sheet("a|b\nn:1.5|x", "").as_bytes(), true)], "PK", |content| {
         read(content, &Advice::default()).is_ok()
     });
 }

@@ -3,6 +3,8 @@
 //! Where two spellings meet, both sides are read into one canonical text, and the rest of the rule treats that
 //! as it treats any text. A value that spells nothing of the kind stays as it is, and so differs.
 
+#[cfg(test)]
+mod fuzz;
 mod geometry;
 mod map;
 mod pairs;

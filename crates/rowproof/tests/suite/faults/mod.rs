@@ -11,6 +11,7 @@ mod stalls;
 mod tables;
 mod tally;
 mod trial;
+mod watch;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;

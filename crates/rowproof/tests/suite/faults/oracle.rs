@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use rowproof_model::Sides;
 
 use super::tables::{Change, Key, NAMES, Rows};
-use super::trial::{Operation, Trial};
+use super::trial::{Fault, Operation, Trial};
 use crate::cli::{Outcome, bare_name};
 
 /// A kind and a key, and which of the key's surplus copies it is.
@@ -83,8 +83,11 @@ impl Oracle<'_> {
             let name = bare_name(record["table"].as_str().unwrap());
             let [was_same, is_same] =
                 [&before, &after].map(|all| all.iter().all(|(_, key, _)| key.0 != name));
-            let is_true =
-                if record["verdict"] == "identical" { was_same || is_same } else { !was_same || !is_same };
+            let is_unlike = record["structure"].as_u64().is_some_and(|count| count > 0);
+            let is_true = match record["verdict"] == "identical" {
+                true => (was_same || is_same) && !is_unlike,
+                false => !was_same || !is_same || is_unlike,
+            };
             assert!(is_true, "a wrong verdict on {name}\n{transcript}");
             let is_overlooked = |one: &&(String, Key, usize)| one.1.0 == name && !reported.contains(one);
             let overlooked: Vec<_> = before.intersection(&after).filter(is_overlooked).collect();
@@ -98,6 +101,30 @@ impl Oracle<'_> {
             assert_eq!(outcome.code == Some(0), all_are("identical"), "{transcript}");
             assert!(outcome.code != Some(3) || before != after, "nothing was moving\n{transcript}");
         }
+        if self.trial.operation == Operation::Structure {
+            self.judge_structure(outcome);
+        }
+    }
+
+    /// Only `tables::STRUCTURE` differs, and `keyed` if the trial alters it.
+    fn judge_structure(&self, outcome: &Outcome) {
+        let is_altered =
+            |table: &str| bare_name(table) == "keyed" && matches!(self.trial.fault, Fault::Table(_));
+        let mut records = outcome.records("structure");
+        records.retain(|record| !record["table"].as_str().is_some_and(is_altered));
+        let found = Vec::from_iter(records.iter().map(|record| record["object"].as_str().unwrap()));
+        let is_true = match outcome.code {
+            Some(2) => found.iter().all(|object| ["default", "view"].contains(object)),
+            _ => found == ["default", "view"],
+        };
+        let passed = |record: &serde_json::Value| record["verdict"] != "failed" && record["structure"] != 1;
+        let tables = outcome.records("table");
+        let keyless = tables.iter().find(|record| bare_name(record["table"].as_str().unwrap()) == "keyless");
+        assert!(
+            is_true && !keyless.is_some_and(passed),
+            "{found:?} in the structure\n{}",
+            outcome.transcript()
+        );
     }
 
     fn judge_writes(&self, outcome: &Outcome) {

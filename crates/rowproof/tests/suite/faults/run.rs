@@ -31,27 +31,39 @@ pub fn trial(scene: &mut Scene, trial: &Trial) -> Ending {
     if let Fault::Disk(place) = trial.fault {
         return on_full_disk(scene, trial, place);
     }
+    if trial.operation == Operation::Watch {
+        return super::watch::trial(scene, trial);
+    }
     let bytes = (traffic(scene, trial).of(trial.side, trial.way) as f64 * trial.share) as u64;
     let (rowproof, before) = prepare(scene, trial);
-    let (effect, limits) = match trial.fault {
-        Fault::Lasting(effect) | Fault::Passing(effect) => (effect, Limits::Short),
-        _ => (Effect::Freeze, Limits::Usual),
-    };
+    let (effect, limits) = harm(trial);
     scene.proxies[trial.side].trap(trial.way, bytes, effect);
-    let limits = Sides::from_fn(|side| if side == trial.side { limits } else { Limits::Usual });
     let mut arguments = trial.operation.arguments();
     if trial.fault == Fault::Restart {
         arguments.retain(|argument| !argument.starts_with("--reconnect-for"));
     }
     let child = scene.command(&rowproof, &arguments, limits).spawn().unwrap();
     let (outcome, has_fired) = attend(scene, trial, child);
-    let tables =
-        |side| &tables::NAMES[usize::from(has_fired && side == trial.side && trial.changes(Change::Drop))..];
-    let after = Sides::from_fn(|side| tables::read(&scene.databases[side], tables(side)));
-    let oracle = Oracle { trial, before, after };
+    scene.settle();
+    let oracle = Oracle { trial, before, after: what_is_left(scene, trial, has_fired) };
     oracle.judge(&outcome);
     recover(scene, &oracle, &rowproof, &outcome);
     Ending { has_fired, has_finished: outcome.code != Some(2) }
+}
+
+/// What the proxy does when its trap springs, and the limits under which the program meets that.
+pub fn harm(trial: &Trial) -> (Effect, Sides<Limits>) {
+    let (effect, limits) = match trial.fault {
+        Fault::Lasting(effect) | Fault::Passing(effect) => (effect, Limits::Short),
+        _ => (Effect::Freeze, Limits::Usual),
+    };
+    (effect, Sides::from_fn(|side| if side == trial.side { limits } else { Limits::Usual }))
+}
+
+pub fn what_is_left(scene: &Scene, trial: &Trial, has_fired: bool) -> Sides<Rows> {
+    let tables =
+        |side| &tables::NAMES[usize::from(has_fired && side == trial.side && trial.changes(Change::Drop))..];
+    Sides::from_fn(|side| tables::read(&scene.databases[side], tables(side)))
 }
 
 fn unharmed(scene: &Scene, rowproof: &Rowproof, arguments: &[&str]) -> Outcome {
@@ -90,7 +102,7 @@ fn prepare(scene: &mut Scene, trial: &Trial) -> (Rowproof, Sides<Rows>) {
 }
 
 /// Waits for the program, and does the rest of the fault's work if the trap springs. Says whether it did.
-fn attend(scene: &mut Scene, trial: &Trial, child: Child) -> (Outcome, bool) {
+pub fn attend(scene: &mut Scene, trial: &Trial, child: Child) -> (Outcome, bool) {
     let program = thread::spawn(|| Outcome::of(child));
     let proxy = &scene.proxies[trial.side];
     wait(Duration::MAX, || program.is_finished() || proxy.is_sprung());
@@ -117,9 +129,7 @@ fn attend(scene: &mut Scene, trial: &Trial, child: Child) -> (Outcome, bool) {
         }
         _ => {}
     }
-    let outcome = program.join().expect("the program hung");
-    scene.settle();
-    (outcome, has_fired)
+    (program.join().expect("the program hung"), has_fired)
 }
 
 fn wait(longest: Duration, is_over: impl Fn() -> bool) {
@@ -134,7 +144,12 @@ fn recover(scene: &Scene, oracle: &Oracle<'_>, rowproof: &Rowproof, outcome: &Ou
     let trial = oracle.trial;
     if !trial.operation.writes() {
         if outcome.code == Some(2) && !matches!(trial.fault, Fault::Disk(_)) {
-            let resumed = unharmed(scene, rowproof, &["compare", "--resume", "--format=jsonl"]);
+            let command = match trial.operation.arguments()[..] {
+                ["run", job, ..] => vec!["run", job],
+                _ => vec!["compare"],
+            };
+            let resumed =
+                unharmed(scene, rowproof, &[&command[..], &["--resume", "--format=jsonl"]].concat());
             oracle.judge_report(&resumed);
             let is_excused =
                 matches!(trial.fault, Fault::Table(_)) || resumed.stderr.contains("no unfinished run");

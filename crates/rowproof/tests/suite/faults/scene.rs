@@ -1,8 +1,10 @@
 //! Two databases behind a proxy each, which many trials use in turn.
 
 use std::collections::HashMap;
+use std::fs;
 use std::mem::{Discriminant, discriminant};
 use std::process::Command;
+use std::sync::OnceLock;
 
 use rowproof_model::{Side, Sides};
 use rowproof_testkit::{Engine, Proxy, Scratch, Server, Way, wait_until};
@@ -10,6 +12,7 @@ use rowproof_testkit::{Engine, Proxy, Scratch, Server, Way, wait_until};
 use super::tables::{self, Drift, Rows};
 use super::trial::{Operation, Setting, Trial};
 use crate::cli::Rowproof;
+use crate::fixtures::database;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Limits {
@@ -35,6 +38,8 @@ impl Traffic {
 pub struct Scene {
     pub databases: Sides<Scratch>,
     pub proxies: Sides<Proxy>,
+    /// A copy of the source, for the jobs that have two.
+    second_source: OnceLock<Scratch>,
     // After the databases, which are dropped through it.
     pub private: Option<Server>,
     /// What unharmed runs have taken.
@@ -55,7 +60,15 @@ impl Scene {
         });
         let proxies = Sides::from_fn(|side| Proxy::to(databases[side].endpoint().port));
         let (held, is_altered) = (Sides::from_fn(|_| None), Sides::from_fn(|_| true));
-        Scene { databases, proxies, private, measured: HashMap::new(), held, is_altered }
+        Scene {
+            databases,
+            proxies,
+            second_source: OnceLock::new(),
+            private,
+            measured: HashMap::new(),
+            held,
+            is_altered,
+        }
     }
 
     /// Gives the tables the rows that `trial` starts from, and returns these.
@@ -73,10 +86,21 @@ impl Scene {
             return rows.clone();
         }
         let database = &self.databases[side];
-        let create = if std::mem::take(&mut self.is_altered[side]) { tables::CREATE } else { "" };
+        let create = match (std::mem::take(&mut self.is_altered[side]), side) {
+            (true, Side::Source) => [tables::CREATE, tables::STRUCTURE].concat(),
+            (true, Side::Target) => tables::CREATE.to_owned(),
+            (false, _) => String::new(),
+        };
         let analyze = if database.engine() == Engine::Postgres { "ANALYZE keyed, keyless" } else { "" };
         database.execute(&format!("{create} BEGIN; {} COMMIT; {analyze}", drift.rows()));
         self.held[side].insert((drift, tables::read(database, &tables::NAMES))).1.clone()
+    }
+
+    /// For a target that had not drifted. Returns the rows that both sides then have.
+    pub fn drift(&mut self, drift: Drift) -> Sides<Rows> {
+        self.databases.target.execute(&format!("BEGIN; {} COMMIT", drift.edits()));
+        self.held.target = None;
+        self.read()
     }
 
     pub fn note_altered(&mut self, side: Side) {
@@ -98,7 +122,34 @@ impl Scene {
 
     pub fn command(&self, rowproof: &Rowproof, arguments: &[&str], limits: Sides<Limits>) -> Command {
         let urls = Sides::from_fn(|side| self.url(side, limits[side]));
-        rowproof.command(&[&[arguments[0], &urls.source, &urls.target], &arguments[1..]].concat())
+        let ["run", name, flags @ ..] = arguments else {
+            return rowproof
+                .command(&[&[arguments[0], &urls.source, &urls.target], &arguments[1..]].concat());
+        };
+        let path = rowproof.home().join(format!("{name}.toml")).display().to_string();
+        fs::write(&path, format!("target = '{}'\n{}", urls.target, self.job(name, &urls.source))).unwrap();
+        rowproof.command(&[&["run", &path], flags].concat())
+    }
+
+    /// All of the job but its target. Each job has the right answer of a plain comparison or repair.
+    fn job(&self, name: &str, source: &str) -> String {
+        if name == "latest" {
+            let settings =
+                format!("key = 'id'\ntarget_latest = 'spare'\ntarget_query = \"{}\"", tables::VERSIONS);
+            return format!("source = '{source}'\ntables = '*'\n[[table]]\nname = 'keyed'\n{settings}");
+        }
+        let fill =
+            || database(self.databases.source.engine(), &(tables::CREATE.to_owned() + &Drift::None.rows()));
+        let second = self.second_source.get_or_init(fill).url();
+        let action = if name == "sources" {
+            ""
+        } else {
+            "action = 'repair'\napply = true\ndefaults = { batch_size = 25 }"
+        };
+        format!(
+            "{action}\n[[source]]\nname = 'harmed'\naddress = '{source}'\nwhere = 'id % 8 <> 0'\n\
+             [[source]]\nname = 'spared'\naddress = '{second}'\nwhere = 'id % 8 = 0'"
+        )
     }
 
     pub fn traffic(&self) -> Traffic {

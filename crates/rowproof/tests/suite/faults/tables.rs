@@ -12,6 +12,14 @@ pub const CREATE: &str = "DROP TABLE IF EXISTS keyed, keyless;
     CREATE TABLE keyed (id integer PRIMARY KEY, u integer NOT NULL UNIQUE, v integer, filler varchar(250), spare integer);
     CREATE TABLE keyless (id integer, v integer);";
 
+/// What only the source has. It changes no row.
+pub const STRUCTURE: &str =
+    "ALTER TABLE keyless ALTER v SET DEFAULT 7; CREATE OR REPLACE VIEW lone AS SELECT 1 AS n;";
+
+/// The target's `keyed`, with an older version of every third row.
+pub const VERSIONS: &str = "SELECT id, u, v, filler, spare FROM keyed \
+    UNION ALL SELECT id, u, v, lower('OLD'), spare - 1 FROM keyed WHERE u % 3 = 0";
+
 /// How the target differs from the source.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Drift {
@@ -39,7 +47,7 @@ impl Drift {
         )
     }
 
-    fn edits(self) -> String {
+    pub fn edits(self) -> String {
         match self {
             Drift::None => String::new(),
             Drift::One { kind: 0, id } => format!("DELETE FROM keyed WHERE u = {id};"),

@@ -19,19 +19,44 @@ pub enum Operation {
     Resume,
     Repair,
     Refresh,
+    Structure,
+    /// The target has older versions of some rows.
+    Latest,
+    /// A second source, which meets no fault, has some of the rows.
+    Sources,
+    SourcesRepair,
+    /// The target drifts under a running watch, which is then asked for a proof.
+    Watch,
 }
 
 impl Operation {
-    const ALL: [Operation; 9] = {
+    const ALL: [Operation; 15] = {
         use Operation::*;
-        // A repair has the most phases, so it comes up twice as often.
-        [Stream, Digest, Sorted, Checksum, Live, Resume, Repair, Repair, Refresh]
+        // A repair and a watch have the most phases, so they come up twice as often.
+        [
+            Stream,
+            Digest,
+            Sorted,
+            Checksum,
+            Live,
+            Resume,
+            Repair,
+            Repair,
+            Refresh,
+            Structure,
+            Latest,
+            Sources,
+            SourcesRepair,
+            Watch,
+            Watch,
+        ]
     };
 
     pub fn writes(self) -> bool {
-        matches!(self, Operation::Repair | Operation::Refresh)
+        matches!(self, Operation::Repair | Operation::Refresh | Operation::SourcesRepair)
     }
 
+    /// After `run` comes the name of a job that `Scene::command` writes.
     pub fn arguments(self) -> Vec<&'static str> {
         let own: &[&str] = match self {
             Operation::Stream => &["compare", "--method=stream"],
@@ -42,6 +67,11 @@ impl Operation {
             Operation::Resume => &["compare", "--method=stream", "--resume"],
             Operation::Repair => &["repair", "--apply", "--batch-size=25"],
             Operation::Refresh => &["refresh", "--apply", "--no-undo"],
+            Operation::Structure => &["compare", "--structure"],
+            Operation::Latest => &["run", "latest"],
+            Operation::Sources => &["run", "sources"],
+            Operation::SourcesRepair => &["run", "sources-repair"],
+            Operation::Watch => return vec!["watch", "--retry-delay=5ms", "--retry-max=1", "--threads=2"],
         };
         let patience = (!self.writes()).then_some("--reconnect-for=700ms");
         own.iter()
@@ -134,7 +164,7 @@ impl Trial {
         // One difference is the easiest to lose, and many give rechecks, batches and files enough to do.
         let drift = match random.u8(..5) {
             _ if operation == Operation::Live || matches!(fault, Fault::Disk(_)) => Drift::Many,
-            0 if !operation.writes() => Drift::None,
+            0 if !operation.writes() && operation != Operation::Watch => Drift::None,
             0..3 => Drift::one(&mut random),
             _ => Drift::Many,
         };

@@ -38,7 +38,7 @@ fn a_named_table_is_run_as_in_the_whole_job_and_no_other_is() {
     assert_eq!(compared(compare(&["--table=new", "--table=s.ORDERS"]).assert_exit(1)), ["old", "s.orders"]);
     assert_eq!(compared(compare(&["--table=*r*"]).assert_exit(1)), ["orders", "parent"]);
     job.run(&["--action=compare", "--table=orders"])
-        .assert_mentions(&["other tables", "--table=orders --action repair"]);
+        .assert_mentions(&["other tables", "'--table=orders' --action repair"]);
     let structure = compare(&["--table=items", "--mode=structure"]);
     assert!(structure.assert_exit(0).records("structure").is_empty(), "the view is no part of it");
 

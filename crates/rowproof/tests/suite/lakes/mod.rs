@@ -1,5 +1,6 @@
 //! Delta Lake and Iceberg tables, which the programs in `writers` make once for all these tests.
 
+mod fuzz;
 mod live;
 mod stores;
 mod versions;

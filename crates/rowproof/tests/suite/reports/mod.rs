@@ -4,6 +4,7 @@ mod explanations;
 mod files;
 mod formats;
 mod html;
+mod records;
 mod summary;
 
 use rowproof_testkit::{Engine, Scratch};

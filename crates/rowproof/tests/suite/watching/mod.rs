@@ -72,7 +72,7 @@ impl Pair {
 }
 
 /// A running watch. It is killed when it is dropped.
-struct Watcher {
+pub struct Watcher {
     child: Option<Child>,
     output: NamedTempFile,
     id: String,
@@ -80,7 +80,7 @@ struct Watcher {
 
 impl Watcher {
     #[track_caller]
-    fn start(mut command: Command) -> Watcher {
+    pub fn start(mut command: Command) -> Watcher {
         let output = NamedTempFile::new().unwrap();
         command.args(["--format", "jsonl"]).stdout(File::create(output.path()).unwrap());
         let mut watcher = Watcher { child: Some(command.spawn().unwrap()), output, id: String::new() };
@@ -100,7 +100,7 @@ impl Watcher {
 
     /// Waits until the last record of this type passes `test`.
     #[track_caller]
-    fn wait_for(&mut self, kind: &str, test: impl Fn(&Value) -> bool) -> Value {
+    pub fn wait_for(&mut self, kind: &str, test: impl Fn(&Value) -> bool) -> Value {
         let mut found = None;
         wait_until(&format!("the watch wrote the wanted {kind}"), || {
             found = self.records(kind).pop().filter(&test);
@@ -125,7 +125,7 @@ impl Watcher {
 
     /// Ends it as a service manager would.
     #[track_caller]
-    fn stop(mut self) -> Outcome {
+    pub fn stop(mut self) -> Outcome {
         let child = self.child.take().unwrap();
         assert!(Command::new("sh").args(["-c", &format!("kill {}", child.id())]).status().unwrap().success());
         let mut outcome = Outcome::of(child);

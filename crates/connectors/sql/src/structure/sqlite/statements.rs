@@ -164,3 +164,36 @@ pub(super) fn trigger(table: TableName, name: &str, statement: &str) -> Trigger 
         fires_in_replication: false,
     }
 }
+
+#[cfg(test)]
+mod fuzz {
+    use super::*;
+
+    /// A database's file may hold any text in its schema.
+    #[test]
+    fn statements() {
+        let samples = [
+            "CREATE TABLE t (a INTEGER PRIMARY KEY AUTOINCREMENT, 'b' TEXT COLLATE NOCASE UNIQUE ON CONFLICT REPLACE, \
+             c AS (a + 1) STORED, CONSTRAINT k CHECK (a > 0), FOREIGN KEY (a) REFERENCES u DEFERRABLE) STRICT",
+            "CREATE UNIQUE INDEX [i] ON t (lower(b) COLLATE NOCASE DESC, a) WHERE a > 0",
+            "CREATE VIEW v (a) AS SELECT \"a\" FROM t -- c",
+            "CREATE TRIGGER g INSTEAD OF UPDATE OF a, b ON v FOR EACH ROW WHEN new.a BEGIN SELECT 1; END",
+        ];
+        let name = TableName { schema: SCHEMA.to_owned(), name: "t".to_owned() };
+        rowproof_testkit::fuzz::text(
+            1000,
+            &samples,
+            "( ) [ ] ' \" ` , ; /* -- é AS ON CHECK CONSTRAINT CONFLICT BEGIN",
+            |text| {
+                Declarations::of(text).conflict_rules(&name);
+                drop((
+                    default(text),
+                    index(text),
+                    view(name.clone(), text),
+                    trigger(name.clone(), "g", text),
+                ));
+                true
+            },
+        );
+    }
+}
