@@ -47,7 +47,10 @@ pub fn examples(command: &Command) -> impl Iterator<Item = &'static str> + use<>
 fn with_examples(command: Command, most_lines: usize) -> Command {
     let style = command.get_styles().get_header();
     // Text in the template is not wrapped, so an example can be copied from a narrow terminal.
-    let lines: String = examples(&command).take(most_lines).map(|line| format!("  {line}\n")).collect();
+    let mut lines: Vec<_> = examples(&command).take(most_lines).collect();
+    // A comment goes with the command below it, which may have been cut off.
+    lines.pop_if(|line| line.starts_with('#'));
+    let lines: String = lines.iter().map(|line| format!("  {line}\n")).collect();
     let template = format!(
         "{{about}}\n\n{style}Examples:{style:#}\n{lines}\n{{usage-heading}} {{usage}}\n\n{{all-args}}{{after-help}}"
     );

@@ -66,6 +66,8 @@ fn the_short_help_fits_a_screen_and_points_to_the_long_one() {
             help.lines().count() <= 45 && help.contains(&format!("`rowproof {command} --help`")),
             "{help}"
         );
+        let last_example = help.split("\n\n").nth(1).unwrap().lines().last().unwrap();
+        assert!(last_example.starts_with("  rowproof "), "{help}");
         assert!(help.contains("--output") && !help.contains("--retry-range-fill"), "{help}");
     }
 }
