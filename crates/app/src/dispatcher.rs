@@ -212,6 +212,7 @@ pub fn header(resolved: &Resolved, redactor: Option<&Redactor>) -> Result<RunHea
         job: job.name.clone(),
         target_name: job.target.name.clone(),
         series: series(resolved, redactor)?,
+        question: resolved.question.clone(),
         addresses,
         vias: vias.as_ref().map(|via| via.as_ref().map(via::for_later)),
         redacted: redactor.is_some(),

@@ -22,6 +22,7 @@ pub mod options;
 mod passes;
 mod pipes;
 mod plan;
+mod question;
 mod repair;
 pub mod report_file;
 mod resolved;

@@ -28,6 +28,10 @@ pub fn run(mut resolved: Resolved, passes: u32, listener: &mut dyn Listener) -> 
     if suspects.is_empty() {
         return Outcome::of_comparison(checksums);
     }
+    // The row passes may leave out a table that one side lacks, and then their verdict is not the job's.
+    if others.iter().any(|table| table.verdict != Verdict::Identical) {
+        resolved.question = None;
+    }
     resolved.request.strategy.mode = Mode::Rows;
     let request = &resolved.request;
     if !names_columns(request) && request.per_table.is_empty() && request.only_tables.is_empty() {

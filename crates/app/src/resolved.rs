@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use rowproof_engine::{Live, Request, Scope, TableScope};
 use rowproof_model::{Result, Side, Sides, Via};
-use rowproof_store::StoredRun;
+use rowproof_store::{Question, StoredRun};
 
 use crate::shell::quote_for_sh;
 use crate::sources::{self, Located};
@@ -33,6 +33,8 @@ pub struct Resolved {
     pub(crate) resumed: Option<StoredRun>,
     /// The watch that proves this comparison.
     pub(crate) watch: Option<String>,
+    /// What its runs are stored with. It is taken before any pass narrows the request.
+    pub(crate) question: Option<Question>,
 }
 
 impl Resolved {
@@ -78,6 +80,7 @@ impl Resolved {
             from: None,
             resumed: None,
             watch: None,
+            question: None,
         })
     }
 

@@ -3,7 +3,7 @@
 use rowproof_model::Error;
 
 use crate::{Action, Attempt, Job, Listener, Outcome, Resolved};
-use crate::{compare, from_run, passes, plan, repair, report_file, resume, shard, undo, watch};
+use crate::{compare, from_run, passes, plan, question, repair, report_file, resume, shard, undo, watch};
 
 /// Blocks until the job has ended. One that could not be finished gives every reason why.
 pub fn run(job: &Job, listener: &mut dyn Listener) -> Attempt<Outcome> {
@@ -30,8 +30,12 @@ pub fn run(job: &Job, listener: &mut dyn Listener) -> Attempt<Outcome> {
 }
 
 fn start(mut resolved: Resolved, listener: &mut dyn Listener) -> Attempt<Outcome> {
-    let Job { action, undo, options, .. } = resolved.job.clone();
+    let Job { name, action, undo, options, .. } = resolved.job.clone();
     resolved.check_pipes()?;
+    if name.is_some() && undo.is_none() && action != Action::Watch && !options.no_store {
+        // A faulty address is reported when it is opened, with its side.
+        resolved.question = question::of(&resolved).ok();
+    }
     if let Some(id) = &options.from {
         from_run::take_up(&mut resolved, id)?;
     }

@@ -8,31 +8,19 @@ use std::sync::{Arc, Mutex};
 use rowproof_model::{Date, Error, Mode, Result, RunStart, Sides};
 use rowproof_store::{Recorder, RunHeader, Store, StoredRun};
 
-use crate::{Control, Download, JobCommand, JobState, JobStatus, Listener};
+use crate::{Control, Download, JobCommand, JobStatus, Listener};
 
 #[derive(Default)]
 struct OneJob(Mutex<Vec<JobCommand>>);
 
 impl Control for OneJob {
     fn jobs(&self) -> Vec<JobStatus> {
-        let (schedule, targets, writes, next_run, failures, problem) = Default::default();
-        let (name, state) = ("a/\"b".into(), JobState::Idle);
-        vec![JobStatus {
-            name,
-            state,
-            suspended: false,
-            schedule,
-            targets,
-            writes,
-            watch: false,
-            failed_targets: Vec::new(),
-            next_run,
-            failures,
-            problem,
-        }]
+        vec![JobStatus { name: "a/\"b".into(), ..JobStatus::default() }]
     }
 
-    fn command(&self, _: &str, command: JobCommand) -> Result<()> {
+    fn reload(&self) {}
+
+    fn command(&self, _: &str, command: JobCommand, _: Option<&str>) -> Result<()> {
         self.0.lock().unwrap().push(command);
         Ok(())
     }

@@ -1,27 +1,39 @@
-//! The latest runs of a job's target, found at a cost that does not grow with the store.
+//! The latest runs of a job's target, found without reading those of other jobs.
 
 use std::time::Duration;
 
 use rowproof_model::{Result, Verdict};
 use serde::Deserialize;
 
-use crate::{State, Store, StoredRun, StoredTable};
+use crate::{Question, State, Store, StoredRun, StoredTable};
 
-/// A run with `--from` or `--table` is left out, since it says nothing about the whole target.
-const NEWEST: &str = "WHERE job = ?1 AND json_extract(header, '$.target_name') = ?2 AND verdict IS ?3
-    AND json_extract(header, '$.from') IS NULL AND json_extract(header, '$.only_tables') IS NULL
-    ORDER BY number DESC LIMIT 1";
+/// The newest run with a verdict whose `Question` has this `part`. A run with `--from` is left out, since it says
+/// nothing about the whole target.
+fn newest(part: &str) -> String {
+    format!(
+        "WHERE job = ?1 AND json_extract(header, '$.target_name') = ?2 AND verdict IS ?3
+         AND json_extract(header, '$.from') IS NULL AND json_extract(header, '$.question.{part}') = ?4
+         ORDER BY number DESC LIMIT 1"
+    )
+}
 
 impl Store {
-    /// The newest run with each verdict, newest first. An interrupted run counts as failed; a running one is skipped.
-    pub fn latest(&self, job: &str, target: &str) -> Result<Vec<StoredRun>> {
-        let mut runs = Vec::new();
+    /// Of the runs that were asked `question`, the newest with each verdict, newest first. An interrupted run counts as
+    /// failed; a running one is skipped.
+    pub fn latest(&self, job: &str, target: &str, question: &Question) -> Result<Vec<StoredRun>> {
+        let (mut runs, clauses) = (Vec::new(), newest("whole"));
         for verdict in Verdict::ALL.iter().map(|verdict| Some(verdict.word())).chain([None]) {
-            runs.extend(self.select(NEWEST, (job, target, verdict))?);
+            runs.extend(self.select(&clauses, (job, target, verdict, &question.whole))?);
         }
         runs.retain(|run| run.state != State::Running);
         runs.sort_by_key(|run| std::cmp::Reverse(run.number));
         Ok(runs)
+    }
+
+    /// The newest run that found the databases of `question` different, whatever it compared in them.
+    pub fn last_different(&self, job: &str, target: &str, question: &Question) -> Result<Option<StoredRun>> {
+        let asked = (job, target, Verdict::Different.word(), &question.databases);
+        Ok(self.select(&newest("databases"), asked)?.pop())
     }
 
     /// Absent unless the run has ended.
@@ -47,9 +59,9 @@ mod tests {
     #[test]
     fn the_newest_run_is_found_by_its_index() {
         let home = tempfile::tempdir().unwrap();
-        let sql = format!("EXPLAIN QUERY PLAN SELECT start FROM runs {NEWEST}");
+        let sql = format!("EXPLAIN QUERY PLAN SELECT start FROM runs {}", newest("whole"));
         let store = Store::open(home.path()).unwrap();
-        let plan: String = store.connection.query_row(&sql, ("a", "b", "c"), |row| row.get(3)).unwrap();
+        let plan: String = store.connection.query_row(&sql, ("a", "b", "c", "d"), |row| row.get(3)).unwrap();
         assert!(plan.contains("runs_by_verdict (job=? AND <expr>=? AND verdict=?)"), "{plan}");
     }
 }

@@ -41,7 +41,7 @@ pub use redactor::Redactor;
 pub use replay::Remarks;
 pub use retention::Retention;
 pub use rowproof_model::Command;
-pub use run::{RunHeader, State, StoredRun, StoredTable};
+pub use run::{Question, RunHeader, State, StoredRun, StoredTable};
 pub use shard::{ShardFile, ShardWriter};
 pub use watch::{
     Inbox, ProofRequest, ReceivedRequest, Sample, Span, StateFile, WatchClaim, WatchEvent, WatchRecorder,

@@ -23,6 +23,15 @@ worded! {
     }
 }
 
+/// Hashes of what a job's run was asked. Its verdict holds for the job only while the job still asks the same.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Question {
+    /// Where the source and the target are.
+    pub databases: String,
+    /// That, and all that says which rows are compared, and how.
+    pub whole: String,
+}
+
 /// What is known of a run before it starts.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -39,6 +48,9 @@ pub struct RunHeader {
     /// A hash of the databases and the options, but not the selected tables. Runs with the same series form a trend.
     /// Empty in a run that belongs to no trend.
     pub series: String,
+    /// Absent unless it is a run of a job, and has an end.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub question: Option<Question>,
     pub redacted: bool,
     /// Its `--max-stored`, if that is below the default.
     #[serde(skip_serializing_if = "Option::is_none")]

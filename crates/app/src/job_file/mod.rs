@@ -2,6 +2,7 @@
 
 mod document;
 mod draft;
+mod editing;
 mod endpoint;
 mod schema;
 mod settings;
@@ -130,6 +131,11 @@ impl JobFile {
 
     pub fn action(&self) -> Action {
         self.shared.action
+    }
+
+    /// Its `[defaults]`.
+    pub fn options(&self) -> &Options {
+        &self.shared.options
     }
 
     pub fn target_names(&self) -> Vec<String> {

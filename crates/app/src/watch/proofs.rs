@@ -76,6 +76,7 @@ impl Prover<'_> {
             from: None,
             resumed: None,
             watch: Some(self.id.to_owned()),
+            question: None,
         }
     }
 }

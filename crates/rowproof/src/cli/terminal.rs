@@ -1,8 +1,10 @@
 //! The command line's listener: reports go to standard output, and progress to standard error.
 
 use std::sync::Arc;
+use std::sync::mpsc::Sender;
 
 use rowproof_app::{Control, Exporter, Format, Listener, Options, ReportOptions, WatchOutput};
+use rowproof_engine::Progress;
 use rowproof_formats::jsonl::Jsonl;
 use rowproof_formats::text::{self, visible};
 use rowproof_model::{
@@ -18,17 +20,28 @@ use super::signals;
 pub struct Terminal {
     wants_progress: bool,
     progress: Option<Display>,
+    follower: Option<Sender<Arc<Progress>>>,
 }
 
 impl Terminal {
     pub fn new(options: &Options) -> Terminal {
-        Terminal { wants_progress: !options.no_progress && tracing::enabled!(Level::INFO), progress: None }
+        Terminal {
+            wants_progress: !options.no_progress && tracing::enabled!(Level::INFO),
+            progress: None,
+            follower: None,
+        }
+    }
+
+    /// `follower` gets the progress of each run too.
+    pub fn followed_by(self, follower: Sender<Arc<Progress>>) -> Terminal {
+        Terminal { follower: Some(follower), ..self }
     }
 }
 
 impl Listener for Terminal {
     fn connecting(&mut self, control: Control) -> Result<()> {
         signals::stop_on_signal(Arc::clone(&control.stop))?;
+        let _ = self.follower.as_ref().map(|follower| follower.send(Arc::clone(&control.progress)));
         // The last pass's bar must leave the screen before the next is drawn.
         self.progress = None;
         self.progress = Some(Display::start(control.progress, self.wants_progress));

@@ -13,12 +13,15 @@ use rowproof_store::{Store, StoredRun};
 use super::table::{Table, seconds};
 use crate::control::{JobState, JobStatus};
 use crate::http::{Answer, Site};
+use crate::standing::{JobStanding, Standing, TargetStanding};
 use crate::watch::{Watch, WatchState, timestamp};
 
 /// A gauge's name after `rowproof_`, and its help.
 type Gauge = (&'static str, &'static str);
 
 const STATE: Gauge = ("job_state", "1 for the state that the job is in.");
+const STANDING: Gauge =
+    ("job_standing", "1 for what is known of the job's targets. Only `identical` proves them.");
 const SUSPENDED: Gauge = ("job_suspended", "1 if the job is suspended.");
 const FAILURES: Gauge = ("job_failures", "The job's failures in a row.");
 const NEXT: Gauge = ("job_next_run_timestamp_seconds", "When the job is due.");
@@ -54,31 +57,33 @@ struct Samples(BTreeMap<Gauge, BTreeMap<String, String>>);
 #[utoipa::path(get, path = "/metrics", operation_id = "getMetrics", responses((status = 200, body = String)))]
 pub async fn all(State(site): State<Site>) -> Answer {
     let (store, mut samples) = (site.store()?, Samples::default());
-    for job in site.control.jobs() {
-        samples.add_job(&job);
-        job.targets.iter().try_for_each(|target| match job.watch {
-            true => samples.add_watch(&store, &job, target),
-            false => samples.add_target(&store, &job.name, target),
-        })?;
+    for JobStanding { job, standing, targets } in JobStanding::of_all(&store, site.control.jobs())? {
+        samples.add_job(&job, standing);
+        for target in &targets {
+            let labels = [label("job_name", &job.name), label("target_name", &target.name)].join(",");
+            match &target.watch {
+                Some(watch) => samples.add_watch(&store, watch, &labels)?,
+                None => samples.add_target(&store, target, &labels)?,
+            }
+        }
     }
     Ok(([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], samples.text()).into_response())
 }
 
 impl Samples {
-    fn add_job(&mut self, job: &JobStatus) {
+    fn add_job(&mut self, job: &JobStatus, standing: Standing) {
         let labels = label("job_name", &job.name);
         self.set_one_of(STATE, &labels, ("state", JobState::ALL), job.state);
+        self.set_one_of(STANDING, &labels, ("standing", Standing::ALL), standing);
         self.set(SUSPENDED, &labels, Some(u8::from(job.suspended)));
         self.set(FAILURES, &labels, Some(job.failures));
         self.set(NEXT, &labels, job.next_run.map(Timestamp::as_second));
     }
 
-    fn add_watch(&mut self, store: &Store, job: &JobStatus, target: &str) -> Result<()> {
-        let of_watch = [label("job_name", &job.name), label("target_name", target)].join(",");
-        let watch = Watch::of_target(store, job, target)?;
-        self.set(WATCH_UP, &of_watch, Some(u8::from(watch.is_up)));
-        self.set_one_of(WATCH_STATE, &of_watch, ("state", WatchState::ALL), watch.state);
-        self.set(WATCH_PROVEN, &of_watch, Some(watch.proven_as_of().map_or(0, Timestamp::as_second)));
+    fn add_watch(&mut self, store: &Store, watch: &Watch, of_watch: &str) -> Result<()> {
+        self.set(WATCH_UP, of_watch, Some(u8::from(watch.is_up)));
+        self.set_one_of(WATCH_STATE, of_watch, ("state", WatchState::ALL), watch.state);
+        self.set(WATCH_PROVEN, of_watch, Some(watch.proven_as_of().map_or(0, Timestamp::as_second)));
         let status = watch.status.as_ref().filter(|_| watch.is_up);
         for side in Side::BOTH {
             let is_followed = status.is_some_and(|status| status.logs[side].position.is_some());
@@ -108,21 +113,20 @@ impl Samples {
         Ok(())
     }
 
-    fn add_target(&mut self, store: &Store, job: &str, target: &str) -> Result<()> {
-        let labels = [label("job_name", job), label("target_name", target)].join(",");
-        let runs = store.latest(job, target)?;
+    fn add_target(&mut self, store: &Store, target: &TargetStanding, labels: &str) -> Result<()> {
         // A job that has no such run gets 0, so that an alert on the age of that run still fires.
         for (gauge, worst) in
             [(LAST, Verdict::Failed), (SUCCESS, Verdict::Different), (IDENTICAL, Verdict::Identical)]
         {
-            let started = runs.iter().find(|run| run.verdict <= worst).and_then(StoredRun::started);
-            self.set(gauge, &labels, Some(started.map_or(0, Timestamp::as_second)));
+            let started = target.findings.iter().find(|it| it.verdict <= worst).and_then(|it| it.started);
+            self.set(gauge, labels, Some(started.map_or(0, Timestamp::as_second)));
         }
-        let Some(run) = runs.first() else { return Ok(()) };
-        self.set_one_of(VERDICT, &labels, ("verdict", Verdict::ALL), run.verdict);
-        self.set(DIFFERENCES, &labels, rowproof_formats::history::differences(&store.brief(run)?));
-        self.set(DURATION, &labels, store.time_taken(run)?.map(seconds));
-        self.add_tables(store, run, &labels)
+        let Some(finding) = target.finding() else { return Ok(()) };
+        self.set_one_of(VERDICT, labels, ("verdict", Verdict::ALL), finding.verdict);
+        let Some(run) = &finding.run else { return Ok(()) };
+        self.set(DIFFERENCES, labels, rowproof_formats::history::differences(&store.brief(run)?));
+        self.set(DURATION, labels, store.time_taken(run)?.map(seconds));
+        self.add_tables(store, run, labels)
     }
 
     fn add_tables(&mut self, store: &Store, run: &StoredRun, of_run: &str) -> Result<()> {

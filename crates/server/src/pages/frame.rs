@@ -47,6 +47,7 @@ pub(super) fn frame(title: &str, refresh: Refresh, body: &Markup) -> Response {
                 }
                 p.error id="stale" role="alert" hidden { "This page is out of date: the server does not answer for it." }
                 main id="main" data-refresh=[refresh.seconds()] { (body) }
+                dialog aria-label="Question" {}
             }
         }
     };

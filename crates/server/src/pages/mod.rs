@@ -31,6 +31,7 @@ pub fn router() -> Router<Site> {
     Router::new()
         .route("/", get(jobs::all))
         .route("/jobs/{job}", get(jobs::one))
+        .route("/jobs/{job}/confirm", get(jobs::confirm))
         .route("/jobs/{job}/{command}", post(jobs::command))
         .route("/runs", get(runs::all))
         .route("/trends", get(trends::page))
@@ -42,7 +43,15 @@ pub fn router() -> Router<Site> {
         .route("/runs/{run}/repair-script", in_pool(post(downloads::repair_script), Pool::for_downloads(2)))
         .route(
             "/style.css",
-            file("text/css", &[STYLE, include_str!("style.css"), include_str!("charts.css")]),
+            file(
+                "text/css",
+                &[
+                    STYLE,
+                    include_str!("style.css"),
+                    include_str!("jobs/style.css"),
+                    include_str!("charts.css"),
+                ],
+            ),
         )
         .route("/live.js", file("text/javascript", &[include_str!("live.js")]))
         .route("/icon.svg", file("image/svg+xml", &[include_str!("icon.svg")]))

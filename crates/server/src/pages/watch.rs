@@ -9,7 +9,7 @@ use rowproof_model::{Grouped, Mode, Result, Side, Subject, TableStatus, Verdict,
 use rowproof_store::{State, Store, StoredRun};
 
 use super::frame::{Refresh, frame};
-use super::parts::{self, badge, breadcrumb, relative, run_path, table_path, target_of};
+use super::parts::{self, badge, breadcrumb, relative, table_path};
 use super::{proof, run, runs, watch_charts};
 use crate::watch::{Watch, WatchState, timestamp};
 
@@ -69,29 +69,6 @@ fn last_proof(watch: &Watch) -> Markup {
 
 fn waiting_for(watch: &Watch) -> Option<&str> {
     watch.status.as_ref().filter(|_| watch.is_up)?.waiting_for.as_deref()
-}
-
-/// A line of a job's card.
-pub(super) fn target(name: &str, watch: &Watch) -> Markup {
-    let words = match watch.state {
-        WatchState::Identical => verdict_words(Verdict::Identical, watch.mode()),
-        state => state.word(),
-    };
-    let state = html! {
-        (badge(css_class(watch.state), words))
-        " " span { @if watch.open() > 0 { (counted(watch.open(), "open difference")) } }
-    };
-    html! {
-        li {
-            span { (visible(watch.run.as_ref().map_or(name, target_of))) }
-            @match &watch.run {
-                Some(run) => { a.last href=(run_path(run)) { (state) } }
-                None => { span.last { (state) } }
-            }
-            span.age { @if let Some(at) = watch.proven_as_of() { (relative(at)) } }
-            @if let Some(what) = waiting_for(watch) { span.now.faint { "Waiting for " (visible(what)) } }
-        }
-    }
 }
 
 pub(super) fn tables(store: &Store, watch: &Watch, title: &str) -> Result<Markup> {

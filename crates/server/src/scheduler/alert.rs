@@ -1,4 +1,6 @@
-//! The alert that a job's webhook gets when a verdict changes.
+//! What a job's webhook is told: a new verdict, a run that is stuck, or a file that is broken.
+//!
+//! Error messages are not sent, since they may quote rows.
 
 use std::collections::BTreeMap;
 
@@ -7,7 +9,14 @@ use rowproof_model::Verdict;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::definition::Definition;
+use super::job::Job;
 use super::round::Round;
+use super::watch_alert::Sighting;
+use crate::standing::Standing;
+
+/// With more unsent alerts than this, the oldest are dropped.
+const MAX_ALERTS: usize = 50;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Alert {
@@ -16,23 +25,88 @@ pub(super) struct Alert {
     pub due: Timestamp,
 }
 
-impl Alert {
-    /// `None` unless some target's verdict has changed. A new target is expected to be identical.
-    pub fn of(job: &str, before: &BTreeMap<String, Verdict>, round: &Round, now: Timestamp) -> Option<Alert> {
-        let was = |target: &String| before.get(target).copied();
-        let changes: Vec<_> = (round.targets.iter())
-            .filter(|(target, outcome)| was(target).unwrap_or(Verdict::Identical) != outcome.verdict)
-            .map(|(target, outcome)| format!("{target}: {}", outcome.verdict))
-            .collect();
-        // Error messages are not sent, since they may quote rows.
-        let targets = round.targets.iter().map(|(target, outcome)| {
-            json!({ "name": target, "verdict": outcome.verdict, "previous": was(target), "run": outcome.run })
+struct Target<'a> {
+    name: &'a str,
+    verdict: Verdict,
+    standing: Standing,
+    run: Option<&'a str>,
+}
+
+impl Job {
+    /// Tells of a round of `ran` if some target's verdict has changed. A new target is expected to be identical.
+    pub(super) fn tell_of_round(&mut self, ran: &Definition, round: &Round, now: Timestamp) {
+        let targets = Vec::from_iter(round.targets.iter().map(|(name, outcome)| Target {
+            name,
+            verdict: outcome.verdict,
+            standing: Standing::of_verdict(outcome.verdict, ran.extent),
+            run: outcome.run.as_deref(),
+        }));
+        let is_news = |target: &&Target<'_>| {
+            let told = self.state.verdicts.get(target.name).copied().unwrap_or(Verdict::Identical);
+            let last = self.state.remembered.get(target.name).and_then(|all| all.last());
+            // The same trouble is news if the job now compares something else.
+            let is_other = last
+                .zip(ran.checks.get(target.name))
+                .is_some_and(|(last, check)| last.question != check.question);
+            told != target.verdict || (is_other && target.verdict != Verdict::Identical)
+        };
+        let changes =
+            targets.iter().filter(is_news).map(|it| format!("{}: {}", it.name, it.standing.words()));
+        let changes = Vec::from_iter(changes).join(", ");
+        self.state
+            .told_trouble
+            .take_if(|told| *told == Standing::Stuck && round.verdict() != Verdict::Failed);
+        self.tell(&targets, (!changes.is_empty()).then(|| format!("has a new verdict ({changes})")), now);
+    }
+
+    /// Tells once that the job is stuck or broken. That counts as a failure, so the next sound verdict is told too.
+    pub(super) fn tell_of(&mut self, trouble: Standing, now: Timestamp) {
+        if self.state.told_trouble >= Some(trouble) {
+            return;
+        }
+        self.state.told_trouble = Some(trouble);
+        let names = self.definition.targets.clone();
+        let target = |name| Target { name, verdict: Verdict::Failed, standing: trouble, run: None };
+        let words = match trouble {
+            Standing::Stuck => "is stuck: its run makes no progress",
+            _ => "is broken: it cannot start until its file is mended",
+        };
+        self.tell(&Vec::from_iter(names.iter().map(String::as_str).map(target)), Some(words.to_owned()), now);
+    }
+
+    pub(super) fn queue_watch_alert(&mut self, seen: &BTreeMap<String, Sighting>, now: Timestamp) {
+        if self.definition.webhook.is_some() {
+            let alert =
+                self.state.told_of_watch.update(&self.definition.name, self.definition.extent, seen, now);
+            self.queue(alert);
+        }
+    }
+
+    /// Without `news`, it only notes the verdicts.
+    fn tell(&mut self, targets: &[Target<'_>], news: Option<String>, now: Timestamp) {
+        if self.definition.webhook.is_none() {
+            return;
+        }
+        let verdicts = targets.iter().map(|target| (target.name.to_owned(), target.verdict)).collect();
+        let (job, before) = (&self.definition.name, std::mem::replace(&mut self.state.verdicts, verdicts));
+        let each = targets.iter().map(|Target { name, verdict, standing, run }| {
+            json!({ "name": name, "verdict": verdict, "standing": standing, "previous": before.get(*name), "run": run })
         });
-        let body = json!({
-            "version": 1, "id": format!("{job}@{now}"), "time": now, "job": job, "verdict": round.verdict(),
-            "previous": before.values().max(), "targets": targets.collect::<Vec<_>>(),
-            "text": format!("rowproof job {job} has a new verdict ({})", changes.join(", ")),
+        let body = news.map(|news| {
+            json!({
+                "version": 1, "id": format!("{job}@{now}"), "time": now, "job": job,
+                "verdict": targets.iter().map(|target| target.verdict).max(),
+                "standing": targets.iter().map(|target| target.standing).max(),
+                "previous": before.values().max(), "targets": Vec::from_iter(each),
+                "text": format!("rowproof job {job} {news}"),
+            })
         });
-        (!changes.is_empty()).then_some(Alert { body, failures: 0, due: now })
+        self.queue(body.map(|body| Alert { body, failures: 0, due: now }));
+    }
+
+    fn queue(&mut self, alert: Option<Alert>) {
+        let alerts = &mut self.state.alerts;
+        alerts.extend(alert);
+        alerts.drain(..alerts.len().saturating_sub(MAX_ALERTS));
     }
 }

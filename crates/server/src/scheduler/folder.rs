@@ -1,28 +1,37 @@
 //! Reads the job files in a folder, and notices when they change.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use rowproof_formats::input;
 use rowproof_model::{Error, Result};
 
-use super::definition::{FileHash, JobFiles};
+use super::definition::{Definition, FileHash, JobFiles, Mistake};
 use super::worker::Workers;
+
+/// Many editors and copying tools write a file in place, so a job does not start until its file has rested this long.
+const SETTLING: Duration = Duration::from_secs(2);
+/// A file whose own time is this old has rested already. It is long, since a file server's clock may be behind.
+const OLD: Duration = Duration::from_secs(600);
 
 pub(super) struct Folder {
     path: PathBuf,
     /// `None` before the first read.
     files: Option<JobFiles>,
+    /// When each file was first seen as it is now.
+    seen: BTreeMap<PathBuf, (FileHash, Instant)>,
 }
 
 impl Folder {
     pub fn new(path: PathBuf) -> Folder {
-        Folder { path, files: None }
+        Folder { path, files: None, seen: BTreeMap::new() }
     }
 
-    /// Returns all the files if any has changed, and otherwise `None`.
-    pub fn reload(&mut self, workers: &dyn Workers) -> Result<Option<&JobFiles>> {
+    /// Returns all the files if any has changed, and otherwise `None`. The file `afresh` is read even if it is as it
+    /// was, since a path in it may lead elsewhere by now.
+    pub fn reload(&mut self, workers: &dyn Workers, afresh: Option<&Path>) -> Result<Option<&JobFiles>> {
         let paths = paths(&self.path).map_err(|error| {
             Error::new(format!("cannot read the folder {}: {error}", self.path.display()))
                 .with_help("name a folder of job files, whose names end in .toml")
@@ -31,15 +40,43 @@ impl Folder {
         let files = self.files.get_or_insert_default();
         files.retain(|path, _| paths.contains(path));
         for path in paths {
-            let old = files.get(&path).map(|old| old.as_ref().map(|job| job.file_hash));
             // A broken file is always read again: the fix may be in its permissions, or in another file that it names.
-            if !input::JOB.read(&path).is_ok_and(|bytes| old == Some(Ok(FileHash::of(&bytes)))) {
-                let read = workers.read(&path);
-                has_changed |= old != Some(read.as_ref().map(|job| job.file_hash));
-                files.insert(path, read);
+            let old = files.get(&path);
+            if afresh != Some(path.as_path()) && old.is_some_and(|old| old.as_ref().is_ok_and(is_current)) {
+                continue;
             }
+            let mut read = workers.read(&path);
+            if let Ok(job) = &mut read {
+                let seen = self.seen.get(&path).copied().filter(|(hash, _)| *hash == job.file_hash);
+                let seen = seen.unwrap_or((job.file_hash, Instant::now()));
+                job.is_settled = seen.1.elapsed() >= SETTLING || is_old(job);
+                self.seen.insert(path.clone(), seen);
+            }
+            has_changed |= !old.is_some_and(|old| is_same(old, &read));
+            files.insert(path, read);
         }
+        self.seen.retain(|path, _| files.get(path).is_some_and(Result::is_ok));
         Ok(has_changed.then_some(&*files))
+    }
+}
+
+fn is_current(job: &Definition) -> bool {
+    let is_unedited = |content: Vec<u8>| FileHash::of_job(&content, &job.table_lists) == job.file_hash;
+    job.is_settled && input::JOB.read(&job.path).is_ok_and(is_unedited)
+}
+
+fn is_old(job: &Definition) -> bool {
+    let age = |path: &PathBuf| std::fs::metadata(path).ok()?.modified().ok()?.elapsed().ok();
+    job.table_lists.iter().chain([&job.path]).all(|path| age(path) >= Some(OLD))
+}
+
+fn is_same(old: &Result<Definition, Mistake>, new: &Result<Definition, Mistake>) -> bool {
+    match (old, new) {
+        (Ok(old), Ok(new)) => {
+            (old.file_hash, old.is_settled, &old.checks) == (new.file_hash, new.is_settled, &new.checks)
+        }
+        (Err(old), Err(new)) => old.error == new.error,
+        _ => false,
     }
 }
 

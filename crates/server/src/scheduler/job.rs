@@ -8,14 +8,15 @@ use serde::{Deserialize, Serialize};
 
 use super::alert::Alert;
 use super::definition::{Definition, FileHash};
+use super::outline::Outline;
 use super::round::Round;
 use super::settings::{MAX_BACKOFF, Settings};
-use super::watch_alert::{Sighting, Told};
+use super::stuck::Running;
+use super::watch_alert::Told;
 use super::watchers::Watcher;
 use crate::control::{JobCommand, JobState, JobStatus};
+use crate::standing::{Remembered, Standing};
 
-/// With more unsent alerts than this, the oldest are dropped.
-const MAX_ALERTS: usize = 50;
 /// A time that is always due, even after the clock is put back.
 const AT_ONCE: Timestamp = Timestamp::MIN;
 /// Putting the clock back by less than this does not repeat a scheduled time.
@@ -41,8 +42,15 @@ pub(super) struct SavedState {
     failures: u32,
     problem: Option<String>,
     /// Each target's verdict as of the last alert.
-    verdicts: BTreeMap<String, Verdict>,
-    told_of_watch: Told,
+    pub verdicts: BTreeMap<String, Verdict>,
+    /// The webhook has been told that the job is stuck, or that it is broken.
+    pub told_trouble: Option<Standing>,
+    pub told_of_watch: Told,
+    /// For each target, the last outcome with each verdict, oldest first.
+    pub remembered: BTreeMap<String, Vec<Remembered>>,
+    /// The name of its file, and the settings that this had when it was last whole.
+    pub file: Option<String>,
+    pub outline: Outline,
     pub alerts: VecDeque<Alert>,
 }
 
@@ -60,25 +68,29 @@ pub(super) struct Job {
     pub has_valid_file: bool,
     /// Its file exists and has a mistake.
     pub is_broken: bool,
-    /// When its worker was started.
-    pub running: Option<Timestamp>,
+    pub running: Option<Running>,
     /// By target, if it is a watch.
     pub watchers: BTreeMap<String, Watcher>,
 }
 
 impl Job {
     pub fn new(definition: Definition, state: SavedState, now: Timestamp) -> Job {
-        let mut job = Job {
-            definition: definition.clone(),
-            state,
-            has_valid_file: true,
-            is_broken: false,
-            running: None,
-            watchers: BTreeMap::new(),
-        };
+        let mut job = Job::without_file(definition.clone(), state);
         job.update(definition, now);
         job.adjust_to_clock(now);
         job
+    }
+
+    /// It never starts, and leaves `state` as it is.
+    pub fn without_file(definition: Definition, state: SavedState) -> Job {
+        Job {
+            definition,
+            state,
+            has_valid_file: false,
+            is_broken: false,
+            running: None,
+            watchers: BTreeMap::new(),
+        }
     }
 
     pub fn update(&mut self, definition: Definition, now: Timestamp) {
@@ -106,7 +118,7 @@ impl Job {
     pub fn adjust_to_clock(&mut self, now: Timestamp) {
         let (schedule, state) = (self.definition.schedule.as_ref(), &mut self.state);
         let soon = now.checked_add(CLOCK_TOLERANCE).unwrap_or(now);
-        if state.next > schedule.and_then(|schedule| schedule.next(soon)) {
+        if schedule.is_some() && state.next > schedule.and_then(|schedule| schedule.next(soon)) {
             state.next = schedule.and_then(|schedule| schedule.next(now));
         }
         state.asked = state.asked.min(Some(now));
@@ -114,6 +126,7 @@ impl Job {
             open.retry = open.retry.min(now.checked_add(MAX_BACKOFF).ok());
         }
         let latest = now.checked_add(MAX_BACKOFF).unwrap_or(now);
+        state.remembered.values_mut().flatten().for_each(|it| it.started = it.started.min(now));
         state.alerts.iter_mut().for_each(|alert| alert.due = alert.due.min(latest));
         self.limit_watch_retries(latest);
     }
@@ -121,19 +134,18 @@ impl Job {
     /// Skips a scheduled time that came while the job's file was broken or gone. Returns whether that is a failure.
     pub fn skip_missed_time(&mut self, now: Timestamp) -> bool {
         let is_missed = self.state.next.is_some_and(|next| now.duration_since(next) >= MISSED_AFTER);
-        if self.has_valid_file || self.running.is_some() || !is_missed {
+        if self.has_valid_file || self.running.is_some() || self.definition.schedule.is_none() || !is_missed {
             return false;
         }
         self.advance_schedule(now);
-        (self.state.open, self.state.asked) = (None, None);
-        let has_failed = self.is_broken && !self.state.suspended;
-        if has_failed {
-            self.queue_alert(
-                &Round::new(now).fail_unfinished(&self.definition.targets, "its file is broken"),
-                now,
-            );
-        }
-        has_failed
+        self.drop_request();
+        self.is_broken && !self.state.suspended
+    }
+
+    /// Drops the work that waits to start, which would otherwise run at a time that nobody chose.
+    pub fn drop_request(&mut self) {
+        self.state.asked = None;
+        self.state.open.take_if(|_| self.running.is_none());
     }
 
     /// When the job should start next, if it can. An interrupted round is due before any other.
@@ -156,7 +168,7 @@ impl Job {
                 OpenRound { began: now, failures: 0, retry: None }
             }
         };
-        (self.state.open, self.running) = (Some(open), Some(now));
+        (self.state.open, self.running) = (Some(open), Some(Running::new(self.definition.clone(), now)));
         open.began
     }
 
@@ -187,14 +199,19 @@ impl Job {
     }
 
     fn record_outcome(&mut self, round: &Round, settings: &Settings, now: Timestamp) -> String {
+        let Some(Running { since, definition: ran, .. }) = self.running.take() else { return String::new() };
         // A time that came during the run is skipped, so that a slow job leaves its databases a pause.
-        let is_overrun = self.running.take() < self.state.next && self.is_scheduled_by(now);
+        let is_overrun = Some(since) < self.state.next && self.is_scheduled_by(now);
         let skipped = if is_overrun { "; a scheduled time came while it ran, and was skipped" } else { "" };
         if is_overrun {
             self.advance_schedule(now);
         }
-        let Some(open) = self.state.open.take() else { return format!("cancelled{skipped}") };
-        self.queue_alert(round, now);
+        let open = self.state.open.take();
+        if open.is_some() {
+            self.tell_of_round(&ran, round, now);
+        }
+        self.remember(&ran, round, open.is_none(), now);
+        let Some(open) = open else { return format!("cancelled{skipped}") };
         let (state, verdict) = (&mut self.state, round.verdict());
         state.problem = round.targets.values().find_map(|outcome| outcome.problem.clone());
         state.failures = if verdict == Verdict::Failed { state.failures.saturating_add(1) } else { 0 };
@@ -205,22 +222,20 @@ impl Job {
         format!("ended: {verdict}{skipped}")
     }
 
-    fn queue_alert(&mut self, round: &Round, now: Timestamp) {
-        let Job { definition, state, .. } = self;
-        if definition.webhook.is_some() {
-            state.alerts.extend(Alert::of(&definition.name, &state.verdicts, round, now));
-            state.alerts.drain(..state.alerts.len().saturating_sub(MAX_ALERTS));
-            state.verdicts =
-                round.targets.iter().map(|(name, outcome)| (name.clone(), outcome.verdict)).collect();
+    /// A round that was cancelled has not failed, and the targets that it finished still count.
+    fn remember(&mut self, ran: &Definition, round: &Round, is_cancelled: bool, now: Timestamp) {
+        self.state.remembered.retain(|target, _| ran.targets.contains(target));
+        for (target, outcome) in round.targets.iter().filter(|(_, it)| it.is_final() || !is_cancelled) {
+            let question = ran.checks.get(target).map(|check| check.question.clone()).unwrap_or_default();
+            let all = self.state.remembered.entry(target.clone()).or_default();
+            all.retain(|earlier| earlier.question == question && earlier.verdict != outcome.verdict);
+            let (started, run) = (outcome.started.unwrap_or(now), outcome.run.clone());
+            all.push(Remembered { question, verdict: outcome.verdict, started, run });
         }
     }
 
-    pub fn queue_watch_alert(&mut self, seen: &BTreeMap<String, Sighting>, now: Timestamp) {
-        let Job { definition, state, .. } = self;
-        if definition.webhook.is_some() {
-            state.alerts.extend(state.told_of_watch.update(&definition.name, seen, now));
-            state.alerts.drain(..state.alerts.len().saturating_sub(MAX_ALERTS));
-        }
+    pub fn gives_way(&self) -> bool {
+        self.running.as_ref().is_some_and(|running| running.gives_way)
     }
 
     pub fn is_cancelled(&self) -> bool {
@@ -251,9 +266,7 @@ impl Job {
             JobCommand::Suspend => (self.state.suspended, self.state.asked) = (true, None),
             JobCommand::Unsuspend if self.state.suspended => {
                 self.state.suspended = false;
-                // Pending work is dropped: it would run at a time that nobody chose, and from old checkpoints.
-                self.state.asked = None;
-                self.state.open.take_if(|_| self.running.is_none());
+                self.drop_request();
                 self.advance_schedule(now);
             }
             JobCommand::Unsuspend => {}
@@ -261,7 +274,7 @@ impl Job {
         Ok(())
     }
 
-    fn is_queued(&self, now: Timestamp) -> bool {
+    pub fn is_queued(&self, now: Timestamp) -> bool {
         self.due().is_some_and(|due| due <= now)
     }
 
@@ -283,7 +296,11 @@ impl Job {
             targets: definition.targets.clone(),
             writes: definition.writes,
             watch: definition.is_watch,
-            failed_targets: Vec::new(),
+            action: definition.action,
+            extent: definition.extent,
+            checks: definition.checks.clone(),
+            remembered: state.remembered.clone(),
+            stuck: self.running.as_ref().and_then(Running::stuck),
             next_run: self
                 .due()
                 .map(|due| if due == AT_ONCE { now } else { due })
@@ -291,6 +308,7 @@ impl Job {
                 .filter(|_| !state.suspended),
             failures: state.failures,
             problem: state.problem.clone(),
+            ..JobStatus::default()
         };
         if definition.is_watch { self.watch_status(status) } else { status }
     }

@@ -3,31 +3,37 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
+use ring::hmac;
 use rowproof_model::{Error, Result};
 
-use super::definition::{Definition, JobFiles};
+use super::definition::Definition;
 use super::job::{Job, SavedState};
+use super::job_files::BrokenFile;
 use super::settings::Settings;
+use super::stuck::{MAX_STUCK, Running};
 use crate::control::{JobCommand, JobState, JobStatus};
 
 pub(super) struct JobQueue {
     pub settings: Settings,
     pub jobs: BTreeMap<String, Job>,
     /// The saved states of jobs whose files have not been read since the server started.
-    unclaimed: BTreeMap<String, SavedState>,
-    /// The mistake in each broken file, by the file's name.
-    pub broken: BTreeMap<String, String>,
-    last_tick: Timestamp,
+    pub unclaimed: BTreeMap<String, SavedState>,
+    /// By the file's name.
+    pub broken: BTreeMap<String, BrokenFile>,
+    pub last_tick: Timestamp,
+    /// Hides a file's hash in the version that clients are shown.
+    version_key: hmac::Key,
 }
 
 impl JobQueue {
-    pub fn new(settings: Settings, states: BTreeMap<String, SavedState>) -> JobQueue {
+    pub fn new(settings: Settings, states: BTreeMap<String, SavedState>, secret: &[u8]) -> JobQueue {
         JobQueue {
             settings,
             jobs: BTreeMap::new(),
             unclaimed: states,
             broken: BTreeMap::new(),
             last_tick: Timestamp::MIN,
+            version_key: hmac::Key::new(hmac::HMAC_SHA256, secret),
         }
     }
 
@@ -36,92 +42,87 @@ impl JobQueue {
         served.chain(self.unclaimed.clone()).collect()
     }
 
-    /// Adds, updates and retires jobs to match `files`.
-    pub fn update(&mut self, files: &JobFiles, now: Timestamp) {
-        // Of two files that give a job the same name, the one that already had it goes first and keeps it.
-        let holds_name = |new: &Definition| {
-            self.jobs.get(&new.name).is_some_and(|job| job.has_valid_file && job.definition.path == new.path)
-        };
-        let mut sorted: Vec<_> = files.iter().collect();
-        sorted.sort_by_key(|(_, read)| !read.as_ref().is_ok_and(holds_name));
-        for job in self.jobs.values_mut() {
-            let has_mistake = files.get(&job.definition.path).is_some_and(Result::is_err);
-            (job.is_broken, job.has_valid_file) =
-                (has_mistake && (job.has_valid_file || job.is_broken), false);
-        }
-        self.broken.clear();
-        for (path, read) in sorted {
-            if let Err(error) = read.clone().and_then(|definition| self.add(definition, now)) {
-                let help = error.help().map(|help| format!("; {help}")).unwrap_or_default();
-                let file = path.file_name().unwrap_or_default().to_string_lossy();
-                self.broken.insert(file.into_owned(), format!("{error}{help}"));
-            }
-        }
-    }
-
-    fn add(&mut self, definition: Definition, now: Timestamp) -> Result<()> {
-        let name = definition.name.clone();
-        match self.jobs.get_mut(&name) {
-            Some(job) if job.has_valid_file => {
-                let message = format!("{} already holds a job named {name}", job.definition.path.display());
-                return Err(Error::new(message).with_help("give this one another name"));
-            }
-            Some(job) => job.update(definition, now),
-            None => {
-                let state = self.unclaimed.remove(&name).unwrap_or_default();
-                self.jobs.insert(name, Job::new(definition, state, now));
-            }
-        }
-        Ok(())
-    }
-
-    /// Returns the jobs that have just missed a time because their files are broken.
-    pub fn tick(&mut self, now: Timestamp) -> Vec<String> {
+    /// Returns messages for the jobs' logs.
+    pub fn tick(&mut self, now: Timestamp) -> Vec<(String, String)> {
         if now < std::mem::replace(&mut self.last_tick, now) {
             self.jobs.values_mut().for_each(|job| job.adjust_to_clock(now));
         }
-        self.jobs
-            .iter_mut()
-            .filter_map(|(name, job)| job.skip_missed_time(now).then(|| name.clone()))
-            .collect()
+        self.tend_broken(now);
+        let mut events = self.tend_stuck(now);
+        for (name, job) in &mut self.jobs {
+            if job.skip_missed_time(now) {
+                events.push((name.clone(), "missed its time: its file is broken".to_owned()));
+            }
+        }
+        events
     }
 
-    pub fn can_start(&self, now: Timestamp) -> bool {
-        self.jobs.values().filter(|job| job.running.is_some()).count() < self.settings.max_jobs
-            && self.jobs.values().any(|job| job.due().is_some_and(|due| due <= now))
+    pub fn running(&self) -> impl Iterator<Item = &Running> {
+        self.jobs.values().filter_map(|job| job.running.as_ref())
     }
 
-    /// Starts the job that has been due for longest, if there is room. Also returns when its round began.
+    pub fn has_free_slot(&self) -> bool {
+        self.running().filter(|running| running.holds_slot()).count() < self.settings.max_jobs
+    }
+
+    /// The job that has been due for longest.
+    pub fn first_due(&self, now: Timestamp) -> Option<&Definition> {
+        let due = self.jobs.values().filter(|job| job.definition.is_settled && job.is_queued(now));
+        due.min_by_key(|job| job.due()).map(|job| &job.definition)
+    }
+
+    /// The same, if there is room for it.
+    pub fn next_to_start(&self, now: Timestamp) -> Option<&Definition> {
+        let has_room = self.has_free_slot() && self.running().count() < self.settings.max_jobs + MAX_STUCK;
+        self.first_due(now).filter(|_| has_room)
+    }
+
+    /// Also returns when its round began.
     pub fn start_one(&mut self, now: Timestamp) -> Option<(Definition, Timestamp)> {
-        if !self.can_start(now) {
-            return None;
-        }
-        let due = self.jobs.values_mut().filter(|job| job.due().is_some_and(|due| due <= now));
-        due.min_by_key(|job| job.due()).map(|job| (job.definition.clone(), job.start(now)))
+        let definition = self.next_to_start(now)?.clone();
+        let began = self.jobs.get_mut(&definition.name)?.start(now);
+        Some((definition, began))
     }
 
-    pub fn command(&mut self, name: &str, command: JobCommand, now: Timestamp) -> Result<()> {
-        match self.jobs.get_mut(name).filter(|job| is_listed(job)) {
-            Some(job) => job.command(command, now),
+    pub fn command(
+        &mut self,
+        name: &str,
+        command: JobCommand,
+        version: Option<&str>,
+        now: Timestamp,
+    ) -> Result<()> {
+        let current = self.jobs.get(name).map(|job| self.version(job));
+        // What is left of a job whose file is broken can still be stopped.
+        let is_open = |job: &&mut Job| job.has_valid_file || (is_listed(job) && command != JobCommand::Run);
+        match self.jobs.get_mut(name).filter(is_open) {
             None => Err(Error::new("the job's file is broken or gone").with_help("mend the file")),
+            Some(_) if version.is_some() && version != current.as_deref() => {
+                Err(Error::new("the job is no longer at that version")
+                    .with_help("look at it again, and then ask anew"))
+            }
+            Some(job) => job.command(command, now),
         }
+    }
+
+    fn version(&self, job: &Job) -> String {
+        let Definition { name, file_hash, .. } = &job.definition;
+        let tag = hmac::sign(&self.version_key, format!("{} {name}", file_hash.0).as_bytes());
+        tag.as_ref().iter().take(16).map(|byte| format!("{byte:02x}")).collect()
     }
 
     pub fn statuses(&self, now: Timestamp) -> Vec<JobStatus> {
-        let broken = self.broken.iter().map(|(file, problem)| JobStatus {
+        let broken = self.broken.iter().map(|(file, broken)| JobStatus {
             name: file.clone(),
+            held_job: Some(broken.job.clone()),
             state: JobState::Broken,
-            suspended: false,
-            schedule: None,
-            targets: Vec::new(),
-            writes: false,
-            watch: false,
-            failed_targets: Vec::new(),
-            next_run: None,
-            failures: 0,
-            problem: Some(problem.clone()),
+            mistake: Some(broken.problem.clone()),
+            ..JobStatus::default()
         });
-        let valid = self.jobs.values().filter(|job| is_listed(job)).map(|job| job.status(now));
+        let valid = self.jobs.iter().filter(|(_, job)| is_listed(job)).map(|(name, job)| JobStatus {
+            version: self.version(job),
+            mistake: self.mistake_of(name).map(str::to_owned),
+            ..job.status(now)
+        });
         let mut all: Vec<_> = valid.chain(broken).collect();
         all.sort_by(|one, other| one.name.cmp(&other.name));
         all

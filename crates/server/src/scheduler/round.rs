@@ -25,6 +25,9 @@ pub struct TargetOutcome {
     /// It ran out of the time that its job allows, so it is not tried again.
     #[serde(rename = "is_late")]
     pub missed_deadline: bool,
+    /// When its last try began. `None` if the worker did not get to its end.
+    #[serde(default)]
+    pub started: Option<Timestamp>,
 }
 
 impl Round {
@@ -50,6 +53,7 @@ impl Round {
             run: None,
             problem: Some(problem.to_owned()),
             missed_deadline: false,
+            started: None,
         };
         for target in targets {
             self.targets.entry(target.clone()).or_insert_with(|| failure.clone());

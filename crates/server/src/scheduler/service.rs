@@ -20,6 +20,7 @@ use super::logs::Logs;
 use super::queue::JobQueue;
 use super::round::Round;
 use super::settings::Settings;
+use super::stuck::Pulse;
 use super::watch_service::WatchService;
 use super::worker::{Process, Workers};
 use crate::control::{Control, Download, JobCommand, JobStatus};
@@ -29,6 +30,7 @@ const TICK: Duration = Duration::from_millis(50);
 const RELOAD_INTERVAL: Duration = Duration::from_secs(1);
 const LOOK_INTERVAL: Duration = Duration::from_secs(1);
 const DOWNLOAD_TIMEOUT: Duration = Duration::from_secs(3600);
+const GAVE_WAY: &str = "the run was stuck, and so were many others, so it was stopped to make room";
 
 pub struct Scheduler {
     home: PathBuf,
@@ -75,8 +77,9 @@ impl Scheduler {
     ) -> Result<Self> {
         let _lock = lock_home(&home)?;
         let states: BTreeMap<_, _> = files::load(&state_path(&home))?.unwrap_or_default();
+        let secret = private::random_secret().map_err(|error| Error::new(error.to_string()))?;
         let scheduler = Scheduler {
-            queue: Mutex::new(JobQueue::new(settings, states.clone())),
+            queue: Mutex::new(JobQueue::new(settings, states.clone(), &secret)),
             folder: Mutex::new(Folder::new(folder)),
             saved_states: Mutex::new(states),
             logs: Arc::new(Logs::new(home.join("serve/logs"))),
@@ -85,7 +88,7 @@ impl Scheduler {
             workers,
             _lock,
         };
-        scheduler.reload().and_then(|()| scheduler.save()).map(|()| scheduler)
+        scheduler.read_folder(None).and_then(|()| scheduler.save()).map(|()| scheduler)
     }
 
     /// Makes `run` return, once the workers have ended. Their rounds stay open for the next server.
@@ -104,14 +107,14 @@ impl Scheduler {
             watches.poll();
             let now = Timestamp::now();
             // The folder is read just before a job starts, so that it starts with the latest edit.
-            let is_due = self.queue.lock().can_start(now);
+            let due = self.queue.lock().next_to_start(now).map(|job| job.path.clone());
             let is_watch_due = self.queue.lock().tend_watches(now);
-            if is_due || is_watch_due || reloaded.elapsed() >= RELOAD_INTERVAL {
+            if due.is_some() || is_watch_due || reloaded.elapsed() >= RELOAD_INTERVAL {
                 reloaded = Instant::now();
-                self.log_new_error(self.reload(), &mut reload_error);
+                self.log_new_error(self.read_folder(due.as_deref()), &mut reload_error);
             }
-            let missed = self.queue.lock().tick(now);
-            missed.iter().for_each(|job| self.logs.event(Some(job), "missed its time: its file is broken"));
+            let events = self.queue.lock().tick(now);
+            events.iter().for_each(|(job, message)| self.logs.event(Some(job), message));
             if is_watch_due {
                 watches.start_due(now);
             }
@@ -120,11 +123,10 @@ impl Scheduler {
                 self.log_new_error(watches.look(now), &mut look_error);
             }
             alerts.poll(&mut self.queue.lock(), &self.logs);
-            let starting: Vec<_> =
-                std::iter::from_fn(|| is_due.then(|| self.queue.lock().start_one(now)).flatten()).collect();
-            // The state is saved before the workers start, so that after a crash their rounds are resumed.
+            let starting = due.and_then(|_| self.queue.lock().start_one(now));
+            // The state is saved before the worker starts, so that after a crash its round is resumed.
             self.log_new_error(self.save(), &mut save_error);
-            running.extend(starting.into_iter().filter_map(|(job, began)| self.start(job, began)));
+            running.extend(starting.and_then(|(job, began)| self.start(job, began)));
             std::thread::sleep(TICK);
         }
         self.logs.event(None, "stopping");
@@ -146,17 +148,16 @@ impl Scheduler {
         *last = outcome.err();
     }
 
-    fn reload(&self) -> Result<()> {
+    fn read_folder(&self, afresh: Option<&Path>) -> Result<()> {
         let mut folder = self.folder.lock();
-        let Some(files) = folder.reload(&*self.workers)? else { return Ok(()) };
+        let Some(files) = folder.reload(&*self.workers, afresh)? else { return Ok(()) };
         let mut queue = self.queue.lock();
-        let known = queue.broken.clone();
+        let known = queue.problems();
         queue.update(files, Timestamp::now());
         let (sound, broken) = (files.len() - queue.broken.len(), queue.broken.len());
         self.logs.event(None, &format!("read the job files: {sound} sound, {broken} broken"));
-        for (file, problem) in queue.broken.iter().filter(|(file, problem)| known.get(*file) != Some(problem))
-        {
-            self.logs.event(Some(file), problem);
+        for (_, broken) in queue.broken.iter().filter(|(file, it)| known.get(*file) != Some(&it.problem)) {
+            self.logs.event(Some(&broken.job), &format!("is broken: {}", broken.problem));
         }
         Ok(())
     }
@@ -176,10 +177,11 @@ impl Scheduler {
     }
 
     fn start(&self, job: Definition, began: Timestamp) -> Option<RunningWorker> {
-        let is_new = self.queue.lock().jobs.get(&job.name).is_some_and(|job| job.running == Some(began));
+        let since = self.queue.lock().jobs.get(&job.name).and_then(|job| Some(job.running.as_ref()?.since));
         let going_on = format!("going on with the round that began at {began:.0}");
-        self.logs.event(Some(&job.name), if is_new { "started" } else { &going_on });
+        self.logs.event(Some(&job.name), if since == Some(began) { "started" } else { &going_on });
         let (logs, name) = (Arc::clone(&self.logs), job.name.clone());
+        Pulse::default().save(&self.round_path(&name));
         let command = self.workers.run(&job, &self.round_path(&name), began);
         match Process::start(command, self.round_path(&name).with_extension("errors"), move |line| {
             logs.line(Some(&name), line)
@@ -194,11 +196,19 @@ impl Scheduler {
 
     /// Returns whether the worker is still running.
     fn poll_worker(&self, RunningWorker { job, began, process }: &mut RunningWorker) -> bool {
-        if self.queue.lock().jobs.get(&job.name).is_some_and(|job| job.is_cancelled()) {
+        let (pulse, mut queue) = (Pulse::load(&self.round_path(&job.name)), self.queue.lock());
+        let Some(entry) = queue.jobs.get_mut(&job.name) else { return false };
+        if let Some((running, pulse)) = entry.running.as_mut().zip(pulse) {
+            running.hear(pulse, Timestamp::now());
+        }
+        let (is_cancelled, gives_way) = (entry.is_cancelled(), entry.gives_way());
+        drop(queue);
+        if is_cancelled || gives_way {
             process.stop();
         }
         let Some(exit) = process.poll() else { return true };
-        self.finish(job, *began, exit.err().map(|error| error.to_string()));
+        let cause = |error: Error| if gives_way { GAVE_WAY.to_owned() } else { error.to_string() };
+        self.finish(job, *began, exit.err().map(cause));
         false
     }
 
@@ -221,23 +231,25 @@ impl Control for Scheduler {
         self.queue.lock().statuses(Timestamp::now())
     }
 
-    fn command(&self, job: &str, command: JobCommand) -> Result<()> {
-        self.queue.lock().command(job, command, Timestamp::now())?;
+    fn reload(&self) {
+        // The main loop logs a folder that cannot be read.
+        let _ = self.read_folder(None);
+    }
+
+    fn command(&self, job: &str, command: JobCommand, version: Option<&str>) -> Result<()> {
+        self.queue.lock().command(job, command, version, Timestamp::now())?;
         self.logs.event(Some(job), &format!("told to {command}"));
         self.save().map_err(|error| error.context("the command holds only until the server stops"))
     }
 
     fn log(&self, job: Option<&JobStatus>) -> Result<String> {
-        self.logs.tail(job.map(|job| job.name.as_str()))
+        self.logs.tail(job.map(|job| job.held_job.as_deref().unwrap_or(&job.name)))
     }
 
     fn download(&self, run: &StoredRun, download: Download, folder: &Path) -> Result<()> {
-        let path = run.header.job.as_ref().and_then(|name| {
-            let queue = self.queue.lock();
-            // A broken file is passed on too, and fails the download. Otherwise its limits on a repair would be ignored.
-            let job = queue.jobs.get(name).filter(|job| job.has_valid_file || job.is_broken)?;
-            Some(job.definition.path.clone())
-        });
+        self.reload();
+        let path =
+            run.header.job.as_ref().map(|job| self.queue.lock().whole_file(job)).transpose()?.flatten();
         let command = self.workers.download(&run.start.id, path.as_deref(), download, folder);
         let mut process = Process::start(command, folder.join("errors.json"), |_| {})
             .map_err(|error| Error::new(format!("cannot start a process for the download: {error}")))?;

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::alert::Alert;
+use crate::standing::{Extent, Standing};
 use crate::watch::WatchState;
 
 /// A job may send a burst of this many alerts, and after that one for each `PACE`.
@@ -34,7 +35,13 @@ pub(super) struct Told {
 
 impl Told {
     /// An alert that must wait is not queued, so the next one tells how things stand by then.
-    pub fn update(&mut self, job: &str, seen: &BTreeMap<String, Sighting>, now: Timestamp) -> Option<Alert> {
+    pub fn update(
+        &mut self,
+        job: &str,
+        extent: Extent,
+        seen: &BTreeMap<String, Sighting>,
+        now: Timestamp,
+    ) -> Option<Alert> {
         self.targets.retain(|target, _| seen.contains_key(target));
         for (target, (_, open)) in &mut self.targets {
             let proven = seen.get(target).filter(|it| it.proven_as_of.is_some());
@@ -61,11 +68,13 @@ impl Told {
             json!({
                 "name": target, "verdict": it.state.verdict(), "previous": was(target).map(WatchState::verdict),
                 "run": it.run, "state": it.state, "differences": it.open, "proven_as_of": it.proven_as_of,
+                "standing": Standing::of_watch(it.state, extent),
             })
         });
         let body = json!({
             "version": 1, "id": format!("{job}@{now}"), "time": now, "job": job,
             "verdict": seen.values().map(|it| it.state.verdict()).max(),
+            "standing": seen.values().map(|it| Standing::of_watch(it.state, extent)).max(),
             "previous": self.targets.values().map(|(state, _)| state.verdict()).max(),
             "targets": Vec::from_iter(targets),
             "text": format!("rowproof watch {job} ({})", Vec::from_iter(changes).join("; ")),
@@ -102,7 +111,7 @@ mod tests {
         let alert = |(minute, (state, open)): (i64, _)| {
             let now = Timestamp::UNIX_EPOCH + SignedDuration::from_mins(minute);
             let seen = Sighting { state, run: None, open, proven_as_of: (state != Unproven).then_some(now) };
-            let alert = told.update("shop", &[("east".to_owned(), seen)].into(), now)?;
+            let alert = told.update("shop", Extent::default(), &[("east".to_owned(), seen)].into(), now)?;
             Some(format!("{minute} {}", alert.body["text"].as_str()?.strip_prefix("rowproof watch shop ")?))
         };
         (0..).zip(states).filter_map(alert).collect()

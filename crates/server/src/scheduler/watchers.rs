@@ -81,6 +81,7 @@ impl Job {
     fn is_due(&self, watcher: &Watcher, now: Timestamp) -> bool {
         // A target that was renamed must not meet its former self either.
         self.has_valid_file
+            && self.definition.is_settled
             && watcher.running.is_none()
             && watcher.retry.is_none_or(|retry| retry <= now)
             && !self.watchers.values().any(|other| other.is_stopping)

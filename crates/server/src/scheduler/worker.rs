@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 use rowproof_model::{Error, Result};
 
-use super::definition::Definition;
+use super::definition::{Definition, Mistake};
 use crate::control::Download;
 use crate::files;
 
@@ -25,10 +25,10 @@ const OUTPUT_TIMEOUT: Duration = Duration::from_secs(2);
 /// What the scheduler needs from the program: reading a job file, and the commands that start workers. A worker must
 /// stop when its standard input closes, and call `record_worker_errors` before it exits with a failure.
 pub trait Workers: Send + Sync {
-    fn read(&self, path: &Path) -> Result<Definition>;
+    fn read(&self, path: &Path) -> Result<Definition, Mistake>;
 
     /// The worker runs the targets that the `Round` in the file `round` lacks, and exits 0 once it has recorded them
-    /// all. It fails if the job's file has been edited since `job` was read.
+    /// all. It saves a `Pulse` as it goes. It fails if the job's file has been edited since `job` was read.
     fn run(&self, job: &Definition, round: &Path, began: Timestamp) -> Command;
 
     /// The worker watches one target until it is stopped. It first waits for the file `lock`, which the worker of a

@@ -1,6 +1,8 @@
 //! `rowproof serve`.
 
+mod definition;
 mod download;
+mod pulse;
 mod round;
 mod watch;
 mod worker;
@@ -40,7 +42,7 @@ pub struct ServeArguments {
     /// Answer to this host name too, beside localhost and IP addresses
     #[arg(long, value_name = "NAME", help_heading = "Access")]
     allow_host: Vec<String>,
-    /// How many jobs may run at once
+    /// How many jobs may run at once. A run that is stuck does not count
     #[arg(long, value_name = "N", default_value_t = 2, value_parser = value_parser!(u16).range(1..), help_heading = "Scheduling")]
     max_jobs: u16,
     /// How many times a failed job is tried again before it waits for its next time

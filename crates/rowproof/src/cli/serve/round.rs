@@ -5,12 +5,13 @@ use std::path::Path;
 
 use jiff::Timestamp;
 use rowproof_app::job_file::{JobFile, Overrides};
-use rowproof_app::{Action, Attempt, Resume, stored};
+use rowproof_app::{Action, Attempt, Options, Resume, stored};
 use rowproof_model::{Error, ErrorKind, Result, Verdict};
 use rowproof_server::{FileHash, Round, TargetOutcome};
 use rowproof_store::StoredRun;
 
 use super::worker::check_not_stopping;
+use super::{definition, pulse};
 use crate::cli::run::introduce;
 use crate::cli::screen::tell_errors;
 use crate::cli::terminal::Terminal;
@@ -24,10 +25,12 @@ pub fn run(path: &Path, file_hash: Option<FileHash>, record: &Path, began: Times
     file.due = began;
     let targets = file.target_names();
     round.targets.retain(|name, outcome| outcome.is_final() && targets.contains(name));
+    let pulse = pulse::start(record);
+    let terminal = |options: &Options| Terminal::new(options).followed_by(pulse.clone());
     for target in &targets {
         if !round.targets.contains_key(target) {
             introduce(&file, target);
-            round.targets.insert(target.clone(), run_target(&file, target)?);
+            round.targets.insert(target.clone(), run_target(&file, target, &terminal)?);
             round.save(record)?;
         }
     }
@@ -36,7 +39,7 @@ pub fn run(path: &Path, file_hash: Option<FileHash>, record: &Path, began: Times
 
 pub(super) fn read_unedited(path: &Path, file_hash: Option<FileHash>) -> Result<JobFile> {
     let file = JobFile::read(path, &[])?;
-    if Some(FileHash::of(&file.content)) != file_hash {
+    if Some(definition::hash(&file)) != file_hash {
         return Err(Error::new(format!("{} was edited just as its job started", path.display())));
     }
     file.refuse_pipes().map(|()| file)
@@ -51,17 +54,23 @@ pub(super) fn wait_for_turn(record: &Path) -> Result<File> {
 }
 
 /// Fails only if it is told to stop.
-fn run_target(file: &JobFile, target: &str) -> Result<TargetOutcome> {
+fn run_target(
+    file: &JobFile,
+    target: &str,
+    terminal: &dyn Fn(&Options) -> Terminal,
+) -> Result<TargetOutcome> {
     check_not_stopping()?;
+    let started = Some(Timestamp::now());
     let unfinished = latest(file, target).filter(|run| run.check_resumable().is_ok());
-    let mut outcome =
-        attempt(file, target, |written| unfinished.map(|run| Resume::Run(run.start.id)).or(written));
+    let mut outcome = attempt(file, target, terminal, |written| {
+        unfinished.map(|run| Resume::Run(run.start.id)).or(written)
+    });
     if let Err(errors) = &outcome
         && errors.iter().any(|error| error.kind() == ErrorKind::NotResumable)
     {
         errors.iter().for_each(|error| tracing::info!("{error}; a new run starts"));
         check_not_stopping()?;
-        outcome = attempt(file, target, |_| None);
+        outcome = attempt(file, target, terminal, |_| None);
     }
     let errors = outcome.as_ref().err().map_or(&[][..], Vec::as_slice);
     tell_errors(errors);
@@ -75,6 +84,7 @@ fn run_target(file: &JobFile, target: &str) -> Result<TargetOutcome> {
         run: latest(file, target).map(|run| run.start.id),
         problem: errors.first().map(Error::to_string),
         missed_deadline,
+        started,
     })
 }
 
@@ -82,6 +92,7 @@ fn run_target(file: &JobFile, target: &str) -> Result<TargetOutcome> {
 fn attempt(
     file: &JobFile,
     target: &str,
+    terminal: &dyn Fn(&Options) -> Terminal,
     resume: impl FnOnce(Option<Resume>) -> Option<Resume>,
 ) -> Attempt<Verdict> {
     let mut job = file.job(target, &Overrides::default(), file.target_names().len() > 1)?;
@@ -91,7 +102,7 @@ fn attempt(
     if job.action == Action::Compare && keeps_checkpoints {
         options.resume = resume(options.resume.take());
     }
-    Ok(rowproof_app::run(&job, &mut Terminal::new(&job.options))?.verdict)
+    Ok(rowproof_app::run(&job, &mut terminal(&job.options))?.verdict)
 }
 
 /// The target's last run, if it started in this round.

@@ -6,12 +6,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use clap::Subcommand;
 use jiff::Timestamp;
-use rowproof_app::Action;
 use rowproof_app::job_file::JobFile;
 use rowproof_model::{Error, Result};
-use rowproof_server::{Definition, Download, FileHash, Webhook, Workers, record_worker_errors};
+use rowproof_server::{Definition, Download, FileHash, Mistake, Webhook, Workers, record_worker_errors};
 
-use super::{TOKEN, WEBHOOK, download, round, watch};
+use super::{TOKEN, WEBHOOK, definition, download, round, watch};
 use crate::cli::{Outcome, Status, signals};
 
 /// A variable, since any user can read a command line.
@@ -88,24 +87,15 @@ impl Program {
 }
 
 impl Workers for Program {
-    fn read(&self, path: &Path) -> Result<Definition> {
-        let file = JobFile::read(path, &[])?;
-        file.refuse_pipes()?;
-        let is_watch = file.action() == Action::Watch;
-        let schedule = |text: &str| match is_watch {
-            true => Err(Error::new("a watch runs all the time").with_help("leave `schedule` out")),
-            false => text.parse(),
-        };
-        Ok(Definition {
-            is_watch,
-            file_hash: FileHash::of(&file.content),
-            schedule: file.schedule(schedule)?,
-            targets: file.target_names(),
-            writes: file.applies,
-            webhook: file.webhook(Webhook::new)?.or_else(|| self.webhook.clone()),
-            name: file.name,
-            path: file.path,
-        })
+    fn read(&self, path: &Path) -> Result<Definition, Mistake> {
+        let webhook = |own: Option<Webhook>| own.or_else(|| self.webhook.clone());
+        match definition::read(path) {
+            Ok(job) => Ok(Definition { webhook: webhook(job.webhook), ..job }),
+            Err(error) => {
+                let own = JobFile::webhook_of_broken(path).and_then(|address| Webhook::new(&address).ok());
+                Err(Mistake { error, webhook: webhook(own).map(Box::new) })
+            }
+        }
     }
 
     fn run(&self, job: &Definition, round: &Path, began: Timestamp) -> Command {

@@ -76,9 +76,7 @@ fn a_partial_run_never_stands_for_the_job() {
     let store = Store::open(job.rowproof.home()).unwrap();
     let header = store.find(None).unwrap().header;
     assert_eq!(header.only_tables, ["same"]);
-    let latest = store.latest("nightly", &header.target_name.unwrap()).unwrap();
-    assert_eq!(
-        Vec::from_iter(latest.iter().map(|run| &*run.start.id)),
-        [whole.records("run")[0]["id"].as_str().unwrap()]
-    );
+    let whole = store.find(whole.records("run")[0]["id"].as_str()).unwrap();
+    let question = whole.header.question.clone().unwrap();
+    assert_eq!(store.latest("nightly", &header.target_name.unwrap(), &question).unwrap(), [whole]);
 }

@@ -1,7 +1,6 @@
 //! The pages, as a person uses them.
 
 use rowproof_testkit::{Engine, Scratch, wait_until};
-use serde_json::json;
 
 use super::Served;
 use super::webdriver::{Browser, ENTER};
@@ -95,9 +94,8 @@ fn a_page_follows_its_job_in_place_and_asks_before_a_write() {
     served.start(&[]);
     let browser = logged_in(&served);
     browser.open(&format!("{}/jobs/mend", served.url));
-    assert_eq!(browser.texts(".job .actions > *"), ["Writes to its targets", "Run now", "Suspend"]);
-    browser.click("//button[.='Run now']");
-    browser.post("/alert/dismiss", &json!({}));
+    browser.click("//button[.='Run now…']");
+    browser.click("//dialog//a[.='Do not run']");
     assert_eq!((served.job("mend")["state"].as_str(), served.runs("mend").len()), (Some("idle"), 0));
 
     browser.open(&format!("{}/jobs/mend", served.url));
@@ -143,7 +141,7 @@ fn a_run_that_failed_never_reads_as_identical() {
 }
 
 /// A browser that has given the token as a password, and has forgotten the challenge that it got.
-fn logged_in(served: &Served) -> Browser {
+pub fn logged_in(served: &Served) -> Browser {
     let (browser, login) = (Browser::start(), format!("http://any:{}@", served.token.as_ref().unwrap()));
     browser.open(&format!("{}/live.js", served.url.replace("http://", &login)));
     browser.open("about:blank");

@@ -2,12 +2,14 @@
 
 mod api;
 mod browser;
+mod buttons;
 mod guards;
 mod openapi;
 mod proving;
 mod runs;
 mod scheduling;
 mod scripts;
+mod standing;
 mod watches;
 mod webdriver;
 mod wire;
@@ -48,10 +50,16 @@ impl Served {
         self.folder.path()
     }
 
-    /// Writes `NAME.toml`.
+    /// Writes `NAME.toml`, with a time so old that the server need not wait for it to settle.
     pub fn write(&self, name: &str, text: &str) {
         let draft = self.folder().join("draft");
         std::fs::write(&draft, text).unwrap();
+        std::fs::File::options()
+            .write(true)
+            .open(&draft)
+            .unwrap()
+            .set_modified(std::time::UNIX_EPOCH)
+            .unwrap();
         std::fs::rename(draft, self.folder().join(format!("{name}.toml"))).unwrap();
     }
 

@@ -98,6 +98,30 @@ impl Browser {
         self.post(&format!("/element/{}/click", self.find(xpath)), &json!({}));
     }
 
+    /// Moves the mouse to an element, and clicks that many times in quick succession.
+    #[track_caller]
+    pub fn point(&self, xpath: &str, clicks: usize) {
+        let origin = json!({ "element-6066-11e4-a52e-4f735466cecf": self.find(xpath) });
+        let mut actions = vec![json!({ "type": "pointerMove", "origin": origin, "x": 0, "y": 0 })];
+        for _ in 0..clicks {
+            actions.extend(["pointerDown", "pointerUp"].map(|way| json!({ "type": way, "button": 0 })));
+            actions.push(json!({ "type": "pause", "duration": 150 }));
+        }
+        self.post(
+            "/actions",
+            &json!({ "actions": [{ "type": "pointer", "id": "mouse", "actions": actions }] }),
+        );
+    }
+
+    /// Sends a command of Chromium's own protocol.
+    #[track_caller]
+    pub fn emulate(&self, command: &str, parameters: &Value) {
+        self.post(
+            "/goog/cdp/execute",
+            &json!({ "cmd": format!("Emulation.{command}"), "params": parameters }),
+        );
+    }
+
     /// Presses each key, wherever the focus is.
     pub fn press(&self, keys: &str) {
         let strokes =

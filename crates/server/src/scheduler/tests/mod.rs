@@ -1,5 +1,7 @@
 //! The queue, on a virtual clock.
 
+mod trouble;
+
 use jiff::{SignedDuration, Timestamp};
 use rowproof_model::{Error, Verdict};
 
@@ -18,18 +20,27 @@ struct World {
     runs: (i64, Verdict),
     /// Of the files that are written from now on.
     writes: bool,
+    /// The jobs whose runs make no progress and never end, and whether a server shows their lock.
+    blocked: Vec<(String, bool)>,
 }
 
 impl World {
     fn at(time: &str, jobs: &[(&str, &str)]) -> World {
-        let (queue, now) = (JobQueue::new(SETTINGS, Default::default()), time.parse().unwrap());
-        let mut world =
-            World { queue, files: JobFiles::new(), now, runs: (1, Verdict::Identical), writes: false };
+        let (queue, now) = (JobQueue::new(SETTINGS, Default::default(), b"key"), time.parse().unwrap());
+        let mut world = World {
+            queue,
+            files: JobFiles::new(),
+            now,
+            runs: (1, Verdict::Identical),
+            writes: false,
+            blocked: Vec::new(),
+        };
         jobs.iter().for_each(|(name, schedule)| world.write(name, name, schedule));
         world
     }
 
     fn write(&mut self, file: &str, name: &str, schedule: &str) {
+        let webhook = Webhook::new("http://127.0.0.1/hook").ok();
         let definition = schedule.parse().map(|schedule| Definition {
             name: name.to_owned(),
             path: file.into(),
@@ -37,10 +48,12 @@ impl World {
             schedule: Some(schedule),
             targets: vec!["copy".to_owned()],
             writes: self.writes,
-            is_watch: false,
-            webhook: Webhook::new("http://127.0.0.1/hook").ok(),
+            is_settled: true,
+            webhook: webhook.clone(),
+            ..Definition::default()
         });
-        self.files.insert(file.into(), definition);
+        let mistake = |error| Mistake { error, webhook: webhook.map(Box::new) };
+        self.files.insert(file.into(), definition.map_err(mistake));
         self.queue.update(&self.files, self.now);
     }
 
@@ -49,11 +62,10 @@ impl World {
             name: name.to_owned(),
             path: "watch".into(),
             file_hash: FileHash(edition),
-            schedule: None,
             targets: vec!["copy".to_owned()],
-            writes: false,
+            is_settled: true,
             is_watch: true,
-            webhook: None,
+            ..Definition::default()
         };
         self.files.insert("watch".into(), Ok(definition));
         self.queue.update(&self.files, self.now);
@@ -86,12 +98,18 @@ impl World {
             let mut round = Round::new(now);
             round.targets.insert(
                 "copy".into(),
-                TargetOutcome { verdict, run: None, problem: None, missed_deadline: false },
+                TargetOutcome { verdict, run: None, problem: None, missed_deadline: false, started: None },
             );
-            for job in self.queue.jobs.values_mut() {
-                if job.is_cancelled()
-                    || job.running.is_some_and(|start| now.duration_since(start).as_mins() >= length)
-                {
+            for (name, job) in &mut self.queue.jobs {
+                let Some(running) = &mut job.running else { continue };
+                let blocked = self.blocked.iter().find(|(own, _)| own == name);
+                let lock = blocked.filter(|(_, is_shown)| *is_shown).map(|_| "a lock".to_owned());
+                let beats = if blocked.is_some() { 0 } else { now.as_second().unsigned_abs() };
+                running.hear(Pulse { beats, lock }, now);
+                let is_over = blocked.is_none() && now.duration_since(running.since).as_mins() >= length;
+                if job.gives_way() {
+                    job.finish(&Round::new(now).fail_unfinished(&["copy".into()], "stuck"), &SETTINGS, now);
+                } else if is_over || job.is_cancelled() {
                     job.finish(&round, &SETTINGS, now);
                 }
             }
@@ -114,12 +132,17 @@ impl World {
         let path = folder.path().join("state.json");
         files::save(&path, &self.queue.states()).unwrap();
         self.now += SignedDuration::from_mins(minutes);
-        self.queue = JobQueue::new(SETTINGS, files::load(&path).unwrap().unwrap());
+        self.queue = JobQueue::new(SETTINGS, files::load(&path).unwrap().unwrap(), b"key");
         self.queue.update(&self.files, self.now);
     }
 
     fn command(&mut self, command: JobCommand) -> Result<(), Error> {
-        self.queue.command("a", command, self.now)
+        self.queue.command("a", command, None, self.now)
+    }
+
+    /// The standing in each of a job's alerts.
+    fn told(&self, job: &str) -> Vec<&str> {
+        self.queue.jobs[job].state.alerts.iter().filter_map(|alert| alert.body["standing"].as_str()).collect()
     }
 
     fn states(&self) -> Vec<JobState> {
@@ -269,12 +292,12 @@ fn a_clock_that_is_put_back_neither_stops_a_job_nor_repeats_it() {
 }
 
 #[test]
-fn a_time_missed_for_a_broken_file_is_announced_and_not_made_up() {
+fn a_file_that_stays_broken_is_announced_and_its_times_are_not_made_up() {
     let mut world = World::at(MIDNIGHT, &[("a", "0 * * * * UTC")]);
     world.write("a", "a", "soon");
-    world.pass(59);
+    world.pass(1);
     assert!(world.queue.jobs["a"].state.alerts.is_empty());
-    world.pass(91);
+    world.pass(149);
     world.write("a", "a", "0 * * * * UTC");
     assert_eq!(world.pass(35), ["a 03:00"]);
     let told: Vec<_> =
