@@ -101,14 +101,15 @@ impl Session<'_> {
 }
 
 impl RepairTask<'_> {
-    /// Nothing ties a sequence that feeds no column to a table, so only a run over the whole database covers it.
+    /// Nothing ties a sequence that feeds no column to a table, so only a run over the whole database covers it. Under
+    /// `--from`, the request names the tables that the earlier run named.
     pub(super) fn move_other_sequences(
         &mut self,
         request: &Request,
         prepared: &Prepared,
         result: &mut RepairResult,
     ) -> Result<(), Vec<Error>> {
-        let is_whole = request.tables.is_empty() && request.only_tables.is_empty() && self.prior.is_none();
+        let is_whole = request.tables.is_empty() && request.only_tables.is_empty();
         if !self.repair.sequences || !is_whole || prepared.plan.servers.any(|server| server.is_table) {
             return Ok(());
         }

@@ -120,6 +120,19 @@ fn a_sequence_that_feeds_no_column_moves_only_with_the_whole_database() {
 }
 
 #[test]
+fn from_moves_a_sequence_that_feeds_no_column_if_its_run_covered_the_whole_database() {
+    let both = "CREATE SEQUENCE s; CREATE TABLE t (id int PRIMARY KEY);";
+    let pair = Pair::new(Engine::Postgres, both, "SELECT setval('s', 50)", "");
+    let (source, target) = (pair.source.url(), pair.target.url());
+    for (tables, next) in [(&["t"][..], "1"), (&[], "51")] {
+        let run = pair.rowproof.compare(&pair.source, &pair.target, tables).assert_exit(0).records("run");
+        let from = ["--from", run[0]["id"].as_str().unwrap(), "--sequences", "--apply"];
+        pair.rowproof.run(&[&["repair", &source, &target][..], &from].concat()).assert_exit(0);
+        pair.assert_target("SELECT nextval('s')", &[next]);
+    }
+}
+
+#[test]
 fn the_sequence_of_an_excluded_table_stays() {
     let both = counted(Engine::Postgres) + "CREATE TABLE u (id int PRIMARY KEY);";
     let pair = Pair::new(Engine::Postgres, &both, USED, "");
