@@ -87,6 +87,15 @@ pub const PGBOUNCER: Need = Need {
     conda: &[],
 };
 
+pub const SQLITE_CLIENT: Need = Need {
+    name: "SQLite's shell",
+    programs: &[&["sqlite3"]],
+    libraries: &[],
+    debian: "sqlite3",
+    homebrew: "sqlite",
+    conda: &["sqlite"],
+};
+
 pub const OPENSSL: Need = Need {
     name: "OpenSSL",
     programs: &[&["openssl"]],

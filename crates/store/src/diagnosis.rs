@@ -82,7 +82,10 @@ pub(crate) fn read(counts: &[u64], overlap: Overlap) -> (Diagnosis, String) {
     let (least, most) = (counts.iter().min().unwrap_or(&0), counts.iter().max().unwrap_or(&0));
     let (reading, reason) = match *counts {
         _ if *most == 0 => (Diagnosis::Clean, "no run found a difference"),
-        [.., 0] => (Diagnosis::InFlight, "the differences went away"),
+        [.., 0] => (
+            Diagnosis::InFlight,
+            "the differences went away: lag, unless they were mended by hand or by a script",
+        ),
         [_] => (Diagnosis::Undecided, "one run cannot tell: compare again"),
         _ if overlap.stuck > 0 => {
             return (

@@ -62,6 +62,7 @@ pub fn install_programs() -> Result<(), String> {
         install::GALERA,
         install::PGLOADER,
         install::PGBOUNCER,
+        install::SQLITE_CLIENT,
         install::OPENSSL,
         install::OPENSSH,
         install::ODBC_DRIVERS,

@@ -29,7 +29,7 @@ pub(super) fn badge(run: &StoredRun) -> Markup {
 
 /// It says nothing of what has happened since.
 fn is_stopped_watch(run: &StoredRun) -> bool {
-    run.is_watch() && run.state == State::Ended && run.verdict < Verdict::Different
+    run.is_watch() && run.state == State::Ended && (run.verdict < Verdict::Different || run.is_cancelled)
 }
 
 /// What `verdict` means for `run`, or for one of its tables.

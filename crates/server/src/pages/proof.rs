@@ -73,7 +73,7 @@ fn waiting(store: &Store, run: &StoredRun, watch: &StoredRun) -> Result<Response
             @if let Some(what) = status.as_ref().and_then(|it| it.waiting_for.as_ref()) { p { "The watch waits for " (visible(what)) "." } }
             @if compared > 0 { p { (counted(compared, "table")) " to compare whole." } }
             @if backlog > 0 { p { (counted(backlog, "changed key")) " to judge." } }
-            @if let Some(activity) = activity { p { "Now: " (visible(&activity)) } }
+            @if let Some(activity) = activity { p { "Working on: " (visible(&activity)) } }
         }
         p.faint { "The report appears here when it is complete. The proof goes on if you leave, and is among the runs." }
         (way_back(run, &watch.start.id))

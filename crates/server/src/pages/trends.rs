@@ -79,6 +79,8 @@ fn card(trend: &Trend, last: &StoredRun) -> Markup {
     let reading = match (trend.reading, trend.repairs.last().map(|repair| repair.command)) {
         (Diagnosis::Clean, Some(Command::Repair | Command::Refresh)) => "repaired",
         (Diagnosis::Clean, _) => "clean",
+        // A script that was downloaded and run leaves no record here.
+        (Diagnosis::InFlight, _) if matches!(trend.counts[..], [.., (_, 0)]) => "went away",
         (Diagnosis::InFlight, _) => "in flight: lag",
         (Diagnosis::Undecided, _) if trend.counts.is_empty() => "written since",
         (Diagnosis::Undecided, _) => "undecided",

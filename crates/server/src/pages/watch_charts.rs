@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use maud::{Markup, html};
 use rowproof_model::{Grouped, Result};
 use rowproof_store::{Sample, Span, Store, StoredRun};
@@ -18,10 +18,10 @@ pub(super) fn section(store: &Store, run: &StoredRun, end: Timestamp) -> Result<
     let mut spans: Vec<(Span, Vec<Sample>)> = Vec::new();
     for span in Span::ALL {
         let samples = store.watch_samples(run, span, end)?;
-        let age_of_first = samples
-            .first()
-            .map(|first| span.length().as_secs() / Span::SLOTS * (Span::SLOTS - 2 - first.slot));
-        if spans.last().is_none_or(|(shorter, _)| age_of_first >= Some(shorter.length().as_secs())) {
+        // At the least: the first slot may have been filled at its end, and the last may have just begun.
+        let age_of_first = samples.first().map(|first| span.slot_seconds() * (Span::SLOTS - 2 - first.slot));
+        if spans.last().is_none_or(|(shorter, _)| age_of_first >= Some(shorter.slot_seconds() * Span::SLOTS))
+        {
             spans.push((span, samples));
         }
     }
@@ -46,11 +46,19 @@ fn chart((title, tone): (&str, &str), span: Span, end: Timestamp, counts: Vec<(i
         Span::Day => ("24 hours", "%b %-d %H:%M"),
         Span::Quarter => ("90 days", "%b %-d"),
     };
-    let most = counts.iter().map(|(_, count)| *count).max().unwrap_or(0);
-    let summary = counts.last().map_or("nothing is known".to_owned(), |(_, last)| {
-        format!("highest {}, latest {}", Grouped(most), Grouped(*last))
-    });
-    let start = end.checked_sub(span.length()).unwrap_or(end);
+    let peak = counts.iter().copied().max_by_key(|&(slot, count)| (count, slot));
+    let most = peak.map_or(0, |(_, count)| count);
+    let before_end = |slots: i64| {
+        let time = SignedDuration::from_secs(span.slot_seconds() * slots);
+        end.checked_sub(time).unwrap_or(end).strftime(format)
+    };
+    let summary = match peak {
+        None => "not known".to_owned(),
+        Some((_, 0)) => "none".to_owned(),
+        Some((slot, count)) => {
+            format!("at most {}, near {}", Grouped(count), before_end(Span::SLOTS - 1 - slot))
+        }
+    };
     let (zeros, others): (Vec<_>, Vec<_>) = counts.into_iter().partition(|(_, count)| *count == 0);
     html! {
         figure.chart {
@@ -60,7 +68,7 @@ fn chart((title, tone): (&str, &str), span: Span, end: Timestamp, counts: Vec<(i
                 path.idle d=(bars(&zeros, most)) {}
                 path class=(tone) d=(bars(&others, most)) {}
             }
-            div.axis { span { (start.strftime(format)) } span { (end.strftime(format)) " UTC" } }
+            div.axis { span { (before_end(Span::SLOTS)) } span { (end.strftime(format)) " UTC" } }
         }
     }
 }

@@ -1,7 +1,7 @@
 //! A watch's backlog and open differences over time. Each `Span` keeps a fixed number of slots, so the room that they
 //! take does not grow however long the watch runs.
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use rowproof_model::{Result, TableStatus, WatchStatus};
 use rusqlite::Transaction;
 
@@ -22,16 +22,12 @@ impl Span {
     pub const SLOTS: i64 = 180;
 
     /// The shortest is twice the pause between an idle watch's statuses, so that none of its slots stays empty.
-    fn slot_seconds(self) -> i64 {
+    pub fn slot_seconds(self) -> i64 {
         match self {
             Span::HalfHour => 10,
             Span::Day => 8 * 60,
             Span::Quarter => 12 * 3600,
         }
-    }
-
-    pub fn length(self) -> SignedDuration {
-        SignedDuration::from_secs(self.slot_seconds() * Span::SLOTS)
     }
 
     fn slot_of(self, at: Timestamp) -> i64 {

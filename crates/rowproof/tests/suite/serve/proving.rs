@@ -29,7 +29,7 @@ fn prove_ends_in_a_report_on_both_engines_change_logs() {
 
     browser.open(&format!("{}/live.js", served.url.replace("http://", &login)));
     browser.open(&format!("{}/jobs/shop", served.url));
-    browser.find("//*[@aria-label='Open differences over 30 minutes: highest 0, latest 0']");
+    browser.find("//*[@aria-label='Open differences over 30 minutes: none']");
     target.execute(DRIFT);
     browser.click("//button[.='Prove']");
     browser.find("//h1[.='The table differs']");
@@ -38,7 +38,7 @@ fn prove_ends_in_a_report_on_both_engines_change_logs() {
     browser.click("//a[.='HTML']");
     assert!(browser.downloaded("html").contains("Proven as of"));
     browser.open(&format!("{}/jobs/shop", served.url));
-    browser.find("//*[starts-with(@aria-label, 'Open differences over 30 minutes: highest 3')]");
+    browser.find("//*[starts-with(@aria-label, 'Open differences over 30 minutes: at most 3')]");
 
     source.execute(DRIFT);
     let reply = ask(&served, &format!("POST /api/v1/runs/{}/prove", watch["run"].as_str().unwrap()), &[]);
@@ -60,7 +60,7 @@ fn a_proof_says_what_it_waits_for_and_why_it_failed() {
     shows("1 table to compare whole");
 
     served.order("shop", "suspend");
-    shows("was stopped before the proof was complete");
+    shows("the watch ended before the proof was complete");
     served.wait_for("shop", "suspended");
     let refusal = ask(&served, &button, &[]);
     assert!(refusal.status == 409 && refusal.body.contains("this watch has ended"), "{refusal:?}");

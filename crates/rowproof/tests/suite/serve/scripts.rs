@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::process::Command;
 
-use rowproof_testkit::{Engine, Scratch};
+use rowproof_testkit::{Engine, Scratch, programs};
 
 use super::Served;
 use super::wire::ask;
@@ -31,7 +31,7 @@ fn run_in_client(database: &Scratch, script: &str) {
     }
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, script).unwrap();
-    let mut client = Command::new("sqlite3");
+    let mut client = Command::new(programs::find(&["sqlite3"]).expect("`cargo xtask test` installs sqlite3"));
     let output = client.arg("-bail").arg(database.path()).stdin(file.reopen().unwrap()).output().unwrap();
     assert!(output.status.success(), "{output:?}");
 }
