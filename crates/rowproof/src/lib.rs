@@ -29,6 +29,18 @@
 //! # Ok::<(), rowproof::Error>(())
 //! ```
 //!
+//! | to | call |
+//! |---|---|
+//! | stop a job, or follow its progress | [`run`], with a [`Listener`] of your own |
+//! | use a job file or a dataCompJ.xml | [`read_jobs`], [`write_job`], [`run_datacompj`] |
+//! | divide the work | [`freeze`], [`run`] with [`Job::shard`], and [`merge`] |
+//! | watch, and ask for a proof | [`run`] with [`Action::Watch`], and [`prove`] from another thread or process |
+//! | look at stored runs | [`show`], [`show_filtered`], [`history`] |
+//! | prove a server | [`self_test`] |
+//!
+//! A [`Job`] is stored unless `no_store` is set, and a [`Comparison`] never is. If a repair fails part-way,
+//! [`Error::run_id`] is the run to undo. Warnings and the log go to `tracing`. `examples/compare.rs` is a whole program.
+//!
 //! Addresses, table names and options mean what they do on the command line. Turn off the default feature `cli` to
 //! leave out the program, with its argument parser and its web server. The crates that this one depends on, named
 //! `rowproof-…`, are internal and may change in any release.

@@ -88,8 +88,7 @@ options! {
         exclude: Vec<String> = COLUMNS, ANY;
         /// Pair two columns whose names differ
         map: Vec<Sides<String>> = RENAMING, ANY;
-        /// Compare only rows that meet this SQL condition, on both sides; {table} and {table_name} stand for each
-        /// table
+        /// Compare only rows that meet this SQL condition, on both sides
         r#where: Vec<String> = CONDITION, ANY;
         /// A condition for the source alone
         source_where: Vec<String> = CONDITION, ANY;

@@ -144,12 +144,9 @@ fn recover(scene: &Scene, oracle: &Oracle<'_>, rowproof: &Rowproof, outcome: &Ou
     let trial = oracle.trial;
     if !trial.operation.writes() {
         if outcome.code == Some(2) && !matches!(trial.fault, Fault::Disk(_)) {
-            let command = match trial.operation.arguments()[..] {
-                ["run", job, ..] => vec!["run", job],
-                _ => vec!["compare"],
-            };
-            let resumed =
-                unharmed(scene, rowproof, &[&command[..], &["--resume", "--format=jsonl"]].concat());
+            let mut again = trial.operation.arguments();
+            again.extend((trial.operation != Operation::Resume).then_some("--resume"));
+            let resumed = unharmed(scene, rowproof, &again);
             oracle.judge_report(&resumed);
             let is_excused =
                 matches!(trial.fault, Fault::Table(_)) || resumed.stderr.contains("no unfinished run");

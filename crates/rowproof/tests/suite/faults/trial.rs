@@ -32,22 +32,23 @@ pub enum Operation {
 impl Operation {
     const ALL: [Operation; 15] = {
         use Operation::*;
-        // A repair and a watch have the most phases, so they come up twice as often.
+        // A repair and a watch have the most phases, so they come up twice. Their second places are where the first
+        // cycle has a full disk, so that it has every operation.
         [
             Stream,
             Digest,
-            Sorted,
+            Watch,
             Checksum,
+            Sorted,
             Live,
             Resume,
             Repair,
-            Repair,
             Refresh,
+            Repair,
             Structure,
             Latest,
             Sources,
             SourcesRepair,
-            Watch,
             Watch,
         ]
     };
@@ -150,17 +151,18 @@ pub struct Trial {
 impl Trial {
     pub fn of(seed: u64) -> Trial {
         let mut random = Rng::with_seed(seed.wrapping_mul(0x9E37_79B9_7F4A_7C15));
-        let fault = CYCLE[seed as usize % CYCLE.len()];
+        let (cycle, place) = (seed as usize / CYCLE.len(), seed as usize % CYCLE.len());
+        let fault = CYCLE[place];
         let mut engines = Sides::from_fn(|_| random.choice(SERVERS).unwrap());
         if fault == Fault::Restart {
             // Fewer settings need fewer private servers.
             engines.target = engines.source;
         }
         let operation = match fault {
-            Fault::Disk(place) => random.choice(place.users().iter().copied()),
-            _ => random.choice(Operation::ALL),
+            Fault::Disk(place) => random.choice(place.users().iter().copied()).unwrap(),
+            // Each cycle starts one operation later, so every fault meets every operation.
+            _ => Operation::ALL[(place + cycle) % Operation::ALL.len()],
         };
-        let operation = operation.unwrap();
         // One difference is the easiest to lose, and many give rechecks, batches and files enough to do.
         let drift = match random.u8(..5) {
             _ if operation == Operation::Live || matches!(fault, Fault::Disk(_)) => Drift::Many,

@@ -120,6 +120,8 @@ fn the_schema_has_exactly_the_fields_that_are_written() {
         "plan BOTH --watch --exclude-table spare",
         "repair BOTH t u",
         "repair BOTH t --where nonsense --keep-going",
+        "compare BOTH t",
+        "repair BOTH t --apply",
         "history",
     ] {
         schema.check(&run(&format!("{line} --format jsonl")));
