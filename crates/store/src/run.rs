@@ -73,7 +73,8 @@ pub struct StoredRun {
     pub state: State,
     /// `Failed` unless the run has ended.
     pub verdict: Verdict,
-    /// Whether it has ended as `Failed` only because it was told to stop. A watch is never cancelled, but stopped.
+    /// Whether it has ended as `Failed` only because it was told to stop. A watch fails so if it had not yet proven
+    /// every table.
     pub is_cancelled: bool,
     pub(crate) result: Option<String>,
 }
@@ -175,8 +176,7 @@ impl Store {
         let (number, result): (i64, Option<String>) = (row.get(0)?, row.get(4)?);
         let (header, verdict): (RunHeader, _) =
             (from_json(&row.get::<_, String>(2)?)?, verdict.unwrap_or(Verdict::Failed));
-        let failure =
-            result.as_deref().filter(|_| verdict == Verdict::Failed && header.command != Command::Watch);
+        let failure = result.as_deref().filter(|_| verdict == Verdict::Failed);
         let is_cancelled = failure.map_or(Ok(false), |result| self.was_only_stopped(number, result))?;
         Ok(StoredRun { number, start, header, state, verdict, is_cancelled, result })
     }

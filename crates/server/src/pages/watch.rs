@@ -1,5 +1,7 @@
 //! A watch on the pages: its run's page, and its parts of its job's.
 
+use std::cmp::Reverse;
+
 use axum::response::Response;
 use jiff::Timestamp;
 use maud::{Markup, PreEscaped, html};
@@ -30,7 +32,7 @@ pub(super) fn page(store: &Store, run: &StoredRun) -> Result<Response> {
         }
         div id="errors" { @for error in &store.remarks(run)?.errors { (parts::error(error)) } }
         (run::facts(run, store.time_taken(run)?))
-        (tables(store, &watch, "Tables")?)
+        (section(store, &watch, "Watch")?)
         (PreEscaped(audit_section(&store.audit(run)?)))
     };
     let refresh = if is_live { Refresh::Fast } else { Refresh::Never };
@@ -71,22 +73,29 @@ fn waiting_for(watch: &Watch) -> Option<&str> {
     watch.status.as_ref().filter(|_| watch.is_up)?.waiting_for.as_deref()
 }
 
-pub(super) fn tables(store: &Store, watch: &Watch, title: &str) -> Result<Markup> {
+/// Its Prove button, its charts, and its tables with the worst first.
+pub(super) fn section(store: &Store, watch: &Watch, title: &str) -> Result<Markup> {
     let (Some(run), Some(status)) = (&watch.run, &watch.status) else { return Ok(Markup::default()) };
-    let tables = watch.tables(store)?;
+    let mut tables = watch.tables(store)?;
+    tables.sort_by_key(|(_, table)| Reverse(table.verdict()));
+    let mut reasons =
+        tables.iter().filter(|(_, table)| table.only_on.is_none()).map(|(_, it)| it.sweep_reason.as_ref());
+    let shared_reason = reasons.next().flatten().filter(|&first| reasons.all(|other| other == Some(first)));
     let end = timestamp(status.at).filter(|_| run.state != State::Running).unwrap_or_else(Timestamp::now);
     Ok(html! {
         section id={ "watch-" (run.start.id) } {
             h2 { (visible(title)) }
             @if run.state == State::Running { (proof::button(run)) }
             (watch_charts::section(store, run, end)?)
+            h3 { "Tables" }
             table.summary.watched {
                 thead { tr {
                     th { "table" } th { "state" } th { "proven as of (UTC)" } th { "rests on" }
                     @for (title, _) in counts(&TableStatus::default()) { th.n { (title) } }
                 } }
-                tbody { @for (subject, table) in &tables { (row(watch, run, subject, table)) } }
+                tbody data-steady { @for (subject, table) in &tables { (row(watch, run, subject, table, shared_reason.is_none())) } }
             }
+            @if let Some(reason) = shared_reason { p.faint { "Every table rests on the sweep, because " (visible(reason)) } }
             @for (_, table) in &tables { @for error in &table.errors { (parts::error(error)) } }
             @for side in Side::BOTH {
                 @let log = &status.logs[side];
@@ -115,7 +124,7 @@ fn counts(table: &TableStatus) -> [(&'static str, u64); 6] {
     ]
 }
 
-fn row(watch: &Watch, run: &StoredRun, subject: &Subject, table: &TableStatus) -> Markup {
+fn row(watch: &Watch, run: &StoredRun, subject: &Subject, table: &TableStatus, shows_reason: bool) -> Markup {
     let is_current =
         watch.is_up && !matches!(watch.state, WatchState::Stale | WatchState::Failed | WatchState::Stopped);
     let state = match table.verdict() {
@@ -137,16 +146,16 @@ fn row(watch: &Watch, run: &StoredRun, subject: &Subject, table: &TableStatus) -
         tr id={ "table-" (run.start.id) "-" (subject.number) } {
             th { a href=(table_path(run, subject)) { (visible(subject.name())) } }
             td { (state) }
-            td.proven {
+            td.proven data-title="proven as of (UTC)" {
                 @match proven.and_then(|proven| timestamp(proven.at)) {
                     Some(at) => { span { (at.strftime("%F %T")) } small { (relative(at)) } }
                     None => { span.faint { "–" } }
                 }
                 @for position in positions { small { (visible(&position)) } }
             }
-            td.basis {
+            td.basis data-title="rests on" {
                 @if table.only_on.is_none() { (table.basis) }
-                @if let Some(reason) = &table.sweep_reason { small { (visible(reason)) } }
+                @if let Some(reason) = &table.sweep_reason { @if shows_reason { small { (visible(reason)) } } }
                 @else if let Some(reason) = &table.comparing { small { "compared in full, because " (visible(reason)) } }
             }
             @for (title, count) in counts(table) {

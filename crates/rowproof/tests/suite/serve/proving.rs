@@ -64,4 +64,5 @@ fn a_proof_says_what_it_waits_for_and_why_it_failed() {
     served.wait_for("shop", "suspended");
     let refusal = ask(&served, &button, &[]);
     assert!(refusal.status == 409 && refusal.body.contains("this watch has ended"), "{refusal:?}");
+    assert!(served.request("GET", "/runs").1.contains(">stopped<"));
 }

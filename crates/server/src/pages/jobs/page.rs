@@ -37,8 +37,8 @@ pub async fn one(site: State<Site>, Path(asked): Path<String>) -> Answer {
         (card(&store, &own, &Origin::Page)?)
         @for target in targets {
             @if let Some(own) = &target.watch {
-                @let title = if targets.len() > 1 { format!("Tables of {}", target.name) } else { "Tables".to_owned() };
-                (watch::tables(&store, own, &title)?)
+                @let title = if targets.len() > 1 { format!("Watch of {}", target.name) } else { "Watch".to_owned() };
+                (watch::section(&store, own, &title)?)
             }
         }
         (trends::section(&store, &runs, Some(name))?)
