@@ -193,8 +193,7 @@ class Options(TypedDict, total=False):
     undo_dir: Text | None
     """Keep the undo journal, which holds row values, under this folder [default: ROWPROOF_HOME]."""
     where: Text | Sequence[Text] | None
-    """Compare only rows that meet this SQL condition, on both sides. {table} and {table_name} in it stand for
-    the current table, as an identifier and as text."""
+    """Compare only rows that meet this SQL condition, on both sides."""
     write_expression: Text | Sequence[Text] | Mapping[str, Amount] | None
     """What repair writes to a column that a target expression reads, in the source's SQL."""
     zero_date_is_null: bool | None
@@ -264,8 +263,7 @@ class TableOptions(TypedDict, total=False):
     trim: Text | Sequence[Text] | Mapping[str, Amount] | None
     """Ignore trailing spaces in these columns."""
     where: Text | Sequence[Text] | None
-    """Compare only rows that meet this SQL condition, on both sides. {table} and {table_name} in it stand for
-    the current table, as an identifier and as text."""
+    """Compare only rows that meet this SQL condition, on both sides."""
     write_expression: Text | Sequence[Text] | Mapping[str, Amount] | None
     """What repair writes to a column that a target expression reads, in the source's SQL."""
     zero_date_is_null: bool | None
