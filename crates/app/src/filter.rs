@@ -7,7 +7,7 @@ use rowproof_model::{
     Difference, Error, Explanation, Failure, Grouped, Kind, Reason, RepairResult, Reporter, Result, Row,
     RunResult, RunStart, Subject, TableResult, counted,
 };
-use rowproof_store::{Store, StoredRun, StoredTable, key_matches};
+use rowproof_store::{Store, StoredRun, StoredTable, TypedKey};
 
 use crate::address::may_hold_password;
 use crate::options::syntax::choices;
@@ -67,8 +67,7 @@ pub(crate) struct Selection<'a> {
 struct Shown {
     /// The positions of the filter's columns.
     columns: Vec<usize>,
-    /// The filter's keys, as `key_matches` takes them.
-    keys: Vec<String>,
+    keys: Vec<TypedKey>,
     /// Which differences each of the table's explanations counted, if the filter needs to know.
     claims: Option<Claims>,
     /// The positions of the explanations that the filter asks for, and of those that count a row that has passed.
@@ -103,7 +102,7 @@ impl<'a> Selection<'a> {
                 asked: (0..).zip(&explanations).filter(|(_, it)| is_asked(it)).map(|(at, _)| at).collect(),
                 claims: (!filter.causes.is_empty() || !filter.keys.is_empty())
                     .then(|| Claims::of(&explanations)),
-                keys: filter.keys.iter().map(|key| values_of(key, subject)).collect(),
+                keys: filter.keys.iter().map(|key| TypedKey::new(key, subject)).collect(),
                 columns: own,
                 met: BTreeSet::new(),
                 reported: table.reported,
@@ -169,7 +168,7 @@ impl<'a> Selection<'a> {
 impl Shown {
     fn has_row(&self, filter: &Filter, subject: &Subject, kind: Kind, row: Row<'_>) -> bool {
         allows(&filter.kinds, |&wanted| wanted == kind)
-            && allows(&self.keys, |typed| key_matches(row.values().take(subject.key_len), typed))
+            && allows(&self.keys, |typed| typed.gives(row.split_at(subject.key_len).0))
     }
 }
 
@@ -247,26 +246,6 @@ fn check_causes(filter: &Filter, known: &BTreeSet<Reason>, run: &StoredRun) -> R
         .with_help("give --column or --kind, or compare again without --redact"));
     }
     Ok(())
-}
-
-/// `EU,7` from `region='EU' id=7`. Any other text stays as it is.
-fn values_of(typed: &str, subject: &Subject) -> String {
-    let parse = || {
-        let (mut rest, mut values) = (typed.trim(), Vec::new());
-        for (at, heading) in subject.key().iter().enumerate() {
-            let tail = rest.strip_prefix(heading.name.as_str())?.strip_prefix('=')?;
-            let next = subject.key().get(at + 1).and_then(|next| tail.find(&format!(" {}=", next.name)));
-            let (value, tail) = tail.split_at(next.unwrap_or(tail.len()));
-            let quoted = value.strip_prefix('\'').and_then(|text| text.strip_suffix('\''));
-            values.push(quoted.map_or(value.to_owned(), |text| text.replace("''", "'")));
-            rest = tail.trim_start();
-            if rest.is_empty() {
-                return Some(values.join(","));
-            }
-        }
-        None
-    };
-    parse().unwrap_or_else(|| typed.to_owned())
 }
 
 /// Passes on what the selection lets through, and says so at the end.

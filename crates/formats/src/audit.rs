@@ -111,7 +111,7 @@ pub fn quoted(word: &str) -> String {
 }
 
 /// `2026-03-01 02:00:00`.
-pub(crate) fn to_the_second(time: DateTime) -> String {
+pub fn to_the_second(time: DateTime) -> String {
     time.cut_to_second().to_string().replace('T', " ")
 }
 

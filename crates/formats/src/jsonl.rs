@@ -11,13 +11,13 @@ use std::io::{BufWriter, Write};
 use std::time::{Duration, Instant};
 
 use rowproof_model::{
-    Difference, Encoder, Error, Explanation, Failure, Heading, Kind, PlanSummary, RepairResult, Reporter,
-    Result, Row, RunResult, RunStart, Sides, Subject, TableResult, Value, Verdict,
+    Difference, Encoder, Error, Explanation, Failure, Heading, Kind, Mode, PlanSummary, RepairResult,
+    Reporter, Result, Row, RunResult, RunStart, Sides, Subject, TableResult, Value, Verdict,
 };
 use serde::{Serialize, Serializer};
 
 use self::difference::DifferenceRecords;
-use crate::output_error;
+use crate::{count, output_error};
 pub use audit::AuditRecord;
 pub use document::Json;
 pub(crate) use watch::{PastWatchJsonl, WatchJsonl};
@@ -33,6 +33,7 @@ pub struct Jsonl<W: Write> {
     flushed: Instant,
     terminator: &'static [u8],
     differences: DifferenceRecords,
+    mode: Mode,
 }
 
 #[derive(Serialize)]
@@ -60,6 +61,9 @@ enum Record<'a> {
         missing: u64,
         extra: u64,
         changed: u64,
+        /// Those of the three counts that may be too low, so that their 0 means "not counted".
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        at_least: Vec<Kind>,
         in_flight: u64,
         unsettled: u64,
         #[serde(skip_serializing_if = "Option::is_none")]
@@ -202,6 +206,7 @@ impl<W: Write> Jsonl<W> {
             flushed: Instant::now(),
             terminator: b"\n",
             differences: DifferenceRecords::default(),
+            mode: Mode::default(),
         }
     }
 
@@ -231,6 +236,7 @@ impl<W: Write> Jsonl<W> {
     }
 
     fn table_record(&mut self, table: &TableResult) -> Result<()> {
+        let exact = if count::is_whole(table) { count::kinds(self.mode) } else { &[] };
         self.write(&Record::Table {
             table: table.subject.name(),
             target_table: table.subject.names.target.as_deref(),
@@ -246,6 +252,7 @@ impl<W: Write> Jsonl<W> {
             missing: table.found.missing,
             extra: table.found.extra,
             changed: table.found.changed,
+            at_least: Kind::ALL.iter().copied().filter(|kind| !exact.contains(kind)).collect(),
             in_flight: table.in_flight,
             unsettled: table.unsettled,
             lag_seconds: table.lag.map(seconds),
@@ -284,6 +291,7 @@ impl<W: Write> Jsonl<W> {
 
 impl<W: Write + Send> Reporter for Jsonl<W> {
     fn start(&mut self, start: &RunStart) -> Result<()> {
+        self.mode = start.mode;
         self.write(&Record::Start {
             version: VERSION,
             id: &start.id,

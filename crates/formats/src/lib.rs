@@ -3,6 +3,7 @@
 #![cfg_attr(not(test), warn(unused_crate_dependencies))]
 
 pub mod audit;
+pub mod count;
 mod format;
 pub mod history;
 pub mod input;

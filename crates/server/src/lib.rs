@@ -13,6 +13,7 @@ mod listener;
 mod pages;
 mod proofs;
 mod scheduler;
+mod selection;
 mod standing;
 #[cfg(test)]
 mod tests;
@@ -25,5 +26,6 @@ pub use scheduler::{
     Definition, FileHash, Mistake, Outline, Pulse, Round, Schedule, Scheduler, Settings, TargetOutcome,
     Webhook, Workers, record_worker_errors,
 };
+pub use selection::{Claims, Counting};
 pub use standing::Extent;
 pub use token::own_token;

@@ -25,6 +25,7 @@ use crate::control::Control;
 use crate::http::Site;
 use crate::http::connections::Connection;
 use crate::http::guard::Guard;
+use crate::selection::Claims;
 use crate::{api, pages};
 
 /// Only requests that are being answered can reach it, since `Connection` limits those that wait.
@@ -72,9 +73,13 @@ impl Listener {
     }
 
     /// Blocks for as long as the process lives.
-    pub fn serve(self, control: Arc<dyn Control>, home: PathBuf) -> Result<()> {
-        let routes =
-            api::router().merge(pages::router()).with_state(Site { control, home, proofs: Arc::default() });
+    pub fn serve(self, control: Arc<dyn Control>, home: PathBuf, claims: Claims) -> Result<()> {
+        let routes = api::router().merge(pages::router()).with_state(Site {
+            control,
+            home,
+            claims,
+            proofs: Arc::default(),
+        });
         // The routes are one service behind the guard, so that a request is checked before it is even routed.
         let guarded = Router::new()
             .fallback_service(routes)

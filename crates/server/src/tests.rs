@@ -39,7 +39,7 @@ fn only_admitted_requests_are_answered_and_obeyed() {
     let (home, control) = (tempfile::tempdir().unwrap(), Arc::new(OneJob::default()));
     let listener = Listener::bind(([127, 0, 0, 1], 0).into(), "key", vec![]).unwrap();
     let (address, served, path) = (listener.address, control.clone(), home.path().join("home"));
-    std::thread::spawn(move || listener.serve(served, path));
+    std::thread::spawn(move || listener.serve(served, path, |_| Box::new(|_| Vec::new())));
     let token = "Authorization: Bearer key\r\n";
     for (line, headers, status, part) in [
         ("GET /healthz", token, 200, "ok\n"),
@@ -90,7 +90,9 @@ fn only_admitted_requests_are_answered_and_obeyed() {
 fn serve(home: &Path) -> SocketAddr {
     let listener = Listener::bind(([127, 0, 0, 1], 0).into(), "key", vec![]).unwrap();
     let (address, home) = (listener.address, home.to_owned());
-    std::thread::spawn(move || listener.serve(Arc::new(OneJob::default()), home));
+    std::thread::spawn(move || {
+        listener.serve(Arc::new(OneJob::default()), home, |_| Box::new(|_| Vec::new()))
+    });
     address
 }
 

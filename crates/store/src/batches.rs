@@ -6,6 +6,7 @@
 //!
 //! The thread that finds many differences makes their batch itself. The recorder gathers the others as they come.
 
+use std::cmp;
 use std::collections::{BTreeSet, VecDeque};
 use std::fmt::Display;
 use std::sync::Arc;
@@ -254,7 +255,7 @@ fn listed<T: Display>(items: BTreeSet<T>) -> String {
     items.iter().fold(",".to_owned(), |list, item| list + &format!("{item},"))
 }
 
-/// Those of a table's batched differences that a cursor has yet to pass, in key order.
+/// Those of a table's batched differences that a cursor has yet to pass, in its order.
 ///
 /// Each has a number for `Cursor::number`. It is negative, so that it precedes the rows that have the same key.
 pub(crate) struct Batched<'a> {
@@ -262,7 +263,7 @@ pub(crate) struct Batched<'a> {
     run: i64,
     subject: &'a Arc<Subject>,
     from: &'a Cursor,
-    /// The next batch ends at this key or later. `None` once there are no more.
+    /// The next batch ends at this key or later; in reverse, before it. `None` once there are no more.
     next_key: Option<Vec<u8>>,
     loaded: VecDeque<(i64, Difference)>,
 }
@@ -273,46 +274,67 @@ impl<'a> Batched<'a> {
         run: i64,
         subject: &'a Arc<Subject>,
         from: &'a Cursor,
-    ) -> Self {
-        Batched { connection, run, subject, from, next_key: Some(from.key.clone()), loaded: VecDeque::new() }
+    ) -> StoreResult<Self> {
+        let mut next_key = from.key.clone();
+        if from.is_reversed {
+            // It starts with the batch that may hold the key.
+            let sql =
+                "SELECT min(last_key) FROM batches WHERE run = ? AND table_number = ? AND last_key >= ?";
+            let of = (run, subject.number, &from.key);
+            let end: Option<Vec<u8>> = connection.prepare_cached(sql)?.query_row(of, |row| row.get(0))?;
+            next_key = successor(end.unwrap_or(next_key));
+        }
+        Ok(Batched { connection, run, subject, from, next_key: Some(next_key), loaded: VecDeque::new() })
     }
 
-    /// Takes the next one, unless its key is greater than `last`.
+    /// Takes the next one, unless a row with the key `last` comes before it.
     pub(crate) fn next_up_to(&mut self, last: Option<&[u8]>) -> StoreResult<Option<(i64, Difference)>> {
         while self.loaded.is_empty() {
             let Some(key) = self.next_key.take() else { return Ok(None) };
             self.load(&key)?;
         }
-        Ok(self.loaded.pop_front_if(|(_, next)| last.is_none_or(|last| next.order.as_slice() <= last)))
+        let is_reversed = self.from.is_reversed;
+        Ok(self
+            .loaded
+            .pop_front_if(|(_, next)| last.is_none_or(|last| (next.order.as_slice() <= last) != is_reversed)))
     }
 
-    /// Reads the first batch that ends at or after `key` and may hold a match.
+    /// Reads the first batch from `key` on that may hold a match.
     fn load(&mut self, key: &[u8]) -> StoreResult<()> {
-        let Cursor { kind, column, key_prefix, .. } = self.from;
+        let Cursor { kind, column, key_prefix, is_reversed, .. } = self.from;
+        let (beyond, order) = if *is_reversed { ("<", "DESC") } else { (">=", "ASC") };
         let (start, end) = key_prefix.as_deref().map(label::range).unzip();
-        let sql = "SELECT last_key, size, body FROM batches INDEXED BY batches_by_key
-                   WHERE run = ?1 AND table_number = ?2 AND last_key >= ?3
+        let sql = format!("SELECT last_key, size, body FROM batches INDEXED BY batches_by_key
+                   WHERE run = ?1 AND table_number = ?2 AND last_key {beyond} ?3
                      AND (?4 IS NULL OR instr(kinds, ',' || ?4 || ',')) AND (?5 IS NULL OR instr(columns, ',' || ?5 || ','))
                      AND (?6 IS NULL OR greatest_label >= ?6 AND least_label < ?7)
-                   ORDER BY last_key LIMIT 1";
+                   ORDER BY last_key {order} LIMIT 1");
         let wanted = (self.run, self.subject.number, key, kind.map(Kind::word), column, &start, &end);
         let found =
-            self.connection.prepare_cached(sql)?.query_row(wanted, |row| row.try_into()).optional()?;
-        let Some((mut last_key, size, body)): Option<(Vec<u8>, usize, Vec<u8>)> = found else {
+            self.connection.prepare_cached(&sql)?.query_row(wanted, |row| row.try_into()).optional()?;
+        let Some((last_key, size, body)): Option<(Vec<u8>, usize, Vec<u8>)> = found else {
             return Ok(());
         };
-        // The least key that is greater.
-        last_key.push(0);
-        self.next_key = Some(last_key);
+        self.next_key = Some(if *is_reversed { last_key } else { successor(last_key) });
         let all = unpack(&decompress(&body, size)?, self.subject)?;
         let passed = (&self.from.key, if self.from.number == 0 { i64::MIN } else { self.from.number });
+        let ahead = if *is_reversed { cmp::Ordering::Less } else { cmp::Ordering::Greater };
         let is_wanted = |(number, one): &(i64, Difference)| {
-            (&one.order, *number) > passed
+            (&one.order, *number).cmp(&passed) == ahead
                 && kind.is_none_or(|kind| kind == one.kind)
                 && column.is_none_or(|at| one.columns.contains(&at))
                 && start.as_ref().is_none_or(|start| label::of(one).starts_with(start))
         };
         self.loaded.extend((-(all.len() as i64)..).zip(all).filter(is_wanted));
+        if *is_reversed {
+            self.loaded.make_contiguous().reverse();
+        }
         Ok(())
     }
+}
+
+/// The least key that is greater.
+fn successor(mut key: Vec<u8>) -> Vec<u8> {
+    key.push(0);
+    key
 }

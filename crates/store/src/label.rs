@@ -11,11 +11,6 @@ use xxhash_rust::xxh3::xxh3_64;
 const MAX_BYTES: usize = 40;
 const KEPT_BYTES: usize = 24;
 
-/// Whether `typed` gives the values of `key`, or its first ones, as `Cursor::key_prefix` does.
-pub fn key_matches<'a>(key: impl Iterator<Item = Value<'a>>, typed: &str) -> bool {
-    of_values(key).starts_with(&range(typed).0)
-}
-
 pub(crate) fn of(difference: &Difference) -> String {
     of_values(difference.key().map(|(_, value)| value))
 }
@@ -35,7 +30,7 @@ pub(crate) fn bounds(differences: &[Difference]) -> (String, String) {
     (least, greatest)
 }
 
-fn of_values<'a>(key: impl Iterator<Item = Value<'a>>) -> String {
+pub(crate) fn of_values<'a>(key: impl Iterator<Item = Value<'a>>) -> String {
     let mut label = String::new();
     write(key, &mut label, &mut String::new());
     label

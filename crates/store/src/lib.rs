@@ -24,6 +24,7 @@ mod retention;
 mod run;
 mod shard;
 mod trends;
+mod typed_key;
 mod watch;
 
 use std::path::PathBuf;
@@ -34,7 +35,6 @@ pub use checkpoints::RunCheckpoints;
 pub use database::Store;
 pub use heartbeat::Progress;
 pub use journal::{JournalFile, JournalHeader, StoredJournal};
-pub use label::key_matches;
 pub use paging::Cursor;
 pub use recorder::Recorder;
 pub use redactor::Redactor;
@@ -43,6 +43,7 @@ pub use retention::Retention;
 pub use rowproof_model::Command;
 pub use run::{Question, RunHeader, State, StoredRun, StoredTable};
 pub use shard::{ShardFile, ShardWriter};
+pub use typed_key::TypedKey;
 pub use watch::{
     Inbox, ProofRequest, ReceivedRequest, Sample, Span, StateFile, WatchClaim, WatchEvent, WatchRecorder,
 };

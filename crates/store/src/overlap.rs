@@ -75,11 +75,11 @@ fn count(connection: &Connection, both: Both) -> StoreResult<((u64, u64), (u64, 
     );
     let mut own = Walk::new(
         statements.0.query((both.0, both.1))?,
-        Batched::new(connection, both.0, &subjects[0], &all),
+        Batched::new(connection, both.0, &subjects[0], &all)?,
     )?;
     let mut other = Walk::new(
         statements.1.query((both.2, both.3))?,
-        Batched::new(connection, both.2, &subjects[1], &all),
+        Batched::new(connection, both.2, &subjects[1], &all)?,
     )?;
     let (mut keys, mut stuck) = (0, 0);
     while let (Some((key, _)), Some((other_key, _))) = (&own.head, &other.head) {

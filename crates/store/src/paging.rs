@@ -14,7 +14,12 @@ const FEW_SHAPES: usize = 32;
 /// That scan reads this many differences for each one that is wanted.
 const SCAN_FACTOR: u32 = 100;
 
+/// A walk asks for this many differences at first, and for more each time that its visitor goes on.
+const FIRST_STEP: u32 = 64;
+const MAX_STEP: u32 = 16_384;
+
 const AFTER: &str = "run = ?1 AND table_number = ?2 AND key >= ?3 AND (key > ?3 OR number > ?4)";
+const BEFORE: &str = "run = ?1 AND table_number = ?2 AND key <= ?3 AND (key < ?3 OR number < ?4)";
 const MATCHES: &str = "(?6 IS NULL OR kind = ?6) AND (?7 IS NULL OR instr(columns, ',' || ?7 || ','))";
 
 /// Filters a table's differences, and keeps its position from one page to the next.
@@ -28,7 +33,12 @@ pub struct Cursor {
     /// The page starts at this `Difference::order`, after the difference with this number unless that is 0.
     pub key: Vec<u8>,
     pub number: i64,
+    /// Whether it goes back from there, through the differences that precede the one with that key and number.
+    pub is_reversed: bool,
 }
+
+/// Gets a difference and its number for `Cursor::number`, and says whether to go on.
+type Visit<'a> = &'a mut dyn FnMut(&Difference, i64) -> Result<bool>;
 
 /// A difference's key and number, by which it sorts.
 type Position = (Vec<u8>, i64);
@@ -53,23 +63,62 @@ impl Store {
         most: u32,
         take: &mut dyn FnMut(&Difference) -> Result<()>,
     ) -> Result<u32> {
+        self.step((run, subject), cursor, most, &mut |difference, _| take(difference).map(|()| true))
+    }
+
+    /// Visits the differences that `cursor` matches until told to stop, and leaves it at the last one visited.
+    pub fn walk(
+        &self,
+        (run, table): (&StoredRun, &StoredTable),
+        cursor: &mut Cursor,
+        visit: Visit<'_>,
+    ) -> Result<()> {
+        let (mut most, mut goes_on) = (FIRST_STEP, true);
+        while goes_on {
+            let count =
+                self.step((run.number, &table.subject), cursor, most, &mut |difference, number| {
+                    goes_on = visit(difference, number)?;
+                    Ok(goes_on)
+                })?;
+            (goes_on, most) = (goes_on && count == most, MAX_STEP.min(most * 4));
+        }
+        Ok(())
+    }
+
+    /// Merges the rows and the batches, and returns how many differences it visited.
+    fn step(
+        &self,
+        (run, subject): (i64, &Arc<Subject>),
+        cursor: &mut Cursor,
+        mut most: u32,
+        visit: Visit<'_>,
+    ) -> Result<u32> {
         self.read(|connection| {
             let (from, mut count) = (cursor.clone(), 0);
             let search = Search { connection, run, table: subject.number, from: &from, most };
-            let mut batched = Batched::new(connection, run, subject, &from);
-            // Passes on the batched differences that precede a row, and then the row. Without one, passes on the rest.
-            let mut pass_on = |row: Option<&Row<'_>>| {
-                let key: Option<Vec<u8>> = row.map(|row| row.get(0)).transpose()?;
-                while count < most
-                    && let Some((number, difference)) = batched.next_up_to(key.as_deref())?
-                {
-                    take(&difference)?;
-                    (cursor.key, cursor.number, count) = (difference.order, number, count + 1);
+            let mut batched = Batched::new(connection, run, subject, &from)?;
+            // Passes on the batched differences that come before a row, and then the row. Without one, passes on the rest.
+            let mut pass_on = |row: Option<&Row<'_>>| -> StoreResult<()> {
+                let mut key: Option<Vec<u8>> = row.map(|row| row.get(0)).transpose()?;
+                while count < most {
+                    let (number, difference, is_row) = match batched.next_up_to(key.as_deref())? {
+                        Some((number, difference)) => (number, difference, false),
+                        None => {
+                            let Some((row, order)) = row.zip(key.take()) else { break };
+                            let (subject, body) = (Arc::clone(subject), row.get::<_, Vec<u8>>(2)?);
+                            (row.get(1)?, Difference { subject, order, ..unpack(&body)? }, true)
+                        }
+                    };
+                    count += 1;
+                    if !visit(&difference, number)? {
+                        most = count;
+                    }
+                    (cursor.key, cursor.number) = (difference.order, number);
+                    if is_row {
+                        break;
+                    }
                 }
-                let Some((row, order)) = row.zip(key).filter(|_| count < most) else { return Ok(()) };
-                (cursor.key, cursor.number, count) = (order.clone(), row.get(1)?, count + 1);
-                let subject = Arc::clone(subject);
-                StoreResult::Ok(take(&Difference { subject, order, ..unpack(&row.get::<_, Vec<u8>>(2)?)? })?)
+                Ok(())
             };
             search.each(&mut |row| pass_on(Some(row)))?;
             pass_on(None)?;
@@ -89,14 +138,20 @@ struct Search<'a> {
 type Take<'a> = &'a mut dyn FnMut(&Row<'_>) -> StoreResult<()>;
 
 impl Search<'_> {
+    /// The condition for the differences that the cursor has yet to pass, and their order.
+    fn way(&self) -> (&'static str, &'static str) {
+        if self.from.is_reversed { (BEFORE, "key DESC, number DESC") } else { (AFTER, "key, number") }
+    }
+
     /// Passes each match's key, number and body to `take`.
     fn each(&self, take: Take<'_>) -> StoreResult<()> {
+        let (ahead, order) = self.way();
         let positions = match self.from {
             Cursor { key_prefix: Some(typed), .. } => self.by_label(typed)?,
             Cursor { kind: None, column: None, .. } => {
                 let sql = format!(
                     "SELECT key, number, body FROM differences INDEXED BY differences_by_key
-                     WHERE {AFTER} ORDER BY key, number LIMIT ?5"
+                     WHERE {ahead} ORDER BY {order} LIMIT ?5"
                 );
                 return self.query(&sql, &[], take);
             }
@@ -129,9 +184,10 @@ impl Search<'_> {
     }
 
     fn by_label(&self, typed: &str) -> StoreResult<Vec<Position>> {
+        let (ahead, order) = self.way();
         let sql = format!(
             "SELECT key, number FROM differences INDEXED BY differences_by_label
-             WHERE {AFTER} AND {MATCHES} AND label >= ?8 AND label < ?9 ORDER BY key, number LIMIT ?5"
+             WHERE {ahead} AND {MATCHES} AND label >= ?8 AND label < ?9 ORDER BY {order} LIMIT ?5"
         );
         let (start, end) = label::range(typed);
         self.positions(&sql, &[&self.from.kind.map(Kind::word), &self.from.column, &start, &end])
@@ -152,7 +208,9 @@ impl Search<'_> {
                 }
                 if columns.contains(&wanted) {
                     positions.extend(self.of_shape(&columns, kind)?);
-                    positions.sort();
+                    positions.sort_by(
+                        |one, other| if self.from.is_reversed { other.cmp(one) } else { one.cmp(other) },
+                    );
                     positions.truncate(self.most as usize);
                 }
             }
@@ -168,20 +226,22 @@ impl Search<'_> {
     }
 
     fn of_shape(&self, columns: &str, kind: Kind) -> StoreResult<Vec<Position>> {
+        let (ahead, order) = self.way();
         let sql = format!(
             "SELECT key, number FROM differences INDEXED BY differences_by_shape
-             WHERE {AFTER} AND columns = ?6 AND kind = ?7 ORDER BY key, number LIMIT ?5"
+             WHERE {ahead} AND columns = ?6 AND kind = ?7 ORDER BY {order} LIMIT ?5"
         );
         self.positions(&sql, &[&columns, &kind.word()])
     }
 
     /// Scans the next differences in key order. `None` unless they fill a page.
     fn near(&self) -> StoreResult<Option<Vec<Position>>> {
+        let (ahead, order) = self.way();
         let sql = format!(
             "SELECT key, number FROM (
                SELECT key, number, kind, columns FROM differences INDEXED BY differences_by_key
-               WHERE {AFTER} ORDER BY key, number LIMIT ?5 * {SCAN_FACTOR})
-             WHERE {MATCHES} ORDER BY key, number LIMIT ?5"
+               WHERE {ahead} ORDER BY {order} LIMIT ?5 * {SCAN_FACTOR})
+             WHERE {MATCHES} ORDER BY {order} LIMIT ?5"
         );
         let positions = self.positions(&sql, &[&self.from.kind.map(Kind::word), &self.from.column])?;
         Ok((positions.len() == self.most as usize).then_some(positions))

@@ -23,7 +23,7 @@ pub(super) fn write(out: &mut dyn Write, run: Run<'_>, samples: &BTreeMap<usize,
     writeln!(out, "- {}", run.mode())?;
     block(out, "", &evidence(&run.result.errors, None, &run.result.notes))?;
     summary(out, run)?;
-    run.result.tables.iter().try_for_each(|table| {
+    run.tables().into_iter().try_for_each(|table| {
         let heading = format!("\n### {}\n", code(table.subject.name()));
         let rows = run.evidence_of(table, samples.get(&table.subject.number));
         block(out, &heading, &(structure_lines(table.mismatches()) + &rows))
@@ -45,7 +45,8 @@ fn summary(out: &mut dyn Write, run: Run<'_>) -> io::Result<()> {
         titles.join(" | "),
         "--:|".repeat(titles.len())
     )?;
-    for (table, counts) in run.result.tables.iter().zip(counts) {
+    for (table, counts) in run.tables().into_iter().zip(counts) {
+        let counts = Vec::from_iter(counts.iter().map(ToString::to_string));
         // A bar ends a cell even in code, and renderers disagree about one that follows a backslash.
         let name = code(table.subject.name()).replace("\\|", "\\u{5c}|").replace('|', "\\|");
         let stress = if table.verdict == Verdict::Identical { "" } else { "**" };

@@ -14,6 +14,7 @@ use rowproof_model::{
 };
 
 pub use self::csv::Csv;
+use crate::count::{self, Count};
 use crate::output_error;
 use crate::text::explanations::Findings;
 use crate::text::{self, Sample, Sampling, visible};
@@ -76,7 +77,14 @@ impl<W: Write + Send> Reporter for Document<W> {
     }
 }
 
-impl Run<'_> {
+impl<'a> Run<'a> {
+    /// Trouble first, and otherwise in the plan's order.
+    fn tables(self) -> Vec<&'a TableResult> {
+        let mut tables = Vec::from_iter(&self.result.tables);
+        tables.sort_by_key(|table| count::urgency(&table.subject, table.verdict, !table.errors.is_empty()));
+        tables
+    }
+
     fn sentence(self) -> String {
         text::sentence(self.result, self.start.mode, self.start.from.as_deref())
     }
@@ -100,12 +108,12 @@ impl Run<'_> {
     }
 
     fn verdict_of(self, table: &TableResult) -> &'static str {
-        text::verdict_words(table.verdict, self.start.mode)
+        text::table_words(table, self.start.mode)
     }
 
-    /// The titles of the summary's numbers, and each table's numbers.
-    fn counts(self) -> (Vec<&'static str>, Vec<Vec<String>>) {
-        text::counts(self.result, self.start.mode, self.start.from.is_some())
+    /// The titles of the summary's numbers, and the numbers of each of `tables`.
+    fn counts(self) -> (Vec<&'static str>, Vec<Vec<Count>>) {
+        text::counts(self.result, self.start.mode, self.tables())
     }
 
     fn facts(self) -> [(&'static str, String); 6] {
@@ -147,7 +155,8 @@ fn tally(table: &TableResult) -> Option<String> {
     let others = [(table.unsettled, "unsettled"), (table.mismatches().len() as u64, "in structure")];
     let counts = kinds.chain(others).filter(|(count, _)| *count > 0);
     let parts: Vec<_> = counts.map(|(count, word)| format!("{} {word}", Grouped(count))).collect();
-    (!parts.is_empty()).then(|| parts.join(", "))
+    let hedge = if table.found.total() + table.unsettled > 0 { count::hedge(table) } else { "" };
+    (!parts.is_empty()).then(|| format!("{hedge}{}", parts.join(", ")))
 }
 
 fn value_at(difference: &Difference, side: Side, at: usize) -> Option<Value<'_>> {

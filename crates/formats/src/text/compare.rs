@@ -11,7 +11,7 @@ use super::grid::{self, Cell};
 use super::sample::Sample;
 use super::structure;
 use super::{
-    FAINT, HEADING, counts, duration, rounded, sentence, styled, verdict_style, verdict_words, visible,
+    FAINT, HEADING, counts, duration, rounded, sentence, styled, table_words, verdict_style, visible,
 };
 use crate::output_error;
 
@@ -42,14 +42,14 @@ impl<W: Write> Text<W> {
     }
 
     fn summary(&self, run: &RunResult) -> String {
-        let (titles, counts) = counts(run, self.mode, self.from.is_some());
+        let (titles, counts) = counts(run, self.mode, &run.tables);
         let titles = titles.into_iter().map(Cell::right);
         let header = [Cell::left("table")].into_iter().chain(titles).chain([Cell::left("verdict")]);
         let mut rows = vec![header.map(|cell| cell.style(FAINT)).collect()];
         for (table, counts) in run.tables.iter().zip(counts) {
             let mut row = vec![Cell::left(visible(table.subject.name()))];
-            row.extend(counts.into_iter().map(Cell::right));
-            row.push(Cell::left(verdict_words(table.verdict, self.mode)).style(verdict_style(table.verdict)));
+            row.extend(counts.iter().map(|count| Cell::right(count.to_string())));
+            row.push(Cell::left(table_words(table, self.mode)).style(verdict_style(table.verdict)));
             rows.push(row);
         }
         grid::render(&rows, "", "   ")

@@ -102,6 +102,7 @@ pub(super) fn tally(table: &TableResult) -> Option<String> {
     counts
         .map(|(count, word)| format!("{} {word}", Grouped(count)))
         .reduce(|all, one| format!("{all}, {one}"))
+        .map(|all| format!("{}{all}", crate::count::hedge(table)))
 }
 
 fn lines(subject: &Subject, explanation: &Explanation, has_example: bool) -> Vec<Vec<Cell>> {

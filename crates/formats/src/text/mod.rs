@@ -22,7 +22,7 @@ pub use history::{runs, trends};
 pub use plan::plan;
 pub use repair::RepairText;
 pub(crate) use sample::Sample;
-pub(crate) use summary::counts;
+pub(crate) use summary::{counts, table_words};
 pub use summary::{not_compared_line, sentence, verdict_words};
 pub use value::plain;
 pub use value::visible;

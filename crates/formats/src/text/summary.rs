@@ -1,47 +1,40 @@
 //! The words and numbers in which every report sums up a comparison.
 
+use std::sync::Arc;
+
 use rowproof_model::{Grouped, Mode, RunResult, TableResult, Verdict, counted};
 
 use super::visible;
 use super::watch::proof::still_written;
 use crate::audit::to_the_second;
+use crate::count::{self, Count};
 
-/// The titles of the numbers that are worth showing, and those numbers for each table.
-pub(crate) fn counts(
+/// The titles of the numbers that are worth showing, and those numbers for each of `tables`.
+pub(crate) fn counts<'a>(
     run: &RunResult,
     mode: Mode,
-    is_from_earlier: bool,
-) -> (Vec<&'static str>, Vec<Vec<String>>) {
-    let (tables, is_proof) = (&run.tables, run.proof.is_some());
+    tables: impl IntoIterator<Item = &'a TableResult>,
+) -> (Vec<&'static str>, Vec<Vec<Count>>) {
+    let any = |test: fn(&TableResult) -> bool| run.tables.iter().any(test);
     // A proof counts no rows of a table that the logs kept current.
-    let is_uncounted = is_proof && tables.iter().all(|table| table.rows.all(Option::is_none));
-    let rechecked = tables.iter().any(|table| table.in_flight + table.unsettled > 0);
-    let counts: &[&str] = match mode {
-        Mode::Rows => &["missing", "extra", "changed"],
-        Mode::Keys => &["missing", "extra"],
-        _ => &[],
+    let has_sizes = run.proof.is_none() || any(|table| table.rows.any(Option::is_some));
+    let has_rechecks = any(|table| table.in_flight + table.unsettled > 0);
+    let has_structure = mode == Mode::Structure || any(|table| table.structure.is_some());
+    let shown = |table: &TableResult| {
+        count::numbers(table, mode).into_iter().filter(|(title, _)| match *title {
+            "source rows" | "target rows" => has_sizes,
+            "in flight" | "unsettled" => has_rechecks,
+            "structure" => has_structure,
+            _ => true,
+        })
     };
-    let rechecks: &[&str] = if rechecked { &["in flight", "unsettled"] } else { &[] };
-    let sizes: &[&str] =
-        if mode == Mode::Structure || is_uncounted { &[] } else { &["source rows", "target rows"] };
-    let has_structure = mode == Mode::Structure || tables.iter().any(|table| table.structure.is_some());
-    let structure: &[&str] = if has_structure { &["structure"] } else { &[] };
-    let numbers = |table: &TableResult| {
-        let was_read = table.rows.source.is_some()
-            || table.found.total() > 0
-            || (is_from_earlier && table.verdict < Verdict::Different)
-            || (is_proof && table.verdict != Verdict::Failed && table.subject.names.all(Option::is_some));
-        let found =
-            [table.found.missing, table.found.extra, table.found.changed].into_iter().take(counts.len());
-        let numbers = found.chain([table.in_flight, table.unsettled].into_iter().take(rechecks.len()));
-        let numbers = [table.rows.source, table.rows.target]
-            .into_iter()
-            .take(sizes.len())
-            .chain(numbers.map(|number| was_read.then_some(number)))
-            .chain(has_structure.then(|| table.structure.as_ref().map(|it| it.mismatches.len() as u64)));
-        numbers.map(|number| number.map_or("-".to_owned(), |number| Grouped(number).to_string())).collect()
-    };
-    ([sizes, counts, rechecks, structure].concat(), tables.iter().map(numbers).collect())
+    let titles = shown(&TableResult::new(Arc::default(), Verdict::Failed)).map(|(title, _)| title).collect();
+    (titles, tables.into_iter().map(|table| shown(table).map(|(_, count)| count).collect()).collect())
+}
+
+/// A table's verdict, as summaries give it.
+pub(crate) fn table_words(table: &TableResult, mode: Mode) -> &'static str {
+    count::absence(&table.subject, table.verdict).unwrap_or(verdict_words(table.verdict, mode))
 }
 
 /// "Identical" would claim too much where values were not compared.

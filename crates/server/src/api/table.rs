@@ -5,6 +5,7 @@
 
 use std::time::Duration;
 
+use rowproof_formats::count;
 use rowproof_model::{ByKind, Error, Heading, Kind, Mismatch, Mode, RepairedTable, Result, Sides, Verdict};
 use rowproof_store::{State, Store, StoredRun, StoredTable};
 use serde::Serialize;
@@ -117,10 +118,9 @@ impl Table {
                 text: it.text.clone(),
                 option: it.option.clone(),
             }));
-            let is_whole = result.rows.all(Option::is_some) || run.header.watch.is_some();
-            let has_listed_all = is_whole && stored.reported > 0;
-            table.is_complete = result.rows_verdict() == Verdict::Identical
-                || (result.verdict != Verdict::Failed && has_listed_all);
+            // A run from earlier keys that found some has not looked for others.
+            let is_of_some_keys = run.start.from.is_some() && result.rows_verdict() != Verdict::Identical;
+            table.is_complete = count::is_whole(&result) && !is_of_some_keys;
             table.mismatches = result.mismatches().to_vec();
             table.structure = result.structure.as_ref().map(|structure| structure.mismatches.len());
             (table.lag_seconds, table.method) =

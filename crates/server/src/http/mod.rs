@@ -15,6 +15,7 @@ use rowproof_store::Store;
 
 use crate::control::{Control, JobStatus};
 use crate::proofs::Proofs;
+use crate::selection::Claims;
 pub use problem::{Answer, Problem, ProblemBody};
 
 /// The state that every handler gets.
@@ -22,6 +23,7 @@ pub use problem::{Answer, Problem, ProblemBody};
 pub struct Site {
     pub control: Arc<dyn Control>,
     pub home: PathBuf,
+    pub claims: Claims,
     pub proofs: Arc<Proofs>,
 }
 

@@ -1,16 +1,17 @@
 //! The web pages for people. Handlers may block, since they run in a `Pool`.
 
-mod differences;
 mod downloads;
 mod frame;
 mod jobs;
+mod listing;
 mod outcome;
 mod parts;
 mod problem;
 mod proof;
 mod run;
 mod runs;
-mod search;
+mod summary;
+mod table;
 mod tables;
 mod trends;
 mod watch;
@@ -36,7 +37,8 @@ pub fn router() -> Router<Site> {
         .route("/runs", get(runs::all))
         .route("/trends", get(trends::page))
         .route("/runs/{run}", get(run::page))
-        .route("/runs/{run}/tables/{table}", get(differences::page))
+        .route("/runs/{run}/tables/{table}", get(table::page))
+        .route("/runs/{run}/tables/{table}/rows/{place}", get(table::row::page))
         .route("/runs/{run}/proof", get(proof::page))
         .route_layer(from_fn_with_state(Pool::new(8), Pool::middleware))
         .route("/runs/{run}/prove", in_pool(post(proof::ask), Pool::new(2)))
@@ -50,6 +52,7 @@ pub fn router() -> Router<Site> {
                     include_str!("style.css"),
                     include_str!("jobs/style.css"),
                     include_str!("charts.css"),
+                    include_str!("tables.css"),
                 ],
             ),
         )

@@ -2,20 +2,25 @@
 
 use std::time::Duration;
 
-use axum::extract::{self, Path};
+use axum::extract::{self, Path, Query};
 use maud::{Markup, PreEscaped, html};
 use rowproof_formats::report::html::{audit_section, structure_section};
 use rowproof_formats::text::{duration, not_compared_line, proof_lines, sentence, visible};
-use rowproof_model::{Action, Grouped, Result, RunResult, TableResult, Verdict};
+use rowproof_model::{Action, Grouped, Result, RunResult, TableResult, Verdict, counted};
 use rowproof_store::{Progress, Remarks, State, Store, StoredRun};
 
 use super::frame::{Refresh, frame};
-use super::parts::{self, age, breadcrumb, encoded, started};
-use super::tables::{self, TableSummary};
-use super::{downloads, outcome, runs, watch};
+use super::listing::View;
+use super::parts::{self, age, breadcrumb, encoded, job_path, started};
+use super::summary::TableSummary;
+use super::{downloads, outcome, runs, tables, watch};
 use crate::http::{Answer, Problem, Site};
 
-pub(super) async fn page(site: extract::State<Site>, Path(id): Path<String>) -> Answer {
+pub(super) async fn page(
+    site: extract::State<Site>,
+    Path(id): Path<String>,
+    Query(view): Query<View>,
+) -> Answer {
     let store = site.store()?;
     let run = store.find(Some(&id)).map_err(|_| Problem::missing("run"))?;
     if run.is_watch() {
@@ -24,14 +29,24 @@ pub(super) async fn page(site: extract::State<Site>, Path(id): Path<String>) -> 
     let (is_live, Remarks { notes, not_compared, mismatches, proof, errors }) =
         (run.state == State::Running, store.remarks(&run)?);
     let tables = store.tables(&run)?;
-    let summaries =
+    let mut summaries =
         tables.iter().map(|table| TableSummary::of(&store, &run, table)).collect::<Result<Vec<_>>>()?;
     let result =
         RunResult { verdict: run.verdict, mismatches: mismatches.clone(), proof, ..RunResult::default() };
     let headline = headline(&run, &summaries, &result);
+    let has_notes = !notes.is_empty() || summaries.iter().any(|summary| !summary.notes.is_empty());
+    let structural =
+        mismatches.len() + summaries.iter().map(|summary| summary.mismatches.len()).sum::<usize>();
+    let list = tables::section(&mut summaries, &view);
     let by_table = summaries.iter().map(|it| (Some(it.table.subject.name()), it.mismatches.as_slice()));
     let structure = structure_section(by_table.chain([(None, mismatches.as_slice())]));
-    let has_notes = !notes.is_empty() || summaries.iter().any(|summary| !summary.notes.is_empty());
+    let causes = tables::causes(&summaries);
+    let sections = [
+        ("structure", "Structure", !structure.is_empty()),
+        ("causes", "Causes", !causes.0.is_empty()),
+        ("notes", "Notes", has_notes),
+        ("downloads", "Downloads", !is_live),
+    ];
     let body = html! {
         (breadcrumb(&run, false))
         header class=(outcome::css_class(&run)) {
@@ -39,15 +54,22 @@ pub(super) async fn page(site: extract::State<Site>, Path(id): Path<String>) -> 
             h1 aria-live="polite" { (headline) }
             @for line in proof_lines(&result) { p { (line) } }
             @if let Some(line) = not_compared_line(&not_compared) { p { (line) } }
+            @if structural > 0 { p { a href="#structure" { (counted(structural as u64, "difference")) " in structure" } } }
             @if is_live { (progress(&store, &run)?) }
             @if run.verdict == Verdict::Identical && has_notes { p { "Read this with the notes below on what was checked." } }
             @if run.header.action.is_some_and(|action| action != Action::Apply) { p { "Nothing is written to the target." } }
         }
         @if !is_live { div id="errors" { @for error in &errors { (parts::error(error)) } } }
+        @if let Some(job) = run.header.job.as_ref().filter(|_| !is_live && run.verdict == Verdict::Failed) {
+            p { a href=(job_path(job)) { "The job's page" } " has its log, and can run it again." }
+        }
         (facts(&run, store.time_taken(&run)?))
-        (tables::section(&run, &summaries))
-        (tables::causes(&run, &summaries))
+        nav.contents aria-label="On this page" {
+            @for (id, title, is_there) in sections { @if is_there { a href={ "#" (id) } { (title) } } }
+        }
+        (list)
         (PreEscaped(structure))
+        (causes)
         @if has_notes {
             section id="notes" { h2 { "Notes" } (parts::notes(&notes)) (tables::notes(&summaries)) }
         }
@@ -68,6 +90,7 @@ fn headline(run: &StoredRun, summaries: &[TableSummary<'_>], ending: &RunResult)
         (State::Running, None) if !summaries.is_empty() => format!("Running: {over} of {all} tables done"),
         (State::Running, _) => "Running".to_owned(),
         (State::Interrupted, _) => "The run was interrupted, and has no verdict".to_owned(),
+        (State::Ended, _) if run.is_cancelled => "The run was cancelled, and has no verdict".to_owned(),
         (State::Ended, Some(_)) if run.verdict == Verdict::Failed => {
             format!("The {} failed", run.header.command)
         }

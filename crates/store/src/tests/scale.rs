@@ -41,8 +41,17 @@ fn store_run(home: &Path, id: &str, differences: impl IntoIterator<Item = Differ
 
 pub(super) fn paged(store: &Store, mut cursor: Cursor) -> Vec<Difference> {
     let (run, mut heard) = (store.find(None).unwrap(), Heard::default());
-    let table = &store.tables(&run).unwrap()[0];
+    let (table, start) = (&store.tables(&run).unwrap()[0], cursor.key.clone());
     while store.page((&run, table), &mut cursor, 7, &mut |one| heard.difference(one)).unwrap() == 7 {}
+    // Going back from the last one gives all the others.
+    let (mut back, mut earlier) = (Cursor { is_reversed: true, ..cursor }, Vec::new());
+    let mut visit = |one: &Difference, _| {
+        earlier.push(one.clone());
+        Ok(true)
+    };
+    store.walk((&run, table), &mut back, &mut visit).unwrap();
+    earlier.retain(|one| one.order >= start);
+    assert!(earlier.iter().eq(heard.differences.iter().rev().skip(1)), "{back:?}");
     heard.differences
 }
 

@@ -1,26 +1,31 @@
 //! `--format html`: one page that needs no script and no other file. It is also well-formed XML.
 
 mod audit;
+mod changes;
 mod explanations;
+mod json;
 mod rows;
 mod scope;
 mod spread;
 mod structure;
+mod values;
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use rowproof_model::{Difference, Error, Grouped, Persistence, TableResult, Verdict, counted};
+use rowproof_model::{Difference, Error, Grouped, Persistence, TableResult, counted};
 
 pub use self::audit::audit_section;
 pub use self::explanations::explanations_table;
-pub use self::rows::{row, rows_table};
+use self::rows::row;
+pub use self::rows::{linked_row, rows_table, whole_row};
 pub use self::spread::Spread;
 pub use self::structure::structure_section;
 use super::{Run, tally};
+use crate::count::{self, Count};
 use crate::text::{Sample, proof_lines, visible};
 
-/// What `row`, `rows_table` and `Spread::picture` need around them.
+/// What `rows_table` and `Spread::picture` need around them.
 pub const STYLE: &str = include_str!("style.css");
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
 
@@ -72,14 +77,14 @@ pub(super) fn write(
 {errors}<dl class="facts">{facts}</dl>"#
     )?;
     let structure = structure_section(run.result.mismatches_by_table());
-    writeln!(out, "{}{structure}{}", summary(run, findings), scope::section(run, is_redacted))?;
-    for table in &run.result.tables {
+    writeln!(out, "{}{structure}", summary(run, findings))?;
+    for table in run.tables() {
         if has_details(table, findings) {
             let (none, own) = (Findings::default(), findings.get(&table.subject.number));
             writeln!(out, "{}", details(run, table, own.unwrap_or(&none), is_redacted))?;
         }
     }
-    writeln!(out, "{}", audit_section(&run.result.audit))?;
+    writeln!(out, "{}{}", scope::section(run, is_redacted), audit_section(&run.result.audit))?;
     writeln!(out, "<footer>End of the report of run {}.</footer></body></html>", escaped(&run.start.id))
 }
 
@@ -104,24 +109,23 @@ fn summary(run: Run<'_>, findings: &BTreeMap<usize, Findings>) -> String {
         return String::new();
     }
     let (titles, counts) = run.counts();
-    let line = |(table, counts): (&TableResult, Vec<String>)| {
+    let line = |(table, counts): (&TableResult, Vec<Count>)| {
         let (number, mut name) = (table.subject.number, escaped(table.subject.name()));
         if has_details(table, findings) {
             name = format!(r##"<a href="#table-{number}">{name}</a>"##);
         }
-        let cell = |(title, count): (&&str, &String)| {
-            let class = if matches!(count.as_str(), "0" | "-") { "n faint" } else { "n" };
+        let cell = |(title, count): (&&str, &Count)| {
+            let class = if count.least() == 0 { "n faint" } else { "n" };
             format!(r#"<td class="{class}" data-title="{title}">{count}</td>"#)
         };
         let cells: String = titles.iter().zip(&counts).map(cell).collect();
         format!("<tr><th>{name}</th><td>{}</td>{cells}</tr>\n", badge(run, table))
     };
-    let lines: String = run.result.tables.iter().zip(counts).map(line).collect();
+    let lines: String = run.tables().into_iter().zip(counts).map(line).collect();
     let titles: String = titles.iter().map(|title| format!(r#"<th class="n">{title}</th>"#)).collect();
     format!(
         r#"<section><h2>Tables</h2><table class="summary"><thead><tr><th>table</th><th>verdict</th>{titles}</tr></thead>
-<tbody>{lines}</tbody></table><p class="faint">A missing row is only in the source, and an extra row only in the target.
-A dash is a count that is not known.</p></section>"#
+<tbody>{lines}</tbody></table><p class="faint">A missing row is only in the source, and an extra row only in the target.</p></section>"#
     )
 }
 
@@ -134,14 +138,13 @@ fn details(run: Run<'_>, table: &TableResult, findings: &Findings, is_redacted: 
         badge(run, table),
         tally(table).unwrap_or_default()
     );
-    let is_proven = run.result.proof.is_some() && table.verdict != Verdict::Failed;
-    if run.start.from.is_none() && !is_proven && !table.rows.all(Option::is_some) {
+    if !count::is_whole(table) {
         html += r#"<p class="note">The table was not read to its end, so there may be more.</p>"#;
     }
     if !table.explanations.is_empty() {
         html += &format!(
             "<h3>Causes</h3>{}",
-            explanations_table(subject, &table.explanations, run.sampling.most > 0)
+            explanations_table(subject, &table.explanations, run.sampling.most > 0, &|_, words| words)
         );
     }
     if heard < table.found.total() + table.unsettled {

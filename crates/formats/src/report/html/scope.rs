@@ -25,7 +25,7 @@ pub(super) fn section(run: Run<'_>, is_redacted: bool) -> String {
     ];
     let general: String =
         general.iter().flatten().map(|line| format!("<li>{}</li>", escaped(line))).collect();
-    let tables: String = run.result.tables.iter().map(table).collect();
+    let tables: String = run.tables().into_iter().map(table).collect();
     format!(
         r#"<section><h2>What was and was not checked</h2><ul>{general}{}</ul><dl class="scope">{tables}</dl></section>"#,
         notes(&run.result.notes)

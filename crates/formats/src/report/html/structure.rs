@@ -4,6 +4,9 @@ use rowproof_model::{Mismatch, Side};
 
 use super::escaped;
 use crate::text::structure::{OTHER_OBJECTS, title};
+use crate::text::visible;
+
+const TO_MEND: &str = "to mend";
 
 /// A section with each table's mismatches, and those of no table. Nothing if there are none.
 pub fn structure_section<'a>(all: impl Iterator<Item = (Option<&'a str>, &'a [Mismatch])>) -> String {
@@ -26,12 +29,18 @@ run it on the target.</p>{groups}</section>"#
 
 fn body(mismatch: &Mismatch) -> String {
     let line = |label: &str, text: &String| {
-        let lines: Vec<_> = text.lines().map(escaped).collect();
-        format!(r#"<tr><th>{label}</th><td colspan="5"><bdi>{}</bdi></td></tr>"#, lines.join("\n"))
+        let shown = text.split('\n').map(|line| Vec::from_iter(line.split('\t').map(escaped)).join("\t"));
+        // An escape would change what a statement does.
+        let is_altered = label == TO_MEND && text.split(['\n', '\t']).any(|part| visible(part) != part);
+        let shown = match is_altered {
+            true => "<i>the statement cannot be shown exactly here: the JSON report has it</i>".to_owned(),
+            false => Vec::from_iter(shown).join("\n"),
+        };
+        format!(r#"<tr><th>{label}</th><td colspan="5"><bdi>{shown}</bdi></td></tr>"#)
     };
     let definitions = Side::BOTH.map(|side| (side.word(), &mismatch.definitions[side]));
     let parts =
-        [("why", &mismatch.reason)].into_iter().chain(definitions).chain([("to mend", &mismatch.statement)]);
+        [("why", &mismatch.reason)].into_iter().chain(definitions).chain([(TO_MEND, &mismatch.statement)]);
     let lines: String = parts.filter_map(|(label, text)| Some(line(label, text.as_ref()?))).collect();
     let (kind, title) = (mismatch.kind, escaped(&title(mismatch)));
     format!(

@@ -65,11 +65,16 @@ pub fn serve(arguments: &ServeArguments) -> Outcome {
     ))?;
     let (served, (sender, endings)) = (Arc::clone(&scheduler), mpsc::channel());
     std::thread::spawn(move || {
-        let _ = sender.send(listener.serve(served.clone(), home));
+        let _ = sender.send(listener.serve(served.clone(), home, claims));
         served.stop();
     });
     scheduler.run();
     endings.try_recv().unwrap_or(Ok(())).map(|()| Status::Identical).map_err(|error| vec![error])
+}
+
+fn claims(explanations: &[rowproof_model::Explanation]) -> rowproof_server::Counting {
+    let claims = rowproof_engine::explain::Claims::of(explanations);
+    Box::new(move |difference| claims.counting(difference))
 }
 
 fn prepare(arguments: &ServeArguments, token: &str, home: &Path) -> Result<(Listener, Scheduler)> {

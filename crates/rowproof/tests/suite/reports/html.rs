@@ -56,8 +56,41 @@ fn the_picture_is_to_scale_and_counts_every_difference() {
 }
 
 #[test]
-fn counts_that_a_cap_cut_short_say_so() {
+fn counts_that_a_cap_cut_short_say_so_in_every_format() {
     let pair = Pair::awkward();
-    assert!(pair.report("html", &["--max-differences", "1"], 1).contains("not read to its end"));
+    let whole = pair.compare(&["--format", "jsonl"]).records("run").remove(0);
+    for from in [&[][..], &["--from", whole["id"].as_str().unwrap()]] {
+        let page = pair.report("html", &[&["--max-differences", "1"], from].concat(), 1);
+        assert!(page.contains("not read to its end"));
+        assert_eq!(texts(&page, "td")[3..6], ["not counted", "not counted", "at least 1"]);
+    }
+    for (format, words) in [
+        ("markdown", "| not counted | not counted | at least 1 | **different** |"),
+        ("text", "not counted   not counted   at least 1   different"),
+        ("junit", r#"message="at least 1 changed""#),
+        ("csv", "at least 1 changed"),
+        ("jsonl", r#""at_least":["missing","extra","changed"]"#),
+    ] {
+        let report = pair.report(format, &["--max-differences", "1"], 1);
+        assert!(report.contains(words), "{report}");
+        let whole = pair.report(format, &[], 1);
+        assert!(
+            ["at least", "at_least", "not counted"].iter().all(|words| !whole.contains(words)),
+            "{whole}"
+        );
+    }
     assert!(!pair.report("html", &[], 1).contains("not read to its end"));
+}
+
+#[test]
+fn tables_that_differ_come_first_and_a_lost_one_is_called_so() {
+    let tables = ["a", "b", "c"].map(|name| format!("CREATE TABLE {name} (id integer PRIMARY KEY);"));
+    let pair = Pair::of(&(tables.concat() + "INSERT INTO b VALUES (1)"), &tables[..2].concat());
+    let lines = ["cmissing from the target-----", "bdifferent10100", "aidentical00000"];
+    assert_eq!(texts(&pair.report("html", &[], 1), "tr")[1..4], lines);
+    let report = pair.report("markdown", &[], 1);
+    assert_eq!(
+        Vec::from_iter(report.lines().filter_map(|line| line.strip_prefix("| `")?.get(..1))),
+        ["c", "b", "a"]
+    );
 }

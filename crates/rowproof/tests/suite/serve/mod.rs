@@ -10,6 +10,7 @@ mod runs;
 mod scheduling;
 mod scripts;
 mod standing;
+mod tables;
 mod watches;
 mod webdriver;
 mod wire;

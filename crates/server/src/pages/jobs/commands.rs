@@ -6,11 +6,11 @@ use maud::{Markup, html};
 use rowproof_formats::text::visible;
 use serde::Deserialize;
 
-use super::view::View;
 use super::{is_busy, name};
 use crate::control::{JobCommand, JobState, JobStatus};
 use crate::http::{Answer, Problem, Site};
 use crate::pages::frame::{Refresh, frame};
+use crate::pages::listing::View;
 use crate::pages::parts::{encoded, job_path};
 
 /// The page that a button is on, and leads back to.

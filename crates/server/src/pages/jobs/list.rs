@@ -8,10 +8,10 @@ use rowproof_model::counted;
 
 use super::card::card;
 use super::commands::Origin;
-use super::view::View;
-use super::{is_busy, name};
+use super::{is_busy, name, view};
 use crate::http::{Answer, Site};
 use crate::pages::frame::{Refresh, frame};
+use crate::pages::listing::View;
 use crate::standing::JobStanding;
 
 pub async fn all(site: State<Site>, Query(view): Query<View>) -> Answer {
@@ -24,8 +24,8 @@ pub async fn all(site: State<Site>, Query(view): Query<View>) -> Answer {
     let mut jobs = JobStanding::of_all(&store, jobs)?;
     let troubled = jobs.iter().filter(|it| it.standing.needs_attention()).count();
     let attention = format!("{troubled} {} attention", if troubled == 1 { "needs" } else { "need" });
-    view.apply(&mut jobs);
-    let (is_narrowed, form, origin) = (jobs.len() < total, view.form(), Origin::List(view));
+    view::apply(&view, &mut jobs);
+    let (is_narrowed, form, origin) = (jobs.len() < total, view::form(&view), Origin::List(view));
     let body = html! {
         div.title {
             h1 { "Jobs" }
