@@ -29,7 +29,7 @@ impl AlertSender {
             alert.due = settings.retry_time(alert.failures, now);
             let is_over = sent.is_ok() || alert.failures >= MAX_TRIES;
             let message = match sent {
-                Ok(()) => "told the webhook of the new verdict".to_owned(),
+                Ok(()) => "told the webhook".to_owned(),
                 Err(error) if is_over => format!("gave up on an alert to the webhook: {error}"),
                 Err(error) => format!("cannot tell the webhook: {error}; trying again at {:.0}", alert.due),
             };

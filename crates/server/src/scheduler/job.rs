@@ -219,7 +219,7 @@ impl Job {
             let retry = settings.retry_time(open.failures + 1, now);
             state.open = Some(OpenRound { failures: open.failures + 1, retry: Some(retry), ..open });
         }
-        format!("ended: {verdict}{skipped}")
+        format!("ended: {}{skipped}", Standing::of_verdict(verdict, ran.extent).words())
     }
 
     /// A round that was cancelled has not failed, and the targets that it finished still count.

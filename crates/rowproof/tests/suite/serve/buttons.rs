@@ -50,6 +50,7 @@ fn runs_that_wait_for_locks_are_shown_as_stuck_and_give_way() {
     let browser = logged_in(&served);
     browser.open(&served.url);
     browser.point(&button("Run now", "pg"), 2);
+    let order = browser.texts("#jobs h2");
     served.wait_for("pg", "running");
     served.order("a", "run");
     served.wait_for("a", "idle");
@@ -60,7 +61,7 @@ fn runs_that_wait_for_locks_are_shown_as_stuck_and_give_way() {
         assert_eq!([&served.job(job)["state"], &served.job(job)["standing"]], ["running", "stuck"]);
     }
     assert_eq!(served.job("a")["standing"], "identical");
-    assert_eq!(browser.texts("#jobs h2"), ["a", "maria", "pg"], "no row moves under the pointer");
+    assert_eq!(browser.texts("#jobs h2"), order, "no row moves under the pointer");
     browser.point("//h1", 0);
     wait_for_first(&browser, &["maria", "pg", "a"]);
 
@@ -109,7 +110,7 @@ fn among_many_jobs_each_button_does_what_was_meant() {
     browser.tab_to(".run button");
     served.write_job("j21", &source, &target, &format!("{repair}only = 'missing'"));
     browser.press(&ENTER.to_string());
-    browser.find("//dialog[@open]//h1[.='Run the repair j21?']");
+    browser.find("//dialog[@open]//h1[.='Run j21?']");
     served.write_job("j21", &source, &target, &format!("{repair}only = 'extra'"));
     browser.click("//button[.='Run and write']");
     browser.find("//dialog[@open]//p[starts-with(., 'Nothing has run')]");

@@ -89,6 +89,7 @@ fn a_cancelled_run_stops_and_is_not_retried() {
         (served.runs("shop")[0]["verdict"].as_str(), served.job("shop")["failures"].as_u64()),
         (Some("failed"), Some(0))
     );
+    assert_eq!(served.job("shop")["standing"], "cancelled");
 }
 
 #[test]

@@ -64,6 +64,13 @@ fn a_job_is_green_only_if_all_that_it_now_compares_was_found_identical() {
     served.order("shop", "unsuspend");
     served.assert_stands("shop", "identical");
 
+    let targets =
+        format!("[{{ name = 'target', address = '{}' }}, {{ name = 'new', address = 'b.db' }}]", other.url());
+    served.write("shop", &format!("source = '{}'\ntarget = {targets}", source.url()));
+    served.order("shop", "unsuspend");
+    served.assert_stands("shop", "not_yet_run");
+    assert_eq!(served.job("shop")["standings"][0]["standing"], "identical");
+
     let list = served.folder().join("tables.txt");
     std::fs::write(&list, "u").unwrap();
     std::fs::File::options().write(true).open(&list).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();

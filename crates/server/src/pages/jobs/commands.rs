@@ -104,8 +104,11 @@ pub async fn command(
             let (path, edited) = (job_path(&name), request.version.is_some());
             return Ok(Redirect::to(&format!("{path}/confirm?edited={edited}&{}", origin.query())));
         }
-        // The scheduler refuses if the file has changed since this look at it.
-        (JobCommand::Run, job) => version = Some(job.map(|job| job.version).unwrap_or_default()),
+        // The scheduler refuses if the file has changed since it was confirmed, or was seen not to write.
+        (JobCommand::Run, job) => {
+            let harmless = job.filter(|job| !job.writes).map(|job| job.version);
+            version = Some(harmless.or(request.version).unwrap_or_default());
+        }
         _ => {}
     }
     site.control.command(&name, command, version.as_deref()).map_err(Problem::conflict)?;
@@ -123,14 +126,14 @@ pub async fn confirm(
     let Some(job) = site.job(&name).filter(|job| job.writes && job.mistake.is_none()) else {
         return Ok(Redirect::to(&origin.address(&name)).into_response());
     };
-    let title = format!("Run the {} {name}?", job.action);
+    let title = format!("Run {name}?");
     let body = html! {
         section id="question" {
             h1 { (visible(&title)) }
             @if request.edited {
                 p.note { "Nothing has run: the job was edited, or the server restarted, after you were asked." }
             }
-            p { "As its file stands now, it writes to:" }
+            p { "This job is a " (job.action) ". As its file stands now, it writes to:" }
             ul {
                 @for (target, check) in &job.checks {
                     li { @if target != "target" || check.address.is_empty() { (visible(target)) " " } code { (visible(&check.address)) } }

@@ -15,8 +15,8 @@ type Order = fn(&mut [JobStanding]);
 const SHOWN: [Choice<Test>; 7] = [
     ("", "All jobs", |_| true),
     ("attention", "Need attention", |it| it.standing.needs_attention()),
-    ("unproven", "Not identical", |it| it.standing != Standing::Identical),
-    ("identical", "Identical", |it| it.standing == Standing::Identical),
+    ("not-green", "Not green", |it| it.standing != Standing::Identical),
+    ("green", "Green", |it| it.standing == Standing::Identical),
     ("running", "Running or queued", |it| is_busy(&it.job)),
     ("suspended", "Suspended", |it| it.job.suspended),
     ("writes", "Jobs that write", |it| it.job.writes),
