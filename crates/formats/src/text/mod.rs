@@ -5,6 +5,7 @@ mod compare;
 pub(crate) mod explanations;
 pub mod grid;
 mod history;
+pub(crate) mod json;
 mod plan;
 mod repair;
 mod sample;

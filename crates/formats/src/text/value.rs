@@ -34,6 +34,8 @@ pub fn one(value: Value<'_>, scale: usize) -> String {
 /// Excerpts of two values that differ, each of which includes the first difference.
 pub fn contrast(values: Sides<Value<'_>>, scales: Sides<usize>) -> Sides<String> {
     let texts = Sides::from_fn(|side| plain(values[side], scales[side]));
+    let is_long = texts.any(|text| text.chars().nth(SHOWN).is_some());
+    let texts = is_long.then(|| super::json::tidied(values, &texts)).flatten().unwrap_or(texts);
     let shared = texts
         .source
         .chars()
@@ -81,6 +83,17 @@ mod tests {
         let text = "a\u{a0}b\u{200b}\t\u{1b}[2J e\u{301} é 東 नमस्ते \u{202e}\\n";
         let shown = r"'a\u{a0}b\u{200b}\t\u{1b}[2J e\u{301} é 東 नमस्ते \u{202e}\\n'";
         assert_eq!(one(Value::text(text), 0), shown);
+    }
+
+    #[test]
+    fn long_json_is_shown_where_it_differs_and_not_where_its_keys_are_reordered() {
+        let filler = "-".repeat(99);
+        let texts = Sides {
+            source: format!(r#"{{"a":"{filler}","z":1}}"#),
+            target: format!(r#"{{"z":2,"a":"{filler}"}}"#),
+        };
+        let shown = contrast(texts.as_ref().map(|text| Value::Json(text.as_bytes())), Sides::default());
+        assert!(shown.source.ends_with(r#""z": 1}"#) && shown.target.ends_with(r#""z": 2}"#), "{shown:?}");
     }
 
     #[test]

@@ -54,7 +54,7 @@ pub(super) async fn page(
             h1 aria-live="polite" { (headline) }
             @for line in proof_lines(&result) { p { (line) } }
             @if let Some(line) = not_compared_line(&not_compared) { p { (line) } }
-            @if structural > 0 { p { a href="#structure" { (counted(structural as u64, "difference")) " in structure" } } }
+            @if structural > 0 { p { a href="#structure" { "Structure: " (counted(structural as u64, "difference")) " in all" } } }
             @if is_live { (progress(&store, &run)?) }
             @if run.verdict == Verdict::Identical && has_notes { p { "Read this with the notes below on what was checked." } }
             @if run.header.action.is_some_and(|action| action != Action::Apply) { p { "Nothing is written to the target." } }

@@ -76,7 +76,7 @@ pub(super) fn section(summaries: &mut Vec<TableSummary<'_>>, view: &View) -> Mar
                     a href="?#tables" { "Show all" }
                 }
             }
-            table.summary {
+            table.summary.counts {
                 thead { tr { th { "table" } th { "verdict" } @for title in &titles { th.n { (title) } } } }
                 tbody data-steady { @for summary in summaries.iter() { (row(summary, &titles)) } }
             }
@@ -89,7 +89,7 @@ fn row(summary: &TableSummary<'_>, titles: &[&str]) -> Markup {
     let (subject, reported) = (&summary.table.subject, summary.table.reported);
     let path = table_path(summary.run, subject);
     html! {
-        tr.calm[!is_trouble(summary)] id={ "table-" (subject.number) } {
+        tr id={ "table-" (subject.number) } {
             th { a href=(path) { (visible(subject.name())) } }
             td {
                 (summary.badge())

@@ -3,7 +3,6 @@
 mod audit;
 mod changes;
 mod explanations;
-mod json;
 mod rows;
 mod scope;
 mod spread;
@@ -115,7 +114,11 @@ fn summary(run: Run<'_>, findings: &BTreeMap<usize, Findings>) -> String {
             name = format!(r##"<a href="#table-{number}">{name}</a>"##);
         }
         let cell = |(title, count): (&&str, &Count)| {
-            let class = if count.least() == 0 { "n faint" } else { "n" };
+            let class = match count {
+                Count::Blank | Count::Exact(0) => "n faint blank",
+                Count::NotCounted => "n faint",
+                Count::Exact(_) | Count::AtLeast(_) => "n",
+            };
             format!(r#"<td class="{class}" data-title="{title}">{count}</td>"#)
         };
         let cells: String = titles.iter().zip(&counts).map(cell).collect();
@@ -124,7 +127,7 @@ fn summary(run: Run<'_>, findings: &BTreeMap<usize, Findings>) -> String {
     let lines: String = run.tables().into_iter().zip(counts).map(line).collect();
     let titles: String = titles.iter().map(|title| format!(r#"<th class="n">{title}</th>"#)).collect();
     format!(
-        r#"<section><h2>Tables</h2><table class="summary"><thead><tr><th>table</th><th>verdict</th>{titles}</tr></thead>
+        r#"<section><h2>Tables</h2><table class="summary counts"><thead><tr><th>table</th><th>verdict</th>{titles}</tr></thead>
 <tbody>{lines}</tbody></table><p class="faint">A missing row is only in the source, and an extra row only in the target.</p></section>"#
     )
 }

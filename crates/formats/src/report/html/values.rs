@@ -6,8 +6,8 @@ use std::time::Instant;
 use rowproof_model::{Sides, Value, counted};
 
 use super::changes::changes;
-use super::{escaped, json};
-use crate::text::{plain, visible};
+use super::escaped;
+use crate::text::{json, plain, visible};
 
 /// How much is shown of a value, in characters.
 #[derive(Clone, Copy)]
@@ -33,9 +33,7 @@ pub(super) fn contrast(
 ) -> (Sides<String>, bool) {
     // At one scale, since a further zero is no change.
     let own = values.map(|value| plain(value, scales.source.max(scales.target)));
-    let is_json = values.any(|value| matches!(value, Value::Json(_)));
-    let tidy = |side| is_json.then(|| json::tidied(&own[side])).flatten().ok_or(());
-    let tidied = Sides::try_from_fn(tidy).ok().filter(|texts| texts.source != texts.target);
+    let tidied = json::tidied(values, &own);
     let texts = tidied.as_ref().unwrap_or(&own).as_ref().map(String::as_str);
     let changes = match values.any(|value| value.is_null()) || texts.source == texts.target {
         true => vec![texts.map(|text| 0..text.len())],

@@ -1,15 +1,20 @@
-//! One spelling for JSON, so that marks do not fall on the order of keys, on spacing or on escapes.
+//! One spelling for JSON, so that marks and excerpts do not fall on the order of keys, on spacing or on escapes.
 
 use std::collections::BTreeMap;
 
+use rowproof_model::{Sides, Value};
 use serde_json::value::RawValue;
 
 /// Each level is parsed once more, so deeper ones stay as they are.
 const MAX_DEPTH: usize = 32;
 
-/// `None` unless `text` is a document.
-pub(super) fn tidied(text: &str) -> Option<String> {
-    Some(tidy(serde_json::from_str(text).ok()?, 0))
+/// Two values that differ, which are spelled as `texts`. `None` unless they are JSON, and still differ once tidied.
+pub(crate) fn tidied(values: Sides<Value<'_>>, texts: &Sides<String>) -> Option<Sides<String>> {
+    if !values.any(|value| matches!(value, Value::Json(_))) {
+        return None;
+    }
+    let documents = Sides::try_from_fn(|side| serde_json::from_str::<&RawValue>(&texts[side])).ok()?;
+    Some(documents.map(|document| tidy(document, 0))).filter(|texts| texts.source != texts.target)
 }
 
 // Values are taken as raw text, because a parsed number would have passed through a float.
