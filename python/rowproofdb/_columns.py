@@ -51,6 +51,9 @@ def _array(cells: list[Any]) -> Any:
             # Polars has no wider decimal than Arrow's narrower one.
             if "decimal256" not in str(array.type):
                 return array
+        elif types == {(int, False), (float, False)}:
+            # SQLite keeps 6.0 as an integer. pyarrow refuses one that a float cannot hold.
+            return arrow.array(cells)
         elif len(types) == 1 and not isinstance(leaves[0], UUID):
             return arrow.array(cells)
     except (arrow.ArrowException, OverflowError):

@@ -25,7 +25,13 @@ def pyarrow() -> Any:
 
 
 def is_frame(side: object) -> bool:
-    return hasattr(type(side), "__arrow_c_stream__")
+    # pandas has had the interface only since 2.2.
+    return hasattr(type(side), "__arrow_c_stream__") or _is_pandas(side)
+
+
+def _is_pandas(side: object) -> bool:
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(side, pandas.DataFrame)
 
 
 def path_for(folder: Path, side: str, table: str) -> Path:
@@ -98,9 +104,9 @@ def _write(frame: Any, path: Path) -> int:
 
 def _with_index(frame: Any) -> Any:
     """A pandas frame with its named index as columns. pandas' own stream would drop one that counts evenly."""
-    pandas = sys.modules.get("pandas")
-    if pandas is None or not isinstance(frame, pandas.DataFrame):
+    if not _is_pandas(frame):
         return frame
+    pandas = sys.modules["pandas"]
     index, columns = frame.index, frame.reset_index(drop=True)
     for level, name in reversed(list(enumerate(index.names))):
         values = index.get_level_values(level)

@@ -90,14 +90,19 @@ def test_values_are_exact_and_of_pythons_types(shop, engine):
 
 def test_differences_become_frames_without_losing_a_digit(shop):
     source, target = shop("sqlite"), shop("sqlite")
-    create = "CREATE TABLE big (id integer PRIMARY KEY, n integer, mixed)"
-    source.run(create, "INSERT INTO big VALUES (1, 9007199254740993, 0.5), (2, NULL, x'ff')")
+    create = "CREATE TABLE big (id integer PRIMARY KEY, n integer, mixed, price, wide)"
+    source.run(
+        create,
+        "INSERT INTO big VALUES (1, 9007199254740993, 0.5, 6, 0.5), (2, NULL, x'ff', 7.5, 9007199254740993)",
+    )
     target.run(create)
     report = rowproofdb.compare(source.url, target.url)
 
     table = report.differences().to_arrow().sort_by("key.id")
     assert table.column_names[:6] == ["table", "kind", "columns", "key.id", "source.n", "target.n"]
     assert table["source.mixed"].to_pylist() == ["0.5", "0xff"]
+    assert table["source.price"].to_pylist() == [6, 7.5]
+    assert table["source.wide"].to_pylist() == ["0.5", "9007199254740993"]
     assert report.differences().to_pandas()["source.n"].dropna().tolist() == [9007199254740993]
     assert report.differences().to_polars()["source.n"].drop_nulls().to_list() == [9007199254740993]
     assert report.differences("orders").to_pandas().shape == (0, 3)
