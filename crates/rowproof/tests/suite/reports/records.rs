@@ -94,7 +94,9 @@ fn the_schema_has_exactly_the_fields_that_are_written() {
         + "CREATE TABLE u (id integer PRIMARY KEY, n numeric(9, 4)); CREATE TABLE bare (n integer);";
     let source = database(
         Postgres,
-        &format!("{tables} INSERT INTO u VALUES (1, 1.2345); CREATE VIEW v AS SELECT 1 AS n"),
+        &format!(
+            "{tables} INSERT INTO u VALUES (1, 1.2345); ALTER TABLE u ALTER n SET DEFAULT 1; CREATE VIEW v AS SELECT 1 AS n"
+        ),
     );
     let drift = "UPDATE t SET filler = filler || ' ' WHERE id > 9; CREATE TABLE spare (id integer)";
     let target = database(Postgres, &format!("{}{DRIFT}{drift}", tables.replace("9, 4", "9, 2")));
@@ -114,7 +116,8 @@ fn the_schema_has_exactly_the_fields_that_are_written() {
     schema.check(&first);
     let id = first.records("run")[0]["id"].as_str().unwrap().to_owned();
     for line in [
-        &format!("compare --from {id} --retry-delay 1ms --retry-max 1 --fence-query 'SELECT now()'"),
+        &format!("compare --from {id}"),
+        "compare BOTH t --retry-delay 1ms --retry-max 1 --fence-query 'SELECT now()'",
         &format!("run '{}'", job.display()),
         "compare BOTH t nothing --where nonsense",
         "plan BOTH --watch --exclude-table spare",
