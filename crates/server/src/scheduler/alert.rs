@@ -41,6 +41,11 @@ impl Job {
             standing: Standing::of_verdict(outcome.verdict, ran.extent),
             run: outcome.run.as_deref(),
         }));
+        // Trouble that was told of a target that has gone, or was only assumed for a broken file, needs its all-clear.
+        let has_gone = |(name, told): (&String, &Verdict)| {
+            *told != Verdict::Identical && !round.targets.contains_key(name)
+        };
+        let is_all_news = self.state.verdicts.iter().any(has_gone);
         let is_news = |target: &&Target<'_>| {
             let told = self.state.verdicts.get(target.name).copied().unwrap_or(Verdict::Identical);
             let last = self.state.remembered.get(target.name).and_then(|all| all.last());
@@ -48,7 +53,7 @@ impl Job {
             let is_other = last
                 .zip(ran.checks.get(target.name))
                 .is_some_and(|(last, check)| last.question != check.question);
-            told != target.verdict || (is_other && target.verdict != Verdict::Identical)
+            is_all_news || told != target.verdict || (is_other && target.verdict != Verdict::Identical)
         };
         let changes =
             targets.iter().filter(is_news).map(|it| format!("{}: {}", it.name, it.standing.words()));

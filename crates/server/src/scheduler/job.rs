@@ -69,6 +69,8 @@ pub(super) struct Job {
     /// Its file exists and has a mistake.
     pub is_broken: bool,
     pub running: Option<Running>,
+    /// Whether its last run was stuck when it ended.
+    pub was_stuck: bool,
     /// By target, if it is a watch.
     pub watchers: BTreeMap<String, Watcher>,
 }
@@ -89,6 +91,7 @@ impl Job {
             has_valid_file: false,
             is_broken: false,
             running: None,
+            was_stuck: false,
             watchers: BTreeMap::new(),
         }
     }
@@ -199,6 +202,7 @@ impl Job {
     }
 
     fn record_outcome(&mut self, round: &Round, settings: &Settings, now: Timestamp) -> String {
+        self.was_stuck = self.running.as_ref().and_then(Running::stuck).is_some();
         let Some(Running { since, definition: ran, .. }) = self.running.take() else { return String::new() };
         // A time that came during the run is skipped, so that a slow job leaves its databases a pause.
         let is_overrun = Some(since) < self.state.next && self.is_scheduled_by(now);

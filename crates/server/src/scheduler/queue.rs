@@ -10,7 +10,7 @@ use super::definition::Definition;
 use super::job::{Job, SavedState};
 use super::job_files::BrokenFile;
 use super::settings::Settings;
-use super::stuck::{MAX_STUCK, Running};
+use super::stuck::{HANDICAP, MAX_STUCK, Running};
 use crate::control::{JobCommand, JobState, JobStatus};
 
 pub(super) struct JobQueue {
@@ -68,7 +68,8 @@ impl JobQueue {
     /// The job that has been due for longest.
     pub fn first_due(&self, now: Timestamp) -> Option<&Definition> {
         let due = self.jobs.values().filter(|job| job.definition.is_settled && job.is_queued(now));
-        due.min_by_key(|job| job.due()).map(|job| &job.definition)
+        let turn = |job: &&Job| if job.was_stuck { job.due()?.checked_add(HANDICAP).ok() } else { job.due() };
+        due.min_by_key(turn).map(|job| &job.definition)
     }
 
     /// The same, if there is room for it.

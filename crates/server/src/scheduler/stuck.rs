@@ -17,6 +17,8 @@ use crate::standing::Standing;
 
 /// This many runs may be going beyond `max_jobs`.
 pub(super) const MAX_STUCK: usize = 8;
+/// A job whose last run was stuck may well be so again, so it lets others go first until it has waited this long.
+pub(super) const HANDICAP: SignedDuration = SignedDuration::from_mins(5);
 
 /// After how long without progress a run is stuck, and after how long the webhook is told.
 struct Patience {

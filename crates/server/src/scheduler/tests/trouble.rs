@@ -20,7 +20,7 @@ fn stuck_runs_give_up_their_slots_and_are_announced_once() {
     let stuck = Vec::from_iter(world.queue.statuses(world.now).iter().map(|job| job.stuck.is_some()));
     assert_eq!(stuck, [true, true, false]);
     assert_eq!([world.told("a"), world.told("b")], [vec!["stuck"], vec![]], "one slow query is no alarm");
-    assert_eq!(world.pass(18).len(), 9);
+    assert_eq!(world.pass(18).len(), 8);
     world.blocked.clear();
     world.pass(1);
     assert_eq!([world.told("a"), world.told("b")], [["stuck", "identical"]; 2]);
@@ -49,14 +49,29 @@ fn stuck_runs_are_bounded_and_none_that_writes_is_stopped() {
     world.writes = false;
     world.write("job 10", "job 10", NOON);
     world.write("quick", "quick", "every 1m");
-    let mut quick = 0;
-    for _ in 0..120 {
-        quick += world.pass(1).iter().filter(|start| start.starts_with("quick")).count();
-        assert!(world.queue.running().count() <= SETTINGS.max_jobs + MAX_STUCK);
+    for _ in 0..3 {
+        let mut starts = Vec::new();
+        // On this clock, making room for one job takes two minutes, and about ten are waiting.
+        for _ in 0..40 {
+            starts.extend(world.pass(1));
+            assert!(world.queue.running().count() <= SETTINGS.max_jobs + MAX_STUCK);
+        }
+        assert!(starts.iter().any(|start| start.starts_with("quick")), "{starts:?}");
     }
     let writers = world.queue.running().filter(|it| it.definition.writes);
     assert_eq!(writers.filter(|it| it.since.as_second() % 3600 < 120).count(), 4);
-    assert!(quick >= 20, "{quick}");
+}
+
+#[test]
+fn a_job_that_was_stuck_lets_the_others_go_first() {
+    let mut world = World::at(MIDNIGHT, &[("a", "every 1d"), ("b", NOON)]);
+    world.blocked = vec![("a".into(), true)];
+    world.pass(2);
+    world.command(JobCommand::Cancel).unwrap();
+    world.pass(1);
+    world.command(JobCommand::Run).unwrap();
+    world.queue.command("b", JobCommand::Run, None, world.now).unwrap();
+    assert_eq!(world.pass(1), ["b 00:03", "a 00:03"]);
 }
 
 #[test]
