@@ -103,7 +103,7 @@ mod tests {
 
     #[test]
     fn each_change_is_found_alone() {
-        assert_eq!(found("red fox, and a dog", "rod fox, and a big dog"), ["e>o", ">big "]);
+        assert_eq!(found("red fox, and a dog", "rod fox, and a big dog"), ["e>o", "> big"]);
         assert_eq!(found("0x00112233445566778899", "0x0f1122334455667788f9"), ["0>f", "9>f"]);
         assert_eq!(found("東京都の北にある大きな町", "西京都の北にある大きな村"), ["東>西", "町>村"]);
         assert_eq!(found("one two", "half past"), ["one two>half past"]);

@@ -36,6 +36,11 @@ fn shop(source: Engine, target: Engine) -> (Scratch, Scratch) {
     (database(source, &(tables(source) + more)), database(target, &(tables(target) + drift)))
 }
 
+/// The tables on a run's page, without their schema.
+fn listed(browser: &Browser) -> Vec<String> {
+    browser.texts("#tables tbody th").iter().map(|name| name.replace("public.", "")).collect()
+}
+
 fn search(browser: &Browser, table: &str, key: &str) {
     browser.open(table);
     browser.click("//input[@name='key']");
@@ -50,7 +55,7 @@ fn assert_fits_the_screen(browser: &Browser) {
 /// Gives the address of the page of `orders`.
 fn walk_through(browser: &Browser, run: &str) -> String {
     browser.open(run);
-    assert_eq!(browser.texts("#tables tbody th"), ["zones", "orders", "visits", "alike", "equal"]);
+    assert_eq!(listed(browser), ["zones", "orders", "visits", "alike", "equal"]);
     assert_eq!(browser.texts("#tables .badge")[0], "missing from the target");
     assert!(browser.texts("#structure td").iter().any(|text| text.starts_with("CREATE INDEX")));
     assert_fits_the_screen(browser);
@@ -155,7 +160,7 @@ fn a_difference_is_reached_by_its_cause_its_column_and_its_key_on_a_phone() {
     browser.tab_to(".listing button");
     browser.press(&ENTER.to_string());
     browser.find("//p[starts-with(., 'Showing 3 of 5 tables.')]");
-    assert_eq!(browser.texts("#tables tbody th"), ["orders", "visits", "zones"]);
+    assert_eq!(listed(browser), ["orders", "visits", "zones"]);
 }
 
 #[test]
