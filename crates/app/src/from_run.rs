@@ -25,7 +25,7 @@ pub fn take_up(resolved: &mut Resolved, id: &str) -> Result<()> {
         return Err(Error::new(format!("run {} {objection}", run.start.id))
             .with_help("name another of the runs that `rowproof history` lists, or leave out --from"));
     }
-    check_structure(&store, &run)?;
+    check_structure(&store, &run, resolved.job.options.sequences)?;
     warn_of_unjudged_keys(&store, &run)?;
     stored::take_addresses(resolved, &run.header, &format!("run {}", run.start.id))?;
     take_request(resolved, stored::request(&store, &run)?)?;
@@ -33,8 +33,9 @@ pub fn take_up(resolved: &mut Resolved, id: &str) -> Result<()> {
     Ok(())
 }
 
-/// Keys say nothing of structure, so a run that goes by them can neither recheck nor mend it.
-fn check_structure(store: &Store, run: &StoredRun) -> Result<()> {
+/// Keys say nothing of structure, so a run that goes by them can neither recheck nor mend it. It can still
+/// move sequences, which is what a cutover's proof most often finds behind.
+fn check_structure(store: &Store, run: &StoredRun, moves_sequences: bool) -> Result<()> {
     let tables = store.tables(run)?.iter().map(|table| store.compared(table)).collect::<Result<Vec<_>>>()?;
     let in_tables: usize = tables.iter().map(|table| table.mismatches().len()).sum();
     let (id, count) = (&run.start.id, in_tables + store.remarks(run)?.mismatches.len());
@@ -44,7 +45,7 @@ fn check_structure(store: &Store, run: &StoredRun) -> Result<()> {
     let help = format!(
         "`rowproof show {id}` prints the differences, with any statements that would mend them; `rowproof structure` checks again"
     );
-    if tables.iter().all(|table| table.rows_verdict() == Verdict::Identical) {
+    if !moves_sequences && tables.iter().all(|table| table.rows_verdict() == Verdict::Identical) {
         let message = format!("run {id} differs only in structure, which --from cannot recheck or mend");
         return Err(Error::new(message).with_help(help));
     }

@@ -15,7 +15,7 @@ pub fn plan(plan: &PlanSummary, shows_sql: bool) -> String {
     plan_with(plan, shows_sql, "")
 }
 
-/// `section` goes between the tables and the conclusion.
+/// `section` comes last.
 pub(super) fn plan_with(plan: &PlanSummary, shows_sql: bool, section: &str) -> String {
     let server = |side: Side| {
         let server = &plan.servers[side];
@@ -48,7 +48,7 @@ pub(super) fn plan_with(plan: &PlanSummary, shows_sql: bool, section: &str) -> S
         0 => styled(GOOD, format!("{ready} to compare, and no problems.")),
         problems => styled(BAD, format!("{ready} to compare, and {}.", counted(problems as u64, "problem"))),
     };
-    format!("{text}{section}\n{}{last}\n", omissions(&plan.not_compared))
+    format!("{text}\n{}{last}\n{section}", omissions(&plan.not_compared))
 }
 
 fn table(table: &PlannedTable, shows_sql: bool) -> String {

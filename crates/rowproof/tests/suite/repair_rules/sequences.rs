@@ -133,6 +133,18 @@ fn from_moves_a_sequence_that_feeds_no_column_if_its_run_covered_the_whole_datab
 }
 
 #[test]
+fn from_moves_the_sequences_of_a_run_that_found_nothing_else() {
+    let both = "CREATE TABLE t (id serial PRIMARY KEY); INSERT INTO t VALUES (7);";
+    let pair = Pair::new(Engine::Postgres, both, "SELECT setval('t_id_seq', 7)", "");
+    let (source, target) = (pair.source.url(), pair.target.url());
+    let run =
+        pair.rowproof.compare(&pair.source, &pair.target, &["--structure"]).assert_exit(1).records("run");
+    let from = ["--from", run[0]["id"].as_str().unwrap(), "--sequences", "--apply"];
+    pair.rowproof.run(&[&["repair", &source, &target][..], &from].concat()).assert_exit(0);
+    pair.assert_target("SELECT nextval('t_id_seq')", &["8"]);
+}
+
+#[test]
 fn the_sequence_of_an_excluded_table_stays() {
     let both = counted(Engine::Postgres) + "CREATE TABLE u (id int PRIMARY KEY);";
     let pair = Pair::new(Engine::Postgres, &both, USED, "");
