@@ -1,4 +1,8 @@
 //! `cargo xtask kubernetes`: the printed objects, under a real API server and Job controller.
+//!
+//! There is no node, so none of this is tested: the image, scheduling, limits on CPU and memory, the read-only
+//! root, seccomp, `fsGroup`, a real volume or eviction, `kubectl logs`, `rollout status` and `exec`, and the Jobs'
+//! deadlines.
 
 // This is a test, so a failed check or a broken set-up panics.
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]

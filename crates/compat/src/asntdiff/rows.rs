@@ -53,6 +53,7 @@ impl Rows {
         if self.repeated.insert(thread::current().id(), key.clone()) == Some(key) {
             return Ok(Vec::new());
         }
+        // A repeated key gets one delete and, a millisecond later, one insert, so that `DIFF_TIME` orders the two.
         let later = time.plus(MILLISECOND).unwrap_or(time);
         Ok(vec![self.row(difference, Kind::Extra, time)?, self.row(difference, Kind::Missing, later)?])
     }

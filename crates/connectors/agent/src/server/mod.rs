@@ -1,4 +1,7 @@
 //! The agent: one database, and a thread for each connection that its client opens to it.
+//!
+//! A read-only agent refuses to open a session that writes, and is no sandbox. The client chooses the address, and
+//! its filters are SQL, in which a read-only transaction does not stop a function such as `dblink_exec`.
 
 mod reading;
 mod writing;

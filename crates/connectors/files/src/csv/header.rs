@@ -84,6 +84,9 @@ fn is_value(field: &String) -> bool {
         || !matches!(Family::of(field.as_bytes()), Family::Text | Family::Boolean)
 }
 
+/// Which line is the header. It is one that holds the other side's names or a name that the user gave, or a line
+/// of words above a column of values. Short lines above it are a title. A first line with a number, a date or a
+/// UUID is a row. Any other may be either, so it takes further evidence, such as both files starting with it.
 fn detect(sniffed: &Sniffed, settings: &Settings, advice: &Advice, typed: bool) -> Result<Option<usize>> {
     let (lines, width, partners) = (&sniffed.lines, sniffed.width, &advice.partners);
     let could_be_title = |line: &&Line| {

@@ -124,6 +124,7 @@ const POSTGRES: Extras = Extras {
 
 const MARIADB: Extras = Extras {
     family: Family::MariaDb,
+    // These ask the driver to stream. Version 3.1.15 still holds each result whole.
     driver_options: &[("NO_CACHE", "1"), ("FORWARDONLY", "1")],
     session: &["SET sql_select_limit = 18446744073709551615, character_set_results = utf8mb4"],
     speaks_utf8: true,

@@ -1,4 +1,8 @@
 //! One read. A driver may end a result early and report nothing, so its rows are held against the server's count.
+//!
+//! Db2, ASE and SQL Server without `READ_COMMITTED_SNAPSHOT` have no snapshot, so a read can miss a row that an
+//! update moves. There the rows are read without keeping locks, and the count is serializable. A missed row then
+//! shows as a shortfall, and one that is seen twice as a difference.
 
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::time::Duration;

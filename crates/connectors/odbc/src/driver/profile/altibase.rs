@@ -1,4 +1,7 @@
 //! Altibase 7.
+//!
+//! It is read with autocommit off, which its large objects need. Found only in other projects' code: that `LIMIT`
+//! counts from 1. Not confirmed: the product name, the server's identity, braces, and a script's commands.
 
 use rowproof_model::Type;
 

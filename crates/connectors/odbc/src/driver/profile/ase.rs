@@ -1,4 +1,7 @@
 //! SAP ASE 16.
+//!
+//! Found only in other projects' code: the catalog of triggers. Not confirmed: the product name, keywords, `AT
+//! ISOLATION`, and the catalog queries other than those of decrypt defaults and predicates.
 
 use rowproof_model::Type;
 

@@ -1,4 +1,9 @@
 //! Db2 11.1 and later. The mainframe's and IBM i's have the same SQL, and other catalogs.
+//!
+//! Found only in other projects' code: the four-byte `SQLLEN`, `DB2_MEMBER`, and the product names. IBM i's may be
+//! a bare `AS`, which gets the standard profile. Not confirmed: keywords, formats, literals, the row limit,
+//! security labels on z/OS, nicknames, `CREATE TABLE` types on z/OS and i, and the catalog queries other than
+//! those of triggers, masks and row permissions.
 
 use rowproof_model::Type;
 

@@ -1,4 +1,8 @@
 //! SAP HANA 2 and HANA Cloud.
+//!
+//! Found only in other projects' code: the product name, the catalog of triggers, and the flag for structured
+//! privileges. Not confirmed: keywords, formats, literals, the row limit, a script's commands, and the other
+//! catalog queries, that of masks among them.
 
 use rowproof_model::Type;
 

@@ -1,4 +1,8 @@
 //! What ODBC does not say about an engine, as data. In a template, `{}` stands for its one argument.
+//!
+//! The profiles of Oracle, Db2, SQL Server, Altibase, ASE and HANA have never met a server. Each is taken from its
+//! vendor's documentation or source, except for what its file lists as found only in other projects' code, or as
+//! not confirmed.
 
 mod altibase;
 mod ase;

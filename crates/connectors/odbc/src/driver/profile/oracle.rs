@@ -1,4 +1,9 @@
 //! Oracle Database 12c and later.
+//!
+//! Found only in other projects' code: the product name, the columns of `REDACTION_COLUMNS`, the DBID, and that
+//! `NUMBER` is reported as a double. Not confirmed: braces around a password, date formats, literals, the row
+//! limit, session settings, the test for an edition without redaction, and the catalog queries other than those of
+//! triggers, constraints, policies and redaction.
 
 use rowproof_model::Type;
 

@@ -1,4 +1,9 @@
 //! Microsoft SQL Server 2016 and later.
+//!
+//! Found only in other projects' code: the product name, the tests for VIEW DEFINITION and UNMASK, sqlcmd's
+//! variables between quotes, triggers' row counts, and scans for `varchar` keys. Not confirmed: the keyword
+//! `HostnameInCertificate`, literals, `@@ROWCOUNT` after a write, hints, the row limit, the server's identity, and
+//! row estimates.
 
 use rowproof_model::Type;
 
