@@ -59,6 +59,7 @@ pub(super) fn followers(context: &Context, side: Side) -> Result<Followers> {
 }
 
 /// Fails unless `now` is where `then` was written. `force` says that the user knows the target has moved.
+/// Even then the source is refused, but only until it restarts, since that changes its identity.
 pub(super) fn check(then: &JournalTable, now: &Site, force: bool) -> Result<()> {
     let Some(Sides { source, target }) = &then.sites else { return Ok(()) };
     let is_same = target.identity == now.identity;

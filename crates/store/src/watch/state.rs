@@ -124,7 +124,8 @@ pub struct StateFile {
 }
 
 impl StateFile {
-    /// One that nothing outlasts: SQLite keeps it in a temporary file that has no name.
+    /// One that nothing outlasts: SQLite keeps it in a temporary file that has no name, in `SQLITE_TMPDIR`, `TMPDIR`
+    /// or `/var/tmp`.
     pub fn temporary() -> Result<StateFile> {
         let place = "the system's temporary folder".to_owned();
         let connection = Connection::open("").and_then(|connection| {

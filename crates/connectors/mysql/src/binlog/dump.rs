@@ -28,7 +28,8 @@ const FIRST_EVENT: u32 = 4;
 const LONGEST_SILENCE: Duration = Duration::from_secs(30);
 
 /// To name any checksum says that we understand them. Capability 4 has MariaDB send its events as they are. MySQL
-/// tells readers that have a UUID apart by that alone.
+/// tells readers that have a UUID apart by that alone. It does not ask for semi-synchronous replication, so no commit
+/// counts this reader as a replica that has it.
 const INTRODUCTION: &str = "SET @master_binlog_checksum = 'NONE', @source_binlog_checksum = 'NONE', \
     @master_heartbeat_period = 1000000000, @source_heartbeat_period = 1000000000, \
     @mariadb_slave_capability = 4, @slave_uuid = UUID(), @replica_uuid = UUID()";

@@ -2,7 +2,8 @@
 //!
 //! The server's counts of written rows are of no use for this. They include rollbacks, duplicate keys and open
 //! transactions, so they exceed the log's on any healthy server. But it also counts statements by their text, and so
-//! shows each `SET sql_log_bin`.
+//! shows each `SET sql_log_bin`. It does not show one in a stored program or `init_connect`, or on MariaDB in a prepared
+//! statement, and only the sweep finds what such a session writes to a busy table.
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant, SystemTime};
