@@ -160,7 +160,7 @@ fn a_difference_is_reached_by_its_cause_its_column_and_its_key_on_a_phone() {
     browser.tab_to(".listing button");
     browser.press(&ENTER.to_string());
     browser.find("//p[starts-with(., 'Showing 3 of 5 tables.')]");
-    assert_eq!(listed(browser), ["orders", "visits", "zones"]);
+    assert_eq!(listed(&browser), ["orders", "visits", "zones"]);
 }
 
 #[test]
