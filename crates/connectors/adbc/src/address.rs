@@ -16,7 +16,9 @@ const FROM_VARIABLE: &str = "env.";
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(120);
 
 const ESCAPED: &AsciiSet = &CONTROLS.add(b' ').add(b'%').add(b'&');
-const ESCAPED_IN_DRIVER: &AsciiSet = &CONTROLS.add(b'%').add(b'?');
+/// `parse` refuses all but the first two as they are, and a driver's folder may have them in its name.
+const ESCAPED_IN_DRIVER: &AsciiSet =
+    &CONTROLS.add(b'%').add(b'?').add(b':').add(b'@').add(b'=').add(b';').add(b'&');
 /// Without these two, a value is not taken as written.
 const ESCAPED_IN_URL: &AsciiSet = &ESCAPED.add(b':').add(b'@');
 

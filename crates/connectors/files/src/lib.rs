@@ -11,7 +11,6 @@ mod csv;
 mod file;
 mod filter;
 mod format;
-mod guard;
 mod index;
 mod ipc;
 mod json;

@@ -6,6 +6,7 @@ mod blocks;
 mod bucket;
 #[cfg(feature = "cloud")]
 mod cloud;
+mod guard;
 mod location;
 mod object;
 mod reader;
@@ -18,6 +19,7 @@ mod tests;
 pub use bucket::is_url;
 #[cfg(feature = "cloud")]
 pub use cloud::{aws_login, runtime, store_error, wait_for};
+pub use guard::caught;
 pub use location::Location;
 pub use reader::Reader;
 pub use stamp::{Stamp, changed, unreadable};

@@ -10,12 +10,11 @@ use std::ops::Range;
 
 use rowproof_arrow::{Conversion, Form};
 use rowproof_model::{Advice, Error, Result, Scan};
-use rowproof_objects::Location;
+use rowproof_objects::{Location, caught};
 
 use crate::binary::decompressed;
 use crate::csv::input::unreadable;
 use crate::file::{Extent, Shape, TableFile};
-use crate::guard::caught;
 use messages::Index;
 use scan::IpcScan;
 

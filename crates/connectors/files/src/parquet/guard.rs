@@ -3,8 +3,7 @@
 use std::fmt::Display;
 
 use rowproof_model::{Error, Result};
-
-use crate::guard::caught;
+use rowproof_objects::caught;
 
 pub(super) fn broken(cause: impl Display) -> Error {
     let cause = cause.to_string();

@@ -4,11 +4,10 @@ use std::io::{BufReader, Read};
 
 use calamine::{DataRef, Dimensions, Reader as _, SheetType, Xlsx, XlsxError};
 use rowproof_model::{Error, Result, Value};
-use rowproof_objects::{Location, Reader};
+use rowproof_objects::{Location, Reader, caught};
 
 use super::serial::{self, FALSE_LEAP_DAY};
 use crate::csv::input::unreadable;
-use crate::guard::caught;
 
 /// Starts an .xls file, and also a workbook that is encrypted.
 const COMPOUND_FILE: &[u8] = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1";

@@ -8,11 +8,10 @@ mod schema;
 
 use std::fmt::Display;
 use std::io::{BufReader, Read};
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use ::iceberg::spec::{SchemaRef, SnapshotRef, TableMetadata};
 use rowproof_model::{Error, Result};
-use rowproof_objects::{Location, unreadable};
+use rowproof_objects::{Location, caught, unreadable};
 
 use crate::values::unsupported;
 use crate::{Choice, Format, Snapshot};
@@ -156,9 +155,9 @@ fn lost(file: &Location, error: &std::io::Error) -> Error {
 /// The parsers trust a file in places. Here their panics become errors.
 fn parsed<T, E: Display>(file: &Location, parse: impl FnOnce(&[u8]) -> Result<T, E>) -> Result<T> {
     let bytes = bytes(file)?;
-    match catch_unwind(AssertUnwindSafe(|| parse(&bytes))) {
-        Ok(outcome) => outcome.map_err(|error| damaged(file, error)),
-        Err(_) => Err(damaged(file, "its parser failed")),
+    match caught(|| parse(&bytes)) {
+        Some(outcome) => outcome.map_err(|error| damaged(file, error)),
+        None => Err(damaged(file, "its parser failed")),
     }
 }
 

@@ -10,6 +10,7 @@ use rowproof_model::{Error, Result};
 use tokio::runtime::{Builder, Runtime};
 use tokio::task::JoinHandle;
 
+use crate::guard::set_guarded;
 use crate::supervision::cancel_flag;
 
 /// They only decrypt and copy.
@@ -21,7 +22,14 @@ pub fn runtime() -> Result<&'static Runtime> {
     static RUNTIME: OnceLock<std::io::Result<Runtime>> = OnceLock::new();
     let start = || {
         let threads = thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
-        Builder::new_multi_thread().worker_threads(threads).thread_name("objects").enable_all().build()
+        // A Delta log is decoded on them too, and a task's panic reaches whoever waits for it as an error.
+        let guard = || _ = set_guarded(true);
+        Builder::new_multi_thread()
+            .worker_threads(threads)
+            .thread_name("objects")
+            .on_thread_start(guard)
+            .enable_all()
+            .build()
     };
     let started = RUNTIME.get_or_init(start).as_ref();
     started.map_err(|error| Error::new(format!("cannot start the threads that read objects: {error}")))

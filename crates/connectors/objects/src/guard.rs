@@ -9,7 +9,15 @@ thread_local! {
 }
 
 /// `None` if `work` panics, which prints nothing.
-pub(super) fn caught<T>(work: impl FnOnce() -> T) -> Option<T> {
+pub fn caught<T>(work: impl FnOnce() -> T) -> Option<T> {
+    let was_guarded = set_guarded(true);
+    let outcome = panic::catch_unwind(AssertUnwindSafe(work));
+    set_guarded(was_guarded);
+    outcome.ok()
+}
+
+/// Says whether this thread's panics become errors, and so are not to be printed. Returns what held before.
+pub(crate) fn set_guarded(is_guarded: bool) -> bool {
     static QUIET: Once = Once::new();
     QUIET.call_once(|| {
         let usual = panic::take_hook();
@@ -19,8 +27,5 @@ pub(super) fn caught<T>(work: impl FnOnce() -> T) -> Option<T> {
             }
         }));
     });
-    let was_guarded = IS_GUARDED.replace(true);
-    let outcome = panic::catch_unwind(AssertUnwindSafe(work));
-    IS_GUARDED.set(was_guarded);
-    outcome.ok()
+    IS_GUARDED.replace(is_guarded)
 }
