@@ -26,6 +26,11 @@ impl Count {
         }
     }
 
+    /// Whether a narrow screen can do without it under this title. That a side has no rows is worth its room.
+    pub fn is_idle(self, title: &str) -> bool {
+        self == Count::Blank || (self == Count::Exact(0) && !title.ends_with("rows"))
+    }
+
     /// The least that it can be.
     pub fn least(self) -> u64 {
         match self {

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use maud::{Markup, html};
-use rowproof_formats::count::{self, Count};
+use rowproof_formats::count;
 use rowproof_formats::text::visible;
 use rowproof_model::{Grouped, Verdict, counted};
 use rowproof_store::State;
@@ -97,7 +97,7 @@ fn row(summary: &TableSummary<'_>, titles: &[&str]) -> Markup {
             }
             @for title in titles {
                 @let count = summary.count(title);
-                td.n.faint[count.least() == 0].blank[matches!(count, Count::Blank | Count::Exact(0))] data-title=(title) {
+                td.n.faint[count.least() == 0].blank[count.is_idle(title)] data-title=(title) {
                     @match *title {
                         _ if count.least() == 0 => { (count) }
                         "missing" | "extra" | "changed" => { a href={ (path) "?kind=" (title) "#rows" } { (count) } }

@@ -115,9 +115,9 @@ fn summary(run: Run<'_>, findings: &BTreeMap<usize, Findings>) -> String {
         }
         let cell = |(title, count): (&&str, &Count)| {
             let class = match count {
-                Count::Blank | Count::Exact(0) => "n faint blank",
-                Count::NotCounted => "n faint",
-                Count::Exact(_) | Count::AtLeast(_) => "n",
+                _ if count.is_idle(title) => "n faint blank",
+                _ if count.least() == 0 => "n faint",
+                _ => "n",
             };
             format!(r#"<td class="{class}" data-title="{title}">{count}</td>"#)
         };

@@ -72,11 +72,14 @@ fn form(subject: &Subject, filter: &Filter) -> Markup {
 /// What a search has and has not shown.
 fn answer(summary: &TableSummary<'_>, filter: &Filter, is_loose: bool, page: &Page) -> Markup {
     let by_key = Filter { key: filter.key.clone(), is_loose: filter.is_loose, ..Filter::default() };
-    let has_none = page.rows.is_empty() && page.passed == 0 && !page.is_unfinished && page.next.is_none();
+    let has_none = page.rows.is_empty() && page.passed == 0 && !page.is_unfinished && !page.is_reversed;
     let (has_key, gap) = (filter.key.is_some(), gap(summary, filter));
     html! {
         @if page.is_unfinished {
-            p.note { "The search has not been through all the differences yet, so more may match. The button below goes on with it." }
+            p.note {
+                @if is_loose && !filter.is_loose { "No stored difference has this key as you spelled it. " }
+                "The search has not been through all the differences yet, so more may match. The button below goes on with it."
+            }
         }
         @if has_none && has_key && *filter != by_key {
             p {
@@ -137,7 +140,7 @@ fn pager(filter: &Filter, page: &Page, total: Option<u64>) -> Markup {
                     @match total { Some(total) => { (Grouped(total.max(last))) } None => { "those that match" } }
                 } @else if first > 1 && !page.is_unfinished { "No further stored difference matches." }
             }
-            @if first > 1 { a.button href=(filter.address(None)) { "First page" } }
+            @if first > 1 || (page.is_reversed && page.rows.is_empty()) { a.button href=(filter.address(None)) { "First page" } }
             @if let Some(previous) = &page.previous {
                 a.button rel="prev" href=(filter.address(Some(previous.clone()))) { (words("Previous page", page.is_reversed)) }
             }
