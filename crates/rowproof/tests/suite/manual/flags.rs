@@ -15,7 +15,7 @@ const FOREIGN: &[(&str, &str)] = &[
     ),
     (
         "cargo xtask",
-        "--all-servers --install-peers --mysql --newest-servers --no-peers --pair --peer-rounds --quick --rounds --scale",
+        "--all-servers --install-peers --mysql --newest-servers --no-peers --pair --peer-rounds --python --quick --rounds --scale",
     ),
     ("docker", "--file --tag"),
     ("kubectl", "--cascade --follow --from-file --pod-running-timeout --replicas"),
