@@ -57,7 +57,9 @@ fn walk_through(browser: &Browser, run: &str) -> String {
     browser.open(run);
     assert_eq!(listed(browser), ["zones", "orders", "visits", "alike", "equal"]);
     assert_eq!(browser.texts("#tables .badge")[0], "missing from the target");
-    assert!(browser.texts("#structure td").iter().any(|text| text.starts_with("CREATE INDEX")));
+    assert!(
+        browser.texts("#structure td").iter().any(|text| text.contains(" INDEX ") && text.ends_with(");"))
+    );
     assert_fits_the_screen(browser);
     let visits = browser.value("document.querySelectorAll('#tables tbody th a')[2].href");
 
@@ -66,7 +68,9 @@ fn walk_through(browser: &Browser, run: &str) -> String {
     let orders = browser.value("location.origin + location.pathname").as_str().unwrap().to_owned();
     assert_eq!(browser.texts("#kinds > *"), ["missing 10", "extra 0", "changed 122"]);
     assert_eq!(browser.texts("#columns a"), ["note 121", "memo 1", "doc 1"]);
-    assert!(browser.texts("#structure td").iter().any(|text| text.starts_with("CREATE INDEX")));
+    assert!(
+        browser.texts("#structure td").iter().any(|text| text.contains(" INDEX ") && text.ends_with(");"))
+    );
     let first = browser.texts(".key:has(a)");
     for (link, place) in
         [("Next", "51 to 100"), ("Next", "101 to 120"), ("Previous", "51 to 100"), ("Previous", "1 to 50")]
