@@ -219,7 +219,7 @@ impl Address {
     /// Text that `parse` reads back.
     pub fn spelled(&self) -> String {
         if let ("duckdb", [_], Some(path)) = (self.driver.as_str(), self.options.as_slice(), self.file())
-            && Address::of_file(path).is_ok()
+            && Address::parse(&format!("duckdb:{path}")).is_ok_and(|again| again.options == self.options)
         {
             return format!("duckdb:{path}");
         }

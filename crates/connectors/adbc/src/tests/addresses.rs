@@ -72,6 +72,7 @@ fn fuzzed_addresses() {
         "adbc:./x.so?uri=postgres%3A//h/d%3Fa=1%26password=p&connect_timeout=5",
         "adbc:/home/me%40corp/a%3Ab%3Dc%3Bd%26e/x.so",
         "duckdb:a%20b.duckdb",
+        "//tmp/a.duckdb",
     ];
     rowproof_testkit::fuzz::text(
         2000,
