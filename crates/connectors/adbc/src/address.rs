@@ -85,7 +85,7 @@ impl Address {
 
     fn of_file(path: &str) -> Result<Address> {
         // Other tools put a token after a `?`.
-        let path = plain_path(path).ok().filter(|path| !path.contains('?')).ok_or_else(|| {
+        let path = plain_path(path).ok().filter(|path| !path.contains(['?', '\0'])).ok_or_else(|| {
             Error::new("the address is not a plain path")
                 .with_help("write it as duckdb:PATH, without parameters")
         })?;
