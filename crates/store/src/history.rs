@@ -40,6 +40,15 @@ impl Store {
         })
     }
 
+    /// Whether a limit on differences ended the comparison of some table, whose note then says so.
+    pub fn is_capped(&self, run: &StoredRun) -> Result<bool> {
+        let sql = "SELECT EXISTS (SELECT 1 FROM tables, json_each(result, '$.notes')
+                                  WHERE run = ? AND heard > 0 AND value LIKE 'stopped at %')";
+        self.read(|connection| {
+            Ok(connection.prepare_cached(sql)?.query_row([run.number], |row| row.get(0))?)
+        })
+    }
+
     /// The rows that a repair wrote or would write, and those that it cannot. Known only once it has ended.
     fn writes(&self, run: &StoredRun) -> Result<Option<(u64, u64)>> {
         if run.header.action.is_none() || run.state != State::Ended {

@@ -71,22 +71,22 @@ pub(super) fn found(store: &Store, run: &StoredRun) -> Result<String> {
         parts.push(written(rows, brief.unwritable));
     } else {
         let reported = history::differences_in_shared_tables(&brief).unwrap_or(0);
-        parts.push(count_phrase(run, run.verdict, reported));
+        parts.push(count_phrase(run, reported, store.is_capped(run)?));
     }
     parts.retain(|part| !part.is_empty());
     Ok(parts.join(", "))
 }
 
 /// A zero would read as agreement, so it is never given.
-pub(super) fn count_phrase(run: &StoredRun, verdict: Verdict, reported: u64) -> String {
+fn count_phrase(run: &StoredRun, reported: u64, is_capped: bool) -> String {
     let count = counted(reported, history::noun(run.header.action));
-    match verdict {
+    match run.verdict {
         _ if reported == 0 || !matches!(run.start.mode, Mode::Rows | Mode::Keys | Mode::Structure) => {
             String::new()
         }
         _ if run.is_watch() => format!("{count} open"),
         Verdict::Failed if run.state == State::Running => format!("{count} so far"),
-        Verdict::Failed => format!("at least {count}"),
+        verdict if verdict == Verdict::Failed || is_capped => format!("at least {count}"),
         _ => count,
     }
 }

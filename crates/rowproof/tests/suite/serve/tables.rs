@@ -151,6 +151,7 @@ fn a_difference_is_reached_by_its_cause_its_column_and_its_key_on_a_phone() {
         if flag.starts_with("--max-differences") {
             let kinds = ["missing not counted", "extra not counted", "changed at least 5"];
             assert_eq!(browser.texts("#kinds > *"), kinds);
+            assert!(served.request("GET", "/runs").1.contains("at least 5 differences"));
         }
     }
 
