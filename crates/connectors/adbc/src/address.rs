@@ -219,9 +219,10 @@ impl Address {
     /// Text that `parse` reads back.
     pub fn spelled(&self) -> String {
         if let ("duckdb", [_], Some(path)) = (self.driver.as_str(), self.options.as_slice(), self.file())
-            && Address::parse(&format!("duckdb:{path}")).is_ok_and(|again| again.options == self.options)
+            && Address::of_file(path).is_ok()
         {
-            return format!("duckdb:{path}");
+            // `parse` takes one `//` for part of the scheme.
+            return format!("duckdb:{}{path}", if path.starts_with("//") { "//" } else { "" });
         }
         let pair = |(name, value): &(String, String)| match is_taken_as_written(name, value) {
             true if !value.contains('&') => format!("{name}={value}"),
