@@ -1,7 +1,7 @@
 //! `{table}` and `{table_name}` in the user's SQL, which stand for the table that it is applied to.
 //!
-//! Outside quotes and comments neither is valid in any engine's SQL. So one that may be inside them is left as it is:
-//! either it was meant as text, or the server refuses it.
+//! Outside quotes and comments neither is valid in any engine's SQL. One that may be inside quotes is refused.
+//! Taken as text, `origin = '{table_name}'` would select no rows on either side, and that would pass for agreement.
 
 use std::ops::Range;
 
@@ -15,20 +15,28 @@ const TABLE: &str = "{table}";
 /// Becomes a text value.
 const TABLE_NAME: &str = "{table_name}";
 
-/// Each placeholder's place, and whether it is surely outside all quotes and comments.
+/// The place of each placeholder that is not in a comment, and whether it is surely outside all quotes.
 fn find(sql: &str) -> impl Iterator<Item = (Range<usize>, bool)> {
     sql.match_indices('{').filter_map(|(at, _)| {
         let word = [TABLE, TABLE_NAME].into_iter().find(|word| sql[at..].starts_with(word))?;
-        // Some engines quote names in square brackets, and one has strings like q'(it's)'.
-        let is_bare = outside_quotes(&sql[..at])
-            .is_some_and(|bare| bare.rfind('[') <= bare.rfind(']') && !bare.to_lowercase().contains("q'"));
+        let is_bare = match outside_quotes(&sql[..at]) {
+            // Some engines quote names in square brackets, and one has strings like q'(it's)'.
+            Some(bare) => bare.rfind('[') <= bare.rfind(']') && !bare.to_lowercase().contains("q'"),
+            None if ends_in_comment(&sql[..at]) => return None,
+            None => false,
+        };
         Some((at..at + word.len(), is_bare))
     })
 }
 
+fn ends_in_comment(sql: &str) -> bool {
+    // The line break ends one kind of comment, and what follows it the other.
+    outside_quotes(&format!("{sql}\n*/")).is_some()
+}
+
 /// Whether `sql` is written for more than one table.
 pub(crate) fn names_table(sql: &str) -> bool {
-    find(sql).any(|(_, is_bare)| is_bare)
+    find(sql).next().is_some()
 }
 
 /// `sql` for `table`, in an engine whose `Server::name_quote` is `quote`.
@@ -36,8 +44,13 @@ pub(crate) fn fill(sql: &str, table: &TableName, quote: Option<char>) -> Result<
     let is_letter = |c: char| c.is_alphanumeric() || c == '_';
     let quote = quote.unwrap_or('"');
     let (mut filled, mut done) = (String::new(), 0);
-    for (place, _) in find(sql).filter(|(_, is_bare)| *is_bare) {
+    for (place, is_bare) in find(sql) {
         let word = &sql[place.clone()];
+        if !is_bare {
+            return Err(Error::new(format!("{word} may be inside quotes or square brackets")).with_help(
+                "leave out the quotes, since it brings its own; for those very letters, join '{' to the rest",
+            ));
+        }
         // The letters that touch `{table}` are part of the name. Left outside its quotes, they would be an alias.
         let (before, after) = match word {
             TABLE => (
@@ -83,15 +96,6 @@ impl Scope {
         self.sql_of(side).try_for_each(|sql| fill(sql, table, quote).map(|filled| *sql = filled))
     }
 
-    /// A filter such as `origin = '{table_name}'` selects no rows on either side, which would pass for agreement.
-    pub(crate) fn note_on_quoted_placeholders(&self) -> Option<String> {
-        let mut scope = self.clone();
-        let quoted =
-            |sql: &mut String| find(sql).find(|(_, is_bare)| !is_bare).map(|(at, _)| sql[at].to_owned());
-        let word = Side::BOTH.into_iter().find_map(|side| scope.sql_of(side).find_map(quoted))?;
-        Some(format!("{word} is left as it is, since it may be inside quotes, square brackets or a comment"))
-    }
-
     fn sql_of(&mut self, side: Side) -> impl Iterator<Item = &mut String> {
         let Scope { filters, expressions, write_expressions, insert_expressions, queries, .. } = self;
         let written =
@@ -130,12 +134,13 @@ mod tests {
     }
 
     #[test]
-    fn what_may_be_quoted_is_left() {
+    fn what_may_be_quoted_is_refused_and_a_comment_is_left() {
         let quoted =
-            r#"'{table}' "{table}" `{table}` [{table}] $${table}$$ $a${table}$a$ /*{table}*/ --{table}"#;
-        for sql in
-            quoted.split(' ').chain([r"'a\' {table}'", "q'(it's {table})'", "{tables} {d '2026-01-01'}"])
-        {
+            r#"'{table}' "{table}" `{table}` [{table}] $${table}$$ $a${table}$a$ '--{table}' '/*{table}'"#;
+        for sql in quoted.split(' ').chain([r"'a\' {table}'", "q'(it's {table})'"]) {
+            assert!(filled(sql, "t").is_err(), "{sql}");
+        }
+        for sql in ["/*{table}*/", "--{table}", "-- not '{table}'", "{tables} {d '2026-01-01'}"] {
             assert_eq!(filled(sql, "t").unwrap(), sql);
         }
     }

@@ -191,9 +191,7 @@ impl Planner<'_> {
         let limits = outlines.as_ref().map(|outline| outline.name_limit);
         let Resolved { pairs, excluded, others, mut errors, left_over, schemas } =
             selection.resolve(context, &servers, &outlines)?;
-        let mut notes = Vec::from_iter(exclusion_note(&excluded, &servers));
-        let given = self.request.per_table.iter().map(|entry| &entry.scope).chain([&self.request.scope]);
-        notes.extend(given.filter_map(Scope::note_on_quoted_placeholders).take(1));
+        let notes = Vec::from_iter(exclusion_note(&excluded, &servers));
         let named = pairs.iter().map(|pair| format!("`{}`", pair.subject(0, &servers).name()));
         timeout.set_tables(pairs.len(), names::some_of(&named.collect::<Vec<_>>()));
         layers.cover(pairs.iter().chain(&others));

@@ -82,18 +82,16 @@ fn one_query_or_expression_serves_several_tables_and_sources() {
 }
 
 #[test]
-fn files_take_the_name_and_quotes_keep_their_text() {
+fn files_take_the_name_and_one_in_quotes_is_refused() {
     let (folder, rowproof) = (tempfile::tempdir().unwrap(), Rowproof::new());
     let file = folder.path().join("t.csv").display().to_string();
-    fs::write(&file, "id,origin\n1,t\n2,u\n3,{table_name}\n").unwrap();
+    fs::write(&file, "id,origin\n1,t\n2,u\n").unwrap();
     let target =
         database(Sqlite, r#"CREATE TABLE t (id integer PRIMARY KEY, origin text); CREATE TABLE "a\b" (id)"#);
     let compare =
         |filter: &str| rowproof.run(&["compare", &file, &target.url(), "--format=jsonl", "--where", filter]);
     compare("origin = {table_name}").assert_differences(&[r#"missing t ["1"]"#]);
-    compare("origin = '{table_name}'")
-        .assert_differences(&[r#"missing t ["3"]"#])
-        .assert_mentions(&["is left as it is"]);
+    compare("origin = '{table_name}'").assert_exit(2).assert_mentions(&["leave out the quotes"]);
     let source = database(Sqlite, r#"CREATE TABLE "a\b" (id)"#);
     rowproof
         .compare(&source, &target, &[r#""a\b""#, "--where=id <> {table_name}"])
