@@ -123,6 +123,10 @@ def _between(job: dict[str, Any], sides: Mapping[str, Side], tables: Tables, opt
     job.update({name: endpoint(side) for name, side in sides.items() if name not in frames})
     if frames and (len(names) > 1 or any("*" in name or name.startswith("@") for name in names)):
         raise Error("a frame is one table, and `tables` may select several", "make a call for each table")
+    if frames and (written.get("from") or written.get("resume")):
+        raise Error(
+            "a frame is not kept, so no later call can go on from its run", "leave out from_ and resume"
+        )
     with Program(options.get("temp_dir")) as program:
         labels = {}
         for name, frame in frames.items():

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import importlib
 import re
-import sys
 from collections.abc import Mapping, Sized
 from pathlib import Path
 from typing import Any
 
+from . import _exact
 from ._errors import Error
 
 __tracebackhide__ = True
@@ -26,12 +26,7 @@ def pyarrow() -> Any:
 
 def is_frame(side: object) -> bool:
     # pandas has had the interface only since 2.2.
-    return hasattr(type(side), "__arrow_c_stream__") or _is_pandas(side)
-
-
-def _is_pandas(side: object) -> bool:
-    pandas = sys.modules.get("pandas")
-    return pandas is not None and isinstance(side, pandas.DataFrame)
+    return hasattr(type(side), "__arrow_c_stream__") or _exact.is_of(side, "pandas")
 
 
 def path_for(folder: Path, side: str, table: str) -> Path:
@@ -84,7 +79,7 @@ def _may_be_partial() -> Error:
 def _write(frame: Any, path: Path) -> int:
     arrow, rows = pyarrow(), 0
     try:
-        reader = arrow.RecordBatchReader.from_stream(_with_index(frame))
+        reader = _exact.reader(arrow, frame)
         # Each slice of a column of views would be written with all of the column's text.
         is_divisible = "_view" not in str(reader.schema.types)
         with path.open("xb") as file:
@@ -96,27 +91,7 @@ def _write(frame: Any, path: Path) -> int:
                 rows += batch.num_rows
             # This writes the end marker, without which the program refuses the file.
             writer.close()
-    except (arrow.ArrowException, OSError, OverflowError, ValueError) as error:
+    except (arrow.ArrowException, OSError, OverflowError, TypeError, ValueError) as error:
         help = "it must be a table whose columns each have one type, and the temporary folder must have room"
         raise Error(f"cannot save the {type(frame).__name__} for rowproof: {error}", help) from error
     return rows
-
-
-def _with_index(frame: Any) -> Any:
-    """A pandas frame with its named index as columns. pandas' own stream would drop one that counts evenly."""
-    if not _is_pandas(frame):
-        return frame
-    pandas = sys.modules["pandas"]
-    index, columns = frame.index, frame.reset_index(drop=True)
-    for level, name in reversed(list(enumerate(index.names))):
-        values = index.get_level_values(level)
-        if name is None:
-            # Whole numbers without a name are the rows' positions. Anything else is data.
-            if len(values) > 0 and not pandas.api.types.is_integer_dtype(values):
-                help = 'name it with rename_axis("name"), or leave it out with reset_index(drop=True)'
-                raise Error("the frame's index holds values, and has no name", help)
-        elif name not in columns:
-            columns.insert(0, name, values)
-        elif not values.equals(pandas.Index(columns[name])):
-            raise Error(f"the frame's index and a column are both called `{name}`", "rename one of them")
-    return pyarrow().Table.from_pandas(columns, preserve_index=False)

@@ -1,6 +1,9 @@
 """Frames as sides."""
 
-from datetime import datetime
+from datetime import date, datetime, time, timezone
+from decimal import Decimal
+from uuid import UUID
+from zoneinfo import ZoneInfo
 
 import duckdb
 import pandas
@@ -64,6 +67,66 @@ def test_an_index_that_holds_values_is_never_dropped():
     assert rowproofdb.compare(daily(1).rename_axis("day"), daily(2).rename_axis("day")).verdict == "different"
     with pytest.raises(rowproofdb.Error, match="both called `n`"):
         rowproofdb.compare(daily(1).rename_axis("n"), daily(1).rename_axis("n"))
+
+
+def objects(*cells):
+    return pandas.DataFrame({"v": pandas.Series(cells, dtype=object)})
+
+
+NOON = datetime(2026, 3, 1, 12)
+
+CHANGED_BY_ARROW = {
+    "a time among dates": objects(NOON.date(), NOON),
+    "a time among categories": objects(NOON.date(), NOON).astype("category"),
+    "a time in a list of dates": objects([NOON.date(), NOON]),
+    "a zone on some times": objects(NOON, NOON.replace(tzinfo=timezone.utc)),
+    "a number among times": objects(NOON, 5),
+    "nanoseconds": objects(pandas.Timestamp(1)),
+    "a time of day's zone": objects(time(12, tzinfo=timezone.utc)),
+    "text among bytes": objects("a", b"b"),
+    "structs with other keys": objects({"a": NOON}, {"b": NOON}),
+    "periods": pandas.DataFrame({"v": pandas.period_range("2026-03", periods=1, freq="M")}),
+    "Polars' objects": polars.DataFrame({"v": polars.Series([UUID(int=7)], dtype=polars.Object)}),
+}
+
+
+@pytest.mark.parametrize("frame", CHANGED_BY_ARROW.values(), ids=CHANGED_BY_ARROW)
+def test_a_column_that_arrow_would_change_is_refused(frame):
+    with pytest.raises(rowproofdb.Error, match=r"column `v` holds .* which Arrow would change"):
+        rowproofdb.compare(frame, frame)
+
+
+def test_duckdbs_own_types_are_taken_only_without_loss():
+    for value, text in [("[(2::uhugeint ** 127)::uhugeint]", None), ("'101'::bit", "101")]:
+        connection, query = duckdb.connect(), f"SELECT {value} AS v"
+        with pytest.raises(rowproofdb.Error, match="arrow_lossless_conversion"):
+            rowproofdb.compare(connection.sql(query), objects(text))
+        connection.execute("SET arrow_lossless_conversion = true")
+        rowproofdb.assert_identical(connection.sql(query), objects(text or [Decimal(2**127)]))
+
+
+def test_the_objects_that_a_driver_gives_are_compared_and_written_as_they_are(shop):
+    source, target = shop("postgres"), shop("postgres")
+    create = "CREATE TABLE t (id integer PRIMARY KEY, doc jsonb, days date[], n numeric, at timestamptz)"
+    target.run(create)
+    source.run(
+        create,
+        """INSERT INTO t VALUES (1, '{"a": 1}', '{2026-03-01,NULL}', 1.5, '2026-10-25 01:30Z'),
+        (2, '[{"b": "é"}, 2]', '{}', 3, '2026-03-01 12:00Z'), (3, NULL, NULL, NULL, NULL)""",
+    )
+    repeated = datetime(2026, 10, 25, 2, 30, fold=1, tzinfo=ZoneInfo("Europe/Berlin"))
+    rows = [
+        (1, {"a": 1}, [date(2026, 3, 1), None], Decimal("1.5"), repeated),
+        (2, [{"b": "é"}, 2], [], 3, NOON.replace(tzinfo=timezone.utc)),
+        (3, float("nan"), None, pandas.NA, pandas.NaT),
+    ]
+    frame = pandas.DataFrame(rows[::-1], columns=["id", "doc", "days", "n", "at"], dtype=object)
+    report = rowproofdb.assert_identical(frame, source.url, "t")
+    with pytest.raises(rowproofdb.Error, match="a frame is not kept"):
+        rowproofdb.repair(frame, source.url, "t", from_=report.id)
+    rowproofdb.repair(frame, target.url, "t", apply=True)
+    assert target.run("SELECT * FROM t ORDER BY id") == source.run("SELECT * FROM t ORDER BY id")
+    assert frame["doc"][2] == {"a": 1}
 
 
 def test_a_stream_that_was_read_or_that_breaks_gives_no_verdict():
