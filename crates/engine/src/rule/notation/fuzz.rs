@@ -39,13 +39,6 @@ fn geometries() {
         for (geometry, column) in
             geometries.iter().flat_map(|it| columns.iter().map(move |column| (it, column)))
         {
-            // A column of pairs closes an open ring.
-            let is_open = |ring: &Vec<f64>| ring.first_chunk::<2>() != ring.last_chunk();
-            if column.encoding == Pairs
-                && matches!(&geometry.shape, Shape::Polygon(rings) if rings.iter().any(is_open))
-            {
-                continue;
-            }
             let Ok(row) = spatial::write(geometry.clone(), column) else { continue };
             let again = spatial::read(column, Srids::Dropped, row.as_row().get(0).unwrap());
             assert_eq!(again.map(|it| it.to_string()), Some(geometry.to_string()), "{column:?}");

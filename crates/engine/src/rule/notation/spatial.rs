@@ -114,9 +114,14 @@ fn misfit(Geometry { srid, axes, shape }: &Geometry, column: &Spatial) -> Option
         })
     };
     let is_off_the_globe = |point: &[f64]| !matches!(point, [-180.0..=180.0, -90.0..=90.0, ..]);
+    let is_open = |ring: &Vec<f64>| ring.first_chunk::<2>() != ring.last_chunk();
     let what = match column.encoding {
         Pairs if shape.is_empty() => "an empty geometry",
         Pairs if shape.runs().len() > 1 => "a polygon with holes",
+        // The column would close it.
+        Pairs if matches!(shape, Shape::Polygon(rings) if rings.iter().any(is_open)) => {
+            "a ring that is not closed"
+        }
         HexEwkbDegrees if has_point(&is_off_the_globe) => "a longitude beyond 180 or a latitude beyond 90",
         SridAndWkb
             if shape.any(&|part| part.is_empty() && part.kind() != GeometryKind::GeometryCollection) =>
