@@ -16,6 +16,36 @@ pub(super) fn canonical(text: &[u8]) -> Option<Vec<u8>> {
     Some(out)
 }
 
+/// One readable spelling of a document, with its members sorted. `None` if `text` is not one.
+pub(crate) fn sorted_json(text: &[u8]) -> Option<String> {
+    // `open` has each bracket that is open, and how many names and values it holds so far.
+    let (mut out, mut open) = (String::with_capacity(text.len()), Vec::<(u8, usize)>::new());
+    for token in Tokens::of(text)? {
+        if matches!(token, Token::Bracket(b'}' | b']')) {
+            open.pop();
+        } else if let Some((bracket, count)) = open.last_mut() {
+            out += match *count {
+                0 => "",
+                _ if *bracket == b'{' && *count % 2 == 1 => ": ",
+                _ => ", ",
+            };
+            *count += 1;
+        }
+        match token {
+            Token::Bracket(bracket) => {
+                out.push(bracket.into());
+                open.extend(matches!(bracket, b'{' | b'[').then_some((bracket, 0)));
+            }
+            Token::Text(text) => out += &serde_json::to_string(&text).ok()?,
+            Token::Written(text) if text.contains('.') && !text.contains(['e', 'E', '"']) => {
+                out += text.trim_end_matches('0').trim_end_matches('.')
+            }
+            Token::Written(text) => out += text,
+        }
+    }
+    Some(out)
+}
+
 pub(super) fn equal(one: &[u8], other: &[u8]) -> bool {
     one == other || Tokens::of(one).zip(Tokens::of(other)).is_some_and(|(one, other)| all_equal(one, other))
 }
@@ -105,6 +135,8 @@ mod tests {
             assert_eq!(equal(one, other), tree == other_tree, "{texts:?}");
             assert_eq!(canonical(one) == canonical(other), tree == other_tree, "{texts:?}");
             assert!(equal(one, tree.to_string().as_bytes()), "{texts:?}");
+            assert_eq!(serde_json::from_str::<Tree>(&sorted_json(one).unwrap()).unwrap(), tree, "{texts:?}");
+            assert_eq!(sorted_json(one) == sorted_json(other), tree == other_tree, "{texts:?}");
             let read = Tokens::of(one).unwrap().count();
             assert_eq!(read, size(&tree), "{texts:?}");
             alike += u32::from(tree == other_tree);

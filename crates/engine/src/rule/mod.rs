@@ -34,6 +34,7 @@ pub(crate) use choose::Allowances;
 use convert::Conversion;
 pub use epoch::EpochUnit;
 pub(crate) use fit::is_same_as_stored;
+pub(crate) use json::sorted_json;
 pub(crate) use judge::{Judgement, Leniency};
 pub(crate) use key::{push_plain, write_plain_key};
 pub(crate) use probe::is_searchable;

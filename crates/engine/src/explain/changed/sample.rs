@@ -4,6 +4,7 @@ use rowproof_model::{Row, RowBuf, Sides, Value};
 
 use super::record::only_value;
 use super::text::{common_start, is_continuation};
+use crate::rule::sorted_json;
 
 /// Longer values are cut, to so many bytes before and after their first difference.
 const LONGEST: usize = 300;
@@ -24,6 +25,13 @@ pub(super) fn excerpts(pair: Sides<Row<'_>>) -> Option<Sides<RowBuf>> {
         Value::Text(bytes) | Value::Json(bytes) | Value::Bytes(bytes) => bytes,
         _ => spelled[side].as_bytes(),
     });
+    // As they are stored, two documents may part at the order of their members, far from what has changed.
+    let is_json = values.any(|value| matches!(value, Value::Json(_)));
+    let sorted = is_json.then(|| sorted_json(bytes.source).zip(sorted_json(bytes.target))).flatten();
+    let bytes = match &sorted {
+        Some((source, target)) if source != target => Sides { source, target }.map(String::as_bytes),
+        _ => bytes,
+    };
     let first = common_start(bytes);
     Some(Sides::from_fn(|side| {
         let (bytes, is_binary) = (bytes[side], matches!(values[side], Value::Bytes(_)));
@@ -39,4 +47,26 @@ pub(super) fn excerpts(pair: Sides<Row<'_>>) -> Option<Sides<RowBuf>> {
         let [before, after] = [from > 0, to < bytes.len()].map(|is_cut| if is_cut { "…" } else { "" });
         RowBuf::from_iter([Value::text(&format!("{before}{part}{after}"))])
     }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn long_documents_are_cut_where_they_mean_something_else() {
+        let filler = "x".repeat(400);
+        let texts = Sides {
+            source: format!(r#"{{"z": [1.50, 5], "name": "{filler}"}}"#),
+            target: format!(r#"{{"name":"{filler}","z":[1.5,6]}}"#),
+        };
+        let rows = texts.map(|text| RowBuf::from_iter([Value::Json(text.as_bytes())]));
+        let shown = excerpts(rows.as_ref().map(RowBuf::as_row))
+            .unwrap()
+            .map(|row| only_value(row.as_row()).to_string());
+        assert!(
+            shown.source.ends_with(r#""z": [1.5, 5]}"#) && shown.target.ends_with(r#""z": [1.5, 6]}"#),
+            "{shown:?}"
+        );
+    }
 }
