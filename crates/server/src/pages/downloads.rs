@@ -48,8 +48,8 @@ pub(super) fn section(run: &StoredRun, tables: &[StoredTable]) -> Markup {
             @if tables.iter().any(|table| has_keys(run, table)) {
                 div.actions { (button(&script_path(run), "Download the repair script")) }
                 p.faint {
-                    "The script comes with its undo. To make it, the differing keys are read again on both sides, "
-                    "and nothing is written. If it cannot mend everything, you are told first. Each table's diff file is on the table's page."
+                    "The script mends rows, never structure, and comes with its undo. To make it, the differing keys are read again on "
+                    "both sides, and nothing is written. If it cannot mend every row, you are told first. Each table's diff file is on the table's page."
                 }
             }
             @if run.header.command == Command::Repair && run.header.action == Some(Action::Apply) && tables.iter().any(|table| table.reported > 0) {

@@ -32,7 +32,8 @@ pub fn write(run: &str, job: Option<&Path>, table: Option<usize>, folder: &Path)
     (job.tables, job.options.diff_dir) = (table.subject.selectors().collect(), Some(folder.to_owned()));
     between::run(&job)?;
     // The command's notes say this, but a download is only its file.
-    if run.verdict == Verdict::Failed || table.stored < table.reported {
+    let is_whole = run.has_covered(&store.compared(table)?) && table.stored == table.reported;
+    if run.verdict == Verdict::Failed || !is_whole {
         mark_as_partial(folder)?;
     }
     Ok(())

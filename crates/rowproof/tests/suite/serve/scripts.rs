@@ -7,7 +7,7 @@ use rowproof_testkit::{Engine, Scratch, programs};
 
 use super::Served;
 use super::wire::ask;
-use crate::fixtures::database;
+use crate::fixtures::{database, drifted};
 
 /// It would be a statement if it ended the comment that names it.
 const KEY: &str = "k\nDELETE FROM t;";
@@ -73,6 +73,27 @@ fn a_downloaded_script_says_what_it_leaves_out_and_its_undo_takes_it_back() {
         source.execute("DELETE FROM t WHERE v IS NULL");
         let (name, script) = &unpacked(&download("").body)[0];
         assert!(name.starts_with("repair-") && !script.contains("PARTIAL"), "{name}: {script}");
+    }
+}
+
+#[test]
+fn a_diff_file_is_named_partial_unless_its_run_kept_every_difference() {
+    let ((source, target), mut served) = (drifted(Engine::Sqlite, Engine::Sqlite, 5), Served::new());
+    served.start(&[]);
+    for (flag, is_partial) in
+        [("--max-differences=1", true), ("--max-stored=1", true), ("--max-stored=9", false)]
+    {
+        let run = served.rowproof.compare(&source, &target, &[flag]).records("run").remove(0);
+        let reply = ask(
+            &served,
+            &format!("POST /api/v1/runs/{}/tables/0/diff-file", run["id"].as_str().unwrap()),
+            &[],
+        );
+        assert_eq!(
+            (reply.status, reply.header("content-disposition").contains("partial-")),
+            (200, is_partial),
+            "{flag}"
+        );
     }
 }
 
