@@ -24,7 +24,7 @@ impl Pattern {
         if all.is_empty() { vec![Pattern::default()] } else { all }
     }
 
-    fn of(Term { column, text }: &Term) -> Pattern {
+    pub(super) fn of(Term { column, text }: &Term) -> Pattern {
         let truth = match text.to_lowercase().as_str() {
             "true" | "t" | "yes" | "1" => Some(true),
             "false" | "f" | "no" | "0" => Some(false),

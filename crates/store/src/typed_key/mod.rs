@@ -3,16 +3,18 @@
 mod likeness;
 mod terms;
 
-use rowproof_model::{Difference, Row, Subject};
+use rowproof_model::{Difference, Row, Subject, Value};
 
 use self::likeness::Pattern;
-use self::terms::{Term, moment, terms, unescaped};
+use self::terms::{Term, moment, numbers, terms, unescaped};
 use crate::label;
 
 pub struct TypedKey {
     spellings: Vec<String>,
     /// The ways to read it. A key resembles it if it fits every pattern of one of them.
     readings: Vec<Vec<Pattern>>,
+    /// A key that is one number also resembles it if it is any of these, as in `#97` or `id IN (97, 194)`.
+    numbers: Vec<Pattern>,
 }
 
 impl TypedKey {
@@ -26,7 +28,11 @@ impl TypedKey {
                 spellings.push(spelling);
             }
         }
-        TypedKey { spellings, readings: readings.iter().map(|terms| Pattern::all(terms)).collect() }
+        TypedKey {
+            spellings,
+            readings: readings.iter().map(|terms| Pattern::all(terms)).collect(),
+            numbers: numbers(typed).filter(|_| subject.key_len == 1).map(|term| Pattern::of(&term)).collect(),
+        }
     }
 
     /// What it may be as a `Cursor::key_prefix`, the most literal first.
@@ -51,7 +57,10 @@ impl TypedKey {
                     .enumerate()
                     .any(|(at, value)| pattern.fits(at, value))
             };
+            let is_number =
+                matches!(key.get(0), Some(Value::Number(_) | Value::Float32(_) | Value::Float64(_)));
             self.readings.iter().any(|patterns| patterns.iter().all(is_found))
+                || (is_number && self.numbers.iter().any(is_found))
         })
     }
 }
@@ -128,6 +137,9 @@ mod tests {
     fn numbers_are_found_in_any_spelling_but_never_by_a_part() {
         let exact = ["1203", " 1203.0 ", "1,203", "id = 1203", "ID=1203", "'1203'", "missing id = 1203"];
         check(&[Value::integer(1203)], &exact, &["01203", "+1203", "1.203e3"], &["120", "12030", "-1203"]);
+        let exact = ["id: 1203", "orders.id=1203", r#"{"id":1203}"#, "[1203]"];
+        let alike = ["#1203", "7, 1203", "id IN (1203, 7)", "id=7 or id=1203", "order 1203."];
+        check(&[Value::integer(1203)], &exact, &alike, &["#120", "7, 12030"]);
         check(&[Value::Bool(true)], &["true"], &["t", "1", "TRUE"], &["false"]);
     }
 
@@ -144,6 +156,12 @@ mod tests {
     fn a_key_of_several_columns_is_found_by_any_of_them() {
         let exact = ["E U,7", "E U", "('E U', 7)", "id='E U' my part=7", "my part = 7 AND \"id\" = 'E U'"];
         let alike = ["7", "my part = 7", "7, e u", "E U 7"];
+        check(
+            &[Value::text("E U"), Value::integer(7)],
+            &[r#"{"id":"E U","my part":7}"#, r#"["E U",7]"#],
+            &[],
+            &[],
+        );
         check(&[Value::text("E U"), Value::integer(7)], &exact, &alike, &["E U,8", "id = 7"]);
     }
 

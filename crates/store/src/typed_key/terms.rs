@@ -31,14 +31,26 @@ pub(super) fn terms(typed: &str, key: &[Heading]) -> Vec<Term> {
 }
 
 fn is_separator(c: char) -> bool {
-    c.is_whitespace() || ",;|()".contains(c)
+    c.is_whitespace() || ",;|(){}[]".contains(c)
 }
 
-/// What follows `name =`.
+/// What follows `name =`, `table.name =` or `name:`.
 fn after_name<'a>(text: &'a str, name: &str) -> Option<&'a str> {
-    let (start, rest) = text.trim_start_matches(QUOTES).split_at_checked(name.len())?;
-    let value = rest.trim_start_matches(QUOTES).trim_start().strip_prefix('=')?;
-    start.eq_ignore_ascii_case(name).then(|| value.trim_start())
+    let word = text.split(|c| is_separator(c) || "=:".contains(c)).next()?;
+    let unqualified = word.rfind('.').map(|dot| &text[dot + 1..]);
+    [text].into_iter().chain(unqualified).find_map(|text| {
+        let (start, rest) = text.trim_start_matches(QUOTES).split_at_checked(name.len())?;
+        let value = rest.trim_start_matches(QUOTES).trim_start().strip_prefix(['=', ':'])?;
+        start.eq_ignore_ascii_case(name).then(|| value.trim_start())
+    })
+}
+
+/// Each number in `typed`, whatever stands around it.
+pub(super) fn numbers(typed: &str) -> impl Iterator<Item = Term> {
+    let words = typed
+        .split(|c: char| !c.is_alphanumeric() && !"+-.".contains(c))
+        .map(|word| word.trim_end_matches('.'));
+    words.filter(|word| word.parse::<f64>().is_ok()).map(|word| Term { column: None, text: word.to_owned() })
 }
 
 /// A quote inside is doubled by some reports and not by others, so the closing one is told by what follows it.

@@ -90,7 +90,7 @@ fn answer(summary: &TableSummary<'_>, filter: &Filter, is_loose: bool, page: &Pa
             @match (&gap, has_key) {
                 (Some(gap), true) => { p.note { "Whether this row differs is not known: " (gap) "." } }
                 (Some(gap), false) => { p.note { "No stored difference matches, but " (gap) "." } }
-                (None, true) => { p { "No difference has this key or one like it. If the run covered such a row, it was the same on both sides." } }
+                (None, true) => { p { "No difference has this key or one like it. If you gave one key and nothing else, and the run covered its row, that row was the same on both sides." } }
                 (None, false) => { p { "No difference matches." } }
             }
         } @else if is_loose && !page.rows.is_empty() {
