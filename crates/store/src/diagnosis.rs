@@ -88,10 +88,9 @@ pub(crate) fn read(counts: &[u64], overlap: Overlap) -> (Diagnosis, String) {
         ),
         [_] => (Diagnosis::Undecided, "one run cannot tell: compare again"),
         _ if overlap.stuck > 0 => {
-            return (
-                Diagnosis::Lost,
-                format!("{} stayed wrong in the same way", counted(overlap.stuck, "key")),
-            );
+            let (hedge, keys) =
+                (if overlap.is_whole { "" } else { "at least " }, counted(overlap.stuck, "key"));
+            return (Diagnosis::Lost, format!("{hedge}{keys} stayed wrong in the same way"));
         }
         _ if overlap.keys > 0 => {
             (Diagnosis::Undecided, "the same keys differ, but are not settled: the option `live` would tell")
@@ -114,6 +113,12 @@ pub(crate) fn read(counts: &[u64], overlap: Overlap) -> (Diagnosis, String) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn keys_that_are_not_all_stored_give_only_a_lower_bound() {
+        let (_, reason) = read(&[900, 900], Overlap { keys: 5, stuck: 5, is_whole: false });
+        assert_eq!(reason, "at least 5 keys stayed wrong in the same way");
+    }
 
     #[test]
     fn a_count_that_leaps_or_stays_is_not_traffic() {

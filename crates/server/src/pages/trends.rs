@@ -86,13 +86,16 @@ fn card(trend: &Trend, last: &StoredRun) -> Markup {
         (Diagnosis::Undecided, _) => "undecided",
         (Diagnosis::Lost, _) => "lost",
     };
+    // Good news expires, but a loss stands until a run shows otherwise.
+    let is_expired = trend.is_outdated && trend.reading != Diagnosis::Lost;
     html! {
         figure.trend {
             div.title {
                 h3 { a href=(table_path(last, &trend.subject)) { (visible(trend.subject.name())) } }
-                (badge(if trend.is_outdated { "idle" } else { trend.reading.word() }, reading))
+                (badge(if is_expired { "idle" } else { trend.reading.word() }, reading))
             }
-            p.faint { (visible(target_of(last))) " · " (age(last)) }
+            // Jobs that compare a table in different ways each have a trend of it.
+            p.faint { (visible(target_of(last))) br; (age(last)) @if let Some(job) = &last.header.job { ", by " (visible(job)) } }
             (chart(&steps(trend)))
             figcaption {
                 (visible(&trend.reason))

@@ -39,6 +39,9 @@ fn a_loss_that_was_mended_is_never_called_lag() {
     served.rowproof.compare(&source, &target, &[]).assert_exit(1);
     served.run_now("shop");
     trend(&served, "3, 3", "lost");
+    served.rowproof.compare(&source, &target, &["--max-differences=1"]).assert_exit(1);
+    let trends = page(&served, "/trends");
+    assert!(trends.contains("A later run has no count") && trends.contains("badge lost"), "{trends}");
 
     served.rowproof.between("repair", &source, &target, &["--apply"]).assert_exit(0);
     assert_eq!(trend(&served, "3, 3, repair", "written since")["reading"], "undecided");
