@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use rowproof_model::{Difference, Kind, Persistence, Side, Sides, counted};
+use rowproof_model::{Difference, Kind, Persistence, Side, Sides, Value, counted};
 
 use super::escaped;
 use super::values::{self, Room};
@@ -14,20 +14,32 @@ struct Detail {
     max_columns: usize,
     usual_columns: usize,
     room: Room,
+    /// For the equal values of a changed row, which must not crowd out its changes.
+    equal_room: Room,
+    /// For an excerpt above a long value that differs, in which a mark would be hard to find.
+    excerpt_room: Option<Room>,
     /// For finding the changes in all of its values.
     time: Duration,
 }
+
+const WHOLE: Room = Room { whole: 100_000, context: 200, changes: 500 };
+/// A longer value, in bytes, gets an excerpt.
+const LONG: usize = 1000;
 
 const IN_A_LIST: Detail = Detail {
     max_columns: 40,
     usual_columns: 6,
     room: Room { whole: 200, context: 32, changes: 8 },
+    equal_room: Room { whole: 60, context: 0, changes: 0 },
+    excerpt_room: None,
     time: Duration::from_millis(50),
 };
 const ALONE: Detail = Detail {
     max_columns: usize::MAX,
     usual_columns: usize::MAX,
-    room: Room { whole: 100_000, context: 200, changes: 500 },
+    room: WHOLE,
+    equal_room: WHOLE,
+    excerpt_room: Some(Room { whole: 200, context: 32, changes: 20 }),
     time: Duration::from_secs(2),
 };
 
@@ -71,8 +83,15 @@ fn body(difference: &Difference, key: &str, detail: &Detail) -> String {
     let mut columns: Vec<usize> = difference.columns.iter().copied().take(detail.max_columns).collect();
     columns.extend(others.take(detail.usual_columns.saturating_sub(difference.columns.len())));
     columns.sort_unstable();
-    let is_first = |at| columns.first() == Some(&at);
-    html.extend(columns.iter().filter_map(|&at| line(difference, at, is_first(at), detail.room, deadline)));
+    for &at in &columns {
+        let (is_first, differs) = (columns.first() == Some(&at), difference.columns.contains(&at));
+        let is_long = |side| matches!(value_at(difference, side, at), Some(Value::Text(bytes) | Value::Json(bytes) | Value::Bytes(bytes)) if bytes.len() > LONG);
+        if let Some(room) = detail.excerpt_room.filter(|_| differs && Side::BOTH.into_iter().any(is_long)) {
+            html.extend(line(difference, at, is_first, (room, "<small>its changes alone</small>"), deadline));
+        }
+        let room = if kind == Kind::Changed && !differs { detail.equal_room } else { detail.room };
+        html.extend(line(difference, at, is_first, (room, ""), deadline));
+    }
     let unshown = subject.columns.len().saturating_sub(subject.key_len + columns.len());
     if unshown > 0 {
         let differing = difference.columns.len().saturating_sub(detail.max_columns);
@@ -83,7 +102,13 @@ fn body(difference: &Difference, key: &str, detail: &Detail) -> String {
     html + "</tbody>\n"
 }
 
-fn line(difference: &Difference, at: usize, is_first: bool, room: Room, deadline: Instant) -> Option<String> {
+fn line(
+    difference: &Difference,
+    at: usize,
+    is_first: bool,
+    (room, caption): (Room, &str),
+    deadline: Instant,
+) -> Option<String> {
     let (heading, differs) = (difference.subject.columns.get(at)?, difference.columns.contains(&at));
     let held = Sides::from_fn(|side| value_at(difference, side, at));
     let unmarked = |side: Side| match held[side] {
@@ -104,5 +129,7 @@ fn line(difference: &Difference, at: usize, is_first: bool, room: Room, deadline
     };
     let (name, remark) =
         (escaped(&heading.name), if is_tidied { "<small>JSON, tidied and sorted</small>" } else { "" });
-    Some(format!(r#"<tr class="{class}"><th>{name}{remark}</th><td>{source}</td><td>{target}</td></tr>"#))
+    Some(format!(
+        r#"<tr class="{class}"><th>{name}{caption}{remark}</th><td>{source}</td><td>{target}</td></tr>"#
+    ))
 }

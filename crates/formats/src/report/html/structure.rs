@@ -7,6 +7,8 @@ use crate::text::structure::{OTHER_OBJECTS, title};
 use crate::text::visible;
 
 const TO_MEND: &str = "to mend";
+const CAUTION: &str =
+    r#"<p class="faint">No statement has been run. Read each before you run it on the target.</p>"#;
 
 /// A section with each table's mismatches, and those of no table. Nothing if there are none.
 pub fn structure_section<'a>(all: impl Iterator<Item = (Option<&'a str>, &'a [Mismatch])>) -> String {
@@ -17,14 +19,14 @@ pub fn structure_section<'a>(all: impl Iterator<Item = (Option<&'a str>, &'a [Mi
             escaped(table.unwrap_or(OTHER_OBJECTS))
         )
     };
-    let groups: String = all.filter(|(_, mismatches)| !mismatches.is_empty()).map(group).collect();
-    if groups.is_empty() {
-        return groups;
+    let all = Vec::from_iter(all.filter(|(_, mismatches)| !mismatches.is_empty()));
+    if all.is_empty() {
+        return String::new();
     }
-    format!(
-        r#"<section id="structure"><h2>Structure</h2><p class="faint">No statement has been run. Read each before you
-run it on the target.</p>{groups}</section>"#
-    )
+    let has_statements = all.iter().flat_map(|(_, mismatches)| *mismatches).any(|it| it.statement.is_some());
+    let (caution, groups) =
+        (if has_statements { CAUTION } else { "" }, String::from_iter(all.into_iter().map(group)));
+    format!(r#"<section id="structure"><h2>Structure</h2>{caution}{groups}</section>"#)
 }
 
 fn body(mismatch: &Mismatch) -> String {

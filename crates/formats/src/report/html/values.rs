@@ -35,7 +35,12 @@ pub(super) fn contrast(
     let own = values.map(|value| plain(value, scales.source.max(scales.target)));
     let tidied = json::tidied(values, &own);
     let texts = tidied.as_ref().unwrap_or(&own).as_ref().map(String::as_str);
-    let changes = match values.any(|value| value.is_null()) || texts.source == texts.target {
+    // The digits that two numbers of different sizes share stand for different amounts.
+    let digits = texts.map(|text| text.trim_start_matches('-').split('.').next().map(str::len));
+    let is_rescaled = values
+        .all(|value| matches!(value, Value::Number(_) | Value::Float32(_) | Value::Float64(_)))
+        && digits.source != digits.target;
+    let changes = match is_rescaled || values.any(|value| value.is_null()) || texts.source == texts.target {
         true => vec![texts.map(|text| 0..text.len())],
         false => changes(texts, deadline),
     };
@@ -133,6 +138,12 @@ mod tests {
         let source = Value::Json(br#"{"b":[1.50,"\u00e9"],"a":12345678901234567890}"#);
         let target = Value::Json(r#"{"a": 12345678901234567891, "b": [1.5, "é"]}"#.as_bytes());
         assert_eq!(shown(source, target)[0], r#"{"a": 1234567890123456789[0], "b": [1.5, "é"]}"#);
+    }
+
+    #[test]
+    fn numbers_of_different_sizes_are_marked_whole() {
+        assert_eq!(shown(Value::Float64(6.25), Value::Float64(625.0)), ["[6.25]", "[625.0]"]);
+        assert_eq!(shown(Value::integer(1234), Value::integer(1934)), ["1[2]34", "1[9]34"]);
     }
 
     #[test]
