@@ -1,9 +1,13 @@
 //! Which items a list shows, and in what order. The page's address holds both, so that it can be kept and shared.
 
 use maud::{Markup, html};
+use rowproof_model::{Grouped, counted};
 use serde::Deserialize;
 
 use super::parts::encoded;
+
+/// A shorter list of tables gets no filter.
+pub const FEWEST_TO_FILTER: usize = 4;
 
 /// A choice's value in the address, its label, and what it does. The first is the default.
 pub type Choice<T> = (&'static str, &'static str, T);
@@ -57,6 +61,16 @@ impl View {
                 (select("Order", "sort", orders, &self.sort))
                 div.actions { button { "Filter" } }
             }
+        }
+    }
+}
+
+/// Nothing unless some tables are left out. `anchor` is their list's place on the page.
+pub fn tables_shown(shown: usize, total: usize, anchor: &str) -> Markup {
+    html! {
+        @if shown < total {
+            "Showing " (Grouped(shown as u64)) " of " (counted(total as u64, "table")) ". "
+            a href={ "?" (anchor) } { "Show all" }
         }
     }
 }

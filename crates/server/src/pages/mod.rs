@@ -16,6 +16,7 @@ mod tables;
 mod trends;
 mod watch;
 mod watch_charts;
+mod watch_tables;
 
 use axum::Router;
 use axum::http::header;

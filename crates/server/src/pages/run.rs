@@ -24,7 +24,7 @@ pub(super) async fn page(
     let store = site.store()?;
     let run = store.find(Some(&id)).map_err(|_| Problem::missing("run"))?;
     if run.is_watch() {
-        return Ok(watch::page(&store, &run)?);
+        return Ok(watch::page(&store, &run, &view)?);
     }
     let (is_live, Remarks { notes, not_compared, mismatches, proof, errors }) =
         (run.state == State::Running, store.remarks(&run)?);

@@ -3,12 +3,12 @@
 use std::cmp::Reverse;
 
 use maud::{Markup, html};
-use rowproof_formats::count;
+use rowproof_formats::count::{self, Count};
 use rowproof_formats::text::visible;
-use rowproof_model::{Grouped, Verdict, counted};
+use rowproof_model::{Grouped, Verdict};
 use rowproof_store::State;
 
-use super::listing::{Choice, View};
+use super::listing::{Choice, FEWEST_TO_FILTER, View, tables_shown};
 use super::parts::{self, table_path};
 use super::summary::TableSummary;
 use super::table;
@@ -16,9 +16,6 @@ use super::table;
 /// The columns that are left out unless some table has something in them.
 const OPTIONAL_COLUMNS: [&str; 6] =
     ["in flight", "unsettled", "structure", "reloaded", "not writable", "skipped"];
-
-/// A shorter list gets no filter.
-const FEWEST_TO_FILTER: usize = 4;
 
 type Test = fn(&TableSummary<'_>) -> bool;
 type Order = fn(&mut [TableSummary<'_>]);
@@ -58,7 +55,10 @@ pub(super) fn section(summaries: &mut Vec<TableSummary<'_>>, view: &View) -> Mar
     let Some(first) = summaries.first() else { return Markup::default() };
     let is_comparison = first.run.header.action.is_none();
     let is_used = |title: &&str| {
-        !OPTIONAL_COLUMNS.contains(title) || summaries.iter().any(|summary| summary.count(title).least() > 0)
+        let is_telling = |count: Count| {
+            if OPTIONAL_COLUMNS.contains(title) { count.least() > 0 } else { count != Count::Blank }
+        };
+        summaries.iter().any(|summary| is_telling(summary.count(title)))
     };
     let titles: Vec<&str> = first.counts.iter().map(|(title, _)| *title).filter(is_used).collect();
     let errors = html! { @for error in summaries.iter().flat_map(|summary| &summary.errors) { (parts::error(error)) } };
@@ -70,12 +70,7 @@ pub(super) fn section(summaries: &mut Vec<TableSummary<'_>>, view: &View) -> Mar
             h2 { "Tables" }
             (errors)
             @if total >= FEWEST_TO_FILTER { (view.form("table-filter", "#tables", "name or verdict", &SHOWN, &ORDERS)) }
-            p.faint id="matches" role="status" {
-                @if summaries.len() < total {
-                    "Showing " (Grouped(summaries.len() as u64)) " of " (counted(total as u64, "table")) ". "
-                    a href="?#tables" { "Show all" }
-                }
-            }
+            p.faint id="matches" role="status" { (tables_shown(summaries.len(), total, "#tables")) }
             table.summary.counts {
                 thead { tr { th { "table" } th { "verdict" } @for title in &titles { th.n { (title) } } } }
                 tbody data-steady { @for summary in summaries.iter() { (row(summary, &titles)) } }

@@ -1,25 +1,24 @@
 //! A watch on the pages: its run's page, and its parts of its job's.
 
-use std::cmp::Reverse;
-
 use axum::response::Response;
 use jiff::Timestamp;
 use maud::{Markup, PreEscaped, html};
 use rowproof_formats::report::html::audit_section;
-use rowproof_formats::text::{verdict_words, visible};
-use rowproof_model::{Grouped, Mode, Result, Side, Subject, TableStatus, Verdict, counted};
+use rowproof_formats::text::visible;
+use rowproof_model::{Mode, Result, Side, counted};
 use rowproof_store::{State, Store, StoredRun};
 
 use super::frame::{Refresh, frame};
-use super::parts::{self, badge, breadcrumb, relative, table_path};
-use super::{proof, run, runs, watch_charts};
+use super::listing::View;
+use super::parts::{self, breadcrumb, relative};
+use super::{proof, run, runs, watch_charts, watch_tables};
 use crate::watch::{Watch, WatchState, timestamp};
 
 pub(super) fn css_class(state: WatchState) -> &'static str {
     if state == WatchState::Stopped { "idle" } else { state.word() }
 }
 
-pub(super) fn page(store: &Store, run: &StoredRun) -> Result<Response> {
+pub(super) fn page(store: &Store, run: &StoredRun, view: &View) -> Result<Response> {
     let watch = Watch::of_run(store, run.clone())?;
     let (headline, is_live) = (headline(&watch), run.state == State::Running);
     let body = html! {
@@ -32,7 +31,7 @@ pub(super) fn page(store: &Store, run: &StoredRun) -> Result<Response> {
         }
         div id="errors" { @for error in &store.remarks(run)?.errors { (parts::error(error)) } }
         (run::facts(run, store.time_taken(run)?))
-        (section(store, &watch, "Watch")?)
+        (section(store, &watch, "Watch", view)?)
         (PreEscaped(audit_section(&store.audit(run)?)))
     };
     let refresh = if is_live { Refresh::Fast } else { Refresh::Never };
@@ -73,30 +72,16 @@ fn waiting_for(watch: &Watch) -> Option<&str> {
     watch.status.as_ref().filter(|_| watch.is_up)?.waiting_for.as_deref()
 }
 
-/// Its Prove button, its charts, and its tables with the worst first.
-pub(super) fn section(store: &Store, watch: &Watch, title: &str) -> Result<Markup> {
+/// Its Prove button, its charts and its tables.
+pub(super) fn section(store: &Store, watch: &Watch, title: &str, view: &View) -> Result<Markup> {
     let (Some(run), Some(status)) = (&watch.run, &watch.status) else { return Ok(Markup::default()) };
-    let mut tables = watch.tables(store)?;
-    tables.sort_by_key(|(_, table)| Reverse(table.verdict()));
-    let mut reasons =
-        tables.iter().filter(|(_, table)| table.only_on.is_none()).map(|(_, it)| it.sweep_reason.as_ref());
-    let shared_reason = reasons.next().flatten().filter(|&first| reasons.all(|other| other == Some(first)));
     let end = timestamp(status.at).filter(|_| run.state != State::Running).unwrap_or_else(Timestamp::now);
     Ok(html! {
         section id={ "watch-" (run.start.id) } {
             h2 { (visible(title)) }
             @if run.state == State::Running { (proof::button(run)) }
             (watch_charts::section(store, run, end)?)
-            h3 { "Tables" }
-            table.summary.watched {
-                thead { tr {
-                    th { "table" } th { "state" } th { "proven as of (UTC)" } th { "rests on" }
-                    @for (title, _) in counts(&TableStatus::default()) { th.n { (title) } }
-                } }
-                tbody data-steady { @for (subject, table) in &tables { (row(watch, run, subject, table, shared_reason.is_none())) } }
-            }
-            @if let Some(reason) = shared_reason { p.faint { "Every table rests on the sweep, because " (visible(reason)) } }
-            @for (_, table) in &tables { @for error in &table.errors { (parts::error(error)) } }
+            (watch_tables::list(watch, run, watch.tables(store)?, view))
             @for side in Side::BOTH {
                 @let log = &status.logs[side];
                 p.faint {
@@ -110,60 +95,4 @@ pub(super) fn section(store: &Store, watch: &Watch, title: &str) -> Result<Marku
             }
         }
     })
-}
-
-fn counts(table: &TableStatus) -> [(&'static str, u64); 6] {
-    let TableStatus { open, unsettled, backlog, resolved, .. } = *table;
-    [
-        ("missing", open.missing),
-        ("extra", open.extra),
-        ("changed", open.changed),
-        ("unsettled", unsettled),
-        ("backlog", backlog),
-        ("resolved", resolved),
-    ]
-}
-
-fn row(watch: &Watch, run: &StoredRun, subject: &Subject, table: &TableStatus, shows_reason: bool) -> Markup {
-    let is_current =
-        watch.is_up && !matches!(watch.state, WatchState::Stale | WatchState::Failed | WatchState::Stopped);
-    let state = match table.verdict() {
-        _ if let Some(side) = table.only_on => badge("different", &format!("only in the {side}")),
-        Verdict::Identical if is_current => {
-            badge("identical", verdict_words(Verdict::Identical, watch.mode()))
-        }
-        Verdict::Identical => badge("idle", "nothing open"),
-        Verdict::Inconclusive => badge("unproven", "unproven"),
-        verdict => badge(verdict.word(), verdict.word()),
-    };
-    let proven = table.proven.as_ref();
-    let positions = proven.iter().flat_map(|proven| {
-        Side::BOTH
-            .into_iter()
-            .filter_map(|side| Some(format!("{side}: {}", proven.positions[side].as_ref()?)))
-    });
-    html! {
-        tr id={ "table-" (run.start.id) "-" (subject.number) } {
-            th { a href=(table_path(run, subject)) { (visible(subject.name())) } }
-            td { (state) }
-            td.proven data-title="proven as of (UTC)" {
-                @match proven.and_then(|proven| timestamp(proven.at)) {
-                    Some(at) => { span { (at.strftime("%F %T")) } small { (relative(at)) } }
-                    None => { span.faint { "–" } }
-                }
-                @for position in positions { small { (visible(&position)) } }
-            }
-            td.basis data-title="rests on" {
-                @if table.only_on.is_none() { (table.basis) }
-                @if let Some(reason) = &table.sweep_reason { @if shows_reason { small { (visible(reason)) } } }
-                @else if let Some(reason) = &table.comparing { small { "compared in full, because " (visible(reason)) } }
-            }
-            @for (title, count) in counts(table) {
-                // A zero would claim that nothing differs.
-                td.n.faint[count == 0] data-title=(title) {
-                    @if count > 0 || (proven.is_some() && (title != "changed" || watch.mode() == Mode::Rows)) { (Grouped(count)) } @else { "–" }
-                }
-            }
-        }
-    }
 }

@@ -48,6 +48,23 @@ fn prove_ends_in_a_report_on_both_engines_change_logs() {
 }
 
 #[test]
+fn the_tables_of_a_watch_can_be_filtered_and_sorted() {
+    let tables =
+        ["d", "c", "b", "a"].map(|name| format!("CREATE TABLE {name} (id integer PRIMARY KEY);")).concat();
+    let source = database(Engine::Sqlite, &format!("{tables} INSERT INTO c VALUES (1)"));
+    let (target, mut served) = (database(Engine::Sqlite, &tables), Served::new());
+    served.write_job("shop", &source, &target, WATCH);
+    served.start(&[]);
+    let listed = |query: &str| -> String {
+        let page = served.request("GET", &format!("/jobs/shop?{query}")).1;
+        let rows = page.split(r#"<tr id="table-"#).skip(1);
+        rows.filter_map(|row| row.split_once("</a>")?.0.chars().next_back()).collect()
+    };
+    wait_until("only c needs attention", || listed("show=attention") == "c");
+    assert_eq!([&listed("")[..1], &listed("sort=name"), &listed("q=B")], ["c", "abcd", "b"]);
+}
+
+#[test]
 fn a_proof_says_what_it_waits_for_and_why_it_failed() {
     let [source, target] = [(); 2].map(|()| database(Engine::Sqlite, &numbered(5000)));
     let mut served = Served::new();

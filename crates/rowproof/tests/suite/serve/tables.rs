@@ -16,7 +16,7 @@ fn shop(source: Engine, target: Engine) -> (Scratch, Scratch) {
             Engine::Sqlite => ("timestamp", "text"),
             _ => ("datetime", "json"),
         };
-        let filler = "same ".repeat(60);
+        let filler = "same ".repeat(120);
         format!(
             r#"CREATE TABLE alike (id integer PRIMARY KEY); CREATE TABLE equal (id integer PRIMARY KEY);
                CREATE TABLE orders (region varchar(20), id integer, note varchar(40), memo text, doc {json},
@@ -91,6 +91,8 @@ fn walk_through(browser: &Browser, run: &str) -> String {
     let key = browser.texts(".key a").remove(0);
     browser.click("//tr[@class='key']//a");
     browser.find("//tr[th='far']/td[.='4711']");
+    let lengths = Vec::from_iter(browser.texts(".differs td:last-child").iter().map(String::len));
+    assert!(lengths[0] < 200 && lengths[1] > 1200, "an excerpt, and then the whole value: {lengths:?}");
     assert_fits_the_screen(browser);
 
     for typed in [key.as_str(), "160"] {
@@ -154,6 +156,10 @@ fn a_difference_is_reached_by_its_cause_its_column_and_its_key_on_a_phone() {
             assert!(served.request("GET", "/runs").1.contains("at least 5 differences"));
         }
     }
+
+    // Its lines are long, since they name lost tables too.
+    browser.open(&address("/runs"));
+    assert_fits_the_screen(&browser);
 
     // By the keyboard alone, and with no script.
     emulate("setScriptExecutionDisabled", json!({ "value": true }));

@@ -1,6 +1,6 @@
 //! A job's own page.
 
-use axum::extract::{Path, State};
+use axum::extract::{Path, Query, State};
 use axum::response::{IntoResponse, Redirect};
 use maud::html;
 use rowproof_formats::text::visible;
@@ -10,6 +10,7 @@ use super::commands::Origin;
 use super::{is_busy, lines};
 use crate::http::{Answer, Problem, Site};
 use crate::pages::frame::{Refresh, frame};
+use crate::pages::listing::View;
 use crate::pages::parts::encoded;
 use crate::pages::{runs, trends, watch};
 use crate::standing::JobStanding;
@@ -18,7 +19,7 @@ use crate::standing::JobStanding;
 const RUNS_IN_TRENDS: usize = 12;
 const RUNS_LISTED: usize = 10;
 
-pub async fn one(site: State<Site>, Path(asked): Path<String>) -> Answer {
+pub async fn one(site: State<Site>, Path(asked): Path<String>, Query(view): Query<View>) -> Answer {
     let store = site.store()?;
     let broken = || site.control.jobs().into_iter().find(|job| super::name(job) == asked);
     let Some(job) = site.job(&asked).or_else(broken) else {
@@ -38,7 +39,7 @@ pub async fn one(site: State<Site>, Path(asked): Path<String>) -> Answer {
         @for target in targets {
             @if let Some(own) = &target.watch {
                 @let title = if targets.len() > 1 { format!("Watch of {}", target.name) } else { "Watch".to_owned() };
-                (watch::section(&store, own, &title)?)
+                (watch::section(&store, own, &title, &view)?)
             }
         }
         (trends::section(&store, &runs, Some(name))?)

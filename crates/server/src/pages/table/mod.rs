@@ -60,9 +60,11 @@ fn invalid() -> Problem {
 
 fn heading(summary: &TableSummary<'_>) -> Markup {
     let run = summary.run;
-    // The kinds and the structure have places of their own.
-    let is_shown = |(title, count): &&(&str, Count)| {
-        Kind::from_word(title).is_none() && *title != "structure" && count.least() > 0
+    let is_shown = |(title, count): &&(&str, Count)| match *title {
+        // A watch counted the rows when it last read them all, which may be long ago.
+        "source rows" | "target rows" => matches!(count, Count::Exact(_)) && !run.is_watch(),
+        // The kinds and the structure have places of their own.
+        _ => Kind::from_word(title).is_none() && *title != "structure" && count.least() > 0,
     };
     html! {
         div {
