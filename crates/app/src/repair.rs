@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use rowproof_connectors::agent::via;
 use rowproof_engine::Context;
-use rowproof_engine::repair::{Destination, RepairTask};
+use rowproof_engine::repair::{Destination, RepairTask, would_be_refused};
 use rowproof_model::{
     Action as Effect, Error, ErrorKind, Journal, RepairResult, RepairedTable, Result, RunStart, Via,
 };
@@ -53,7 +53,7 @@ pub fn repair(resolved: &Resolved, listener: &mut dyn Listener) -> Attempt<Outco
     let limits = job.options.keeping(|spec| {
         spec.group == Group::Writing || ["from", "keep_going", "no_store"].contains(&spec.key())
     });
-    let next = format!("To apply it: {}", Suggestions::of(resolved).to_apply(job.action, &limits));
+    let next = Suggestions::of(resolved).to_apply(job.action, &limits);
     Outcome::of_repair(writing.execute(Destination::Preview, next, &work)?)
 }
 
@@ -122,7 +122,7 @@ impl<'a> Writing<'a> {
         Outcome::of_repair(result)
     }
 
-    /// The report ends with `next` if there is anything to apply or to take back.
+    /// The report ends with `next` if there is anything to apply or to take back. For a preview it is the way to apply.
     fn execute(
         &mut self,
         destination: Destination<'_>,
@@ -141,8 +141,15 @@ impl<'a> Writing<'a> {
                 let is_loaded = !no_undo && table.reloaded.is_some_and(|rows| rows > 0);
                 table.done.total() > 0 || is_loaded || (run.action != Effect::Apply && has_no_undo)
             };
+            let lead = match run.action {
+                Effect::Preview if run.tables.iter().any(would_be_refused) => {
+                    "As it stands it would be refused, and the notes say why. Once that is settled: "
+                }
+                Effect::Preview => "To apply it: ",
+                _ => "",
+            };
             (run.tables.iter().any(has_work) && (run.action == Effect::Apply || run.finished))
-                .then(|| next.clone())
+                .then(|| format!("{lead}{next}"))
                 .filter(|_| !is_journal_lost.load(Ordering::Relaxed))
         });
         let out = Box::new(Tee(vec![Box::new(unwritable.clone()), listener.reporter(report)?]));

@@ -159,6 +159,9 @@ impl<'a> Catalog<'a> {
             match wanted {
                 Sides { source: Name::Plain(source), target: Name::Plain(target) } if !lenient => {
                     match by_name(Sides { source, target }, schema, listed, self.limits()) {
+                        Ok(pair) if pair.problem.is_some() && !selector.names_schema() => {
+                            pairs.push(self.pointing_elsewhere(pair, Sides { source, target })?);
+                        }
                         Ok(pair) => pairs.push(pair),
                         Err(problem) => return Ok(Err(lacking.unwrap_or(problem))),
                     }
@@ -184,6 +187,20 @@ impl<'a> Catalog<'a> {
         // The problem goes on a table, not on the run, so that it does not keep a refresh from creating the tables.
         first.problem = lacking.or(first.problem.take());
         Ok(Ok(pairs))
+    }
+
+    /// If a side's default schema lacks a table that a run of the whole database would find, the problem says where.
+    /// That table is not simply taken, since `refresh --create` is meant to make one in the default schema.
+    fn pointing_elsewhere(&mut self, mut pair: Pair, wanted: Sides<&String>) -> Result<Pair> {
+        let Ok(schemas) = self.main_schemas()? else { return Ok(pair) };
+        let listed = Sides::try_from_fn(|side| self.tables(side, schemas[side].as_ref()))?;
+        let found = by_name(wanted, &schemas, listed.as_ref().map(|listed| &**listed), self.limits());
+        if let Some(found) = found.ok().filter(|found| found.problem.is_none()) {
+            let selector = found.subject(0, self.servers).selector;
+            let help = format!("it is in another schema, so name it as `{selector}`");
+            pair.problem = pair.problem.map(|problem| problem.with_help(help));
+        }
+        Ok(pair)
     }
 
     /// Pairs the listed tables that match the globs. `schema` is the target's.

@@ -46,7 +46,7 @@ impl Catalog<'_> {
     }
 
     /// Each side's main schema. The two are paired whatever their names are.
-    fn main_schemas(&mut self) -> Listed<Schemas> {
+    pub(super) fn main_schemas(&mut self) -> Listed<Schemas> {
         let mut main_schemas = self.servers.as_ref().map(|server| server.default_schema.clone());
         if self.servers.all(|server| server.shows_default_schema) {
             return Ok(Ok(if main_schemas.all(Option::is_some) { main_schemas } else { Schemas::default() }));

@@ -74,6 +74,10 @@ impl Selector {
         !self.source.table.is_glob() && !self.source.schema.as_ref().is_some_and(Name::is_glob)
     }
 
+    pub(super) fn names_schema(&self) -> bool {
+        self.source.schema.is_some() || self.target.as_ref().is_some_and(|target| target.schema.is_some())
+    }
+
     /// The plain name of one side's table, if that may be in `schema`.
     pub(super) fn name_in(&self, side: Side, schema: &str, is_default: bool) -> Option<&str> {
         let own = if side == Side::Source { Some(&self.source) } else { self.target.as_ref() };

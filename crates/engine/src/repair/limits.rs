@@ -1,12 +1,28 @@
 //! Safety limits that are checked before anything is written.
 
-use rowproof_model::{Cause, Error, Grouped, Side, Triggers, counted};
+use rowproof_model::{Cause, Error, Grouped, RepairedTable, Side, Triggers, counted};
 
 use super::Session;
 use super::tally::Counts;
 
 /// A smaller table may lose any share of its rows.
 const SMALL_TABLE: u64 = 100;
+
+/// Starts each note in which a preview gives a reason not to write.
+const WOULD_BE_REFUSED: &str = "--apply would be refused: ";
+
+/// Records why the table may not be written: as an error if it `was_to_be`, and otherwise as a note.
+pub(super) fn refuse(table: &mut RepairedTable, objection: Error, was_to_be: bool) {
+    table.refuse(objection, was_to_be);
+    if let Some(note) = table.notes.last_mut().filter(|_| !was_to_be) {
+        note.insert_str(0, WOULD_BE_REFUSED);
+    }
+}
+
+/// Whether a preview has found a reason not to write the table.
+pub fn would_be_refused(table: &RepairedTable) -> bool {
+    table.notes.iter().any(|note| note.starts_with(WOULD_BE_REFUSED))
+}
 
 impl Session<'_> {
     /// The reasons not to write, each with the position of its table. `sizes` are the target's row counts.

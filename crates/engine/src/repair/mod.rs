@@ -52,6 +52,7 @@ use crate::run::add_once;
 use crate::scan::Reader;
 use crate::throttle::Throttle;
 use crate::{Context, Live, Request, Strategy, Topology};
+pub use limits::would_be_refused;
 pub use reach::OpenSource;
 pub use refresh::refresh;
 use rounds::Commit;

@@ -96,7 +96,7 @@ impl Session<'_> {
         let (mut tables, is_applied) = (self.blank_results(), matches!(destination, Destination::Apply(_)));
         for (at, (table, rows)) in tables.iter_mut().zip(&reload.rows).enumerate() {
             for objection in self.table_objections(at, rows.target.saturating_sub(rows.source), rows.target) {
-                table.refuse(objection, is_applied);
+                super::limits::refuse(table, objection, is_applied);
             }
             if !is_applied {
                 (table.verdict, table.reloaded) = (Verdict::Different, Some(rows.source));

@@ -147,7 +147,11 @@ impl Session<'_> {
         }
         let may_write = objections.is_empty();
         for (table, objection) in objections {
-            tables[table].refuse(objection, !matches!(destination, Destination::Preview));
+            super::limits::refuse(
+                &mut tables[table],
+                objection,
+                !matches!(destination, Destination::Preview),
+            );
         }
         match destination {
             Destination::Preview => Ok(false),

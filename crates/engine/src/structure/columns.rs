@@ -254,7 +254,7 @@ impl ColumnPair<'_> {
         };
         if Side::BOTH.into_iter().any(has_trigger_instead) {
             findings.pass_over(
-                "default",
+                "ON UPDATE clause",
                 self.name(),
                 "one side sets it on update, and the other has a trigger",
             );

@@ -98,6 +98,17 @@ fn a_flood_is_counted_and_the_next_minute_is_listed_again() {
 }
 
 #[test]
+fn a_difference_from_before_the_start_is_not_told_as_news() {
+    let orders = subject("orders");
+    let text = written(Format::Text, |out| {
+        out.differs(&missing(&orders, "old", -1)).unwrap();
+        out.differs(&missing(&orders, "new", 1)).unwrap();
+    });
+    assert!(text.contains("id='old'  (left open by the last watch)\n"), "{text}");
+    assert!(text.ends_with("id='new'\n"), "{text}");
+}
+
+#[test]
 fn a_busy_hour_with_nothing_wrong_takes_a_few_lines() {
     let busy = |second| {
         let mut status = status(second);

@@ -43,6 +43,11 @@ fn what_pgloader_lost_is_reported_and_nothing_else() {
         }
         assert_eq!(reported, lost);
     }
+
+    // pgloader makes a schema of its own, in which a bare name is not looked for.
+    let table = lost.first().unwrap().split(' ').next().unwrap();
+    let selector = format!("name it as `{table}={}.{table}`", source.name());
+    Rowproof::new().compare(&source, &target, &[table]).assert_exit(2).assert_mentions(&[&selector]);
 }
 
 /// `TABLE ID COLUMN` or `TABLE ID missing`, from what the engines' own clients print.

@@ -51,6 +51,7 @@ pub(crate) struct WatchText<W> {
     stored: Option<String>,
     most: usize,
     flood: Flood<Event>,
+    started: DateTime,
     /// The latest time that was heard of.
     now: DateTime,
     is_planned: bool,
@@ -69,6 +70,7 @@ impl<W: Write> WatchText<W> {
             stored: is_stored.then(|| visible(&start.id)),
             most,
             flood: Flood::new(most.max(1).saturating_mul(MAX_LINES)),
+            started: start.started,
             now: start.started,
             is_planned: false,
             latest: None,
@@ -175,7 +177,12 @@ impl<W: Write + Send> WatchReporter for WatchText<W> {
                     [Cell::left(visible(table))].into_iter().chain(std::iter::repeat(Cell::default()));
                 let lines =
                     names.zip(sample::lines(difference)).map(|(name, line)| [vec![name], line].concat());
-                self.say(&grid::render(&Vec::from_iter(lines), "", "  "))?;
+                let mut lines = Vec::from_iter(lines);
+                // A watch first repeats what its last start left open, and that may have been mended since.
+                if let Some(first) = lines.first_mut().filter(|_| difference.checked < self.started) {
+                    first.push(Cell::left("(left open by the last watch)").style(FAINT));
+                }
+                self.say(&grid::render(&lines, "", "  "))?;
             }
         }
         Ok(())

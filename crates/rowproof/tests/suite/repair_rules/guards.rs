@@ -8,7 +8,8 @@ use crate::fixtures::{DRIFT, DRIFTED, numbered};
 #[test]
 fn nothing_is_written_without_apply_or_beyond_the_limits() {
     let pair = Pair::new(Engine::Sqlite, &numbered(5), "", DRIFT);
-    pair.run("repair").assert_exit(1).assert_mentions(&["3 rows would be written", "--apply"]);
+    pair.run("repair").assert_exit(1).assert_mentions(&["3 rows would be written", "To apply it", "--apply"]);
+    pair.run("repair --max-changes 2").assert_exit(1).assert_mentions(&["As it stands it would be refused"]);
     pair.run("refresh --no-undo").assert_exit(1).assert_mentions(&["no undo", "--apply"]);
     pair.run("repair --apply --max-changes 2").assert_exit(2).assert_mentions(&["3 changes"]);
     pair.run("compare --format jsonl").assert_differences(&DRIFTED);

@@ -172,7 +172,9 @@ fn what_pgloader_loses_is_found_and_what_it_renames_is_not() {
         "missing routine tidy",
         "missing sequence invoice_no",
     ];
-    assert_finds(&structure(&source, &target, &[]), &lost);
+    let outcome = structure(&source, &target, &[]);
+    assert_finds(&outcome, &lost);
+    outcome.assert_mentions(&["ON UPDATE clause `changed_at`"]);
 
     target.execute(&format!(
         "SET search_path = {}; ALTER TABLE sale DROP CONSTRAINT buyer, ALTER status DROP DEFAULT, ALTER placed_at DROP NOT NULL",
