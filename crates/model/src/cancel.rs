@@ -12,6 +12,12 @@ pub trait Cancel: Send + Sync {
     /// The lock that the connection's query is waiting for, in words that follow "waiting for". `None` if there is
     /// none, or the server cannot be asked.
     fn awaited_lock(&self) -> Option<String>;
+
+    /// Whether the server says that it is running the connection's query. Waiting for a lock or for the client is not
+    /// work. False if the server cannot be asked.
+    fn is_at_work(&self) -> bool {
+        false
+    }
 }
 
 /// For a connection that does its work in this process, and looks at the flag now and then.

@@ -76,6 +76,10 @@ impl Cancel for Canceller {
         }
     }
 
+    fn is_at_work(&self) -> bool {
+        self.activity.busy.load(Ordering::SeqCst) && self.is_working().unwrap_or(false)
+    }
+
     fn awaited_lock(&self) -> Option<String> {
         let query = format!(
             "SELECT STATE, INFO FROM information_schema.PROCESSLIST WHERE ID = {} \

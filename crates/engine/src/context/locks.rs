@@ -1,4 +1,4 @@
-//! Telling the user of a lock that holds up the reading of rows.
+//! Finding out why no rows come: a lock, of which the user is told, or a long query.
 
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
@@ -27,8 +27,8 @@ impl Context {
             }
             idle_ticks = idle_ticks.saturating_add(1);
             let is_due = idle_ticks.is_power_of_two() || idle_ticks % LONGEST_PAUSE == 0;
-            if is_due && !is_told && inquiry.is_none() {
-                inquiry = Some(self.inquire());
+            if is_due && inquiry.is_none() {
+                inquiry = Some(self.inquire(is_told));
             }
             None
         };
@@ -36,7 +36,7 @@ impl Context {
     }
 
     /// Looks for a lock on a new thread, which returns whether it found one. Nothing joins it: the server may hang.
-    fn inquire(&self) -> JoinHandle<bool> {
+    fn inquire(&self, is_told: bool) -> JoinHandle<bool> {
         let leases = Side::BOTH.map(|side| (side, self.pools[side].leases()));
         let progress = Arc::clone(&self.progress);
         thread::spawn(move || {
@@ -45,7 +45,14 @@ impl Context {
                 progress.set_awaited_lock(format!("{lock}, in the {side}"));
                 Some(format!("{side}: to read rows, waiting for {lock}"))
             });
-            notice.map(|notice| tracing::info!("{notice}")).is_some()
+            match &notice {
+                Some(notice) if !is_told => tracing::info!("{notice}"),
+                None if leases.iter().flat_map(|(_, handles)| handles).any(|handle| handle.is_at_work()) => {
+                    progress.note_server_at_work();
+                }
+                _ => {}
+            }
+            notice.is_some()
         })
     }
 }

@@ -11,6 +11,8 @@ pub struct Progress {
     rows: AtomicU64,
     activity: Mutex<String>,
     steps: AtomicU64,
+    /// How often a server has said that it is still running a query.
+    assurances: AtomicU64,
     /// How many threads are waiting on purpose.
     pauses: AtomicU64,
     /// The last lock that a server named, and the steps that had been done by then.
@@ -31,6 +33,11 @@ impl Progress {
     /// Rises with every piece of work, also with one that reads no row. While it stands still, the run is waiting.
     pub fn steps(&self) -> u64 {
         self.steps.load(Ordering::Relaxed)
+    }
+
+    /// Rises with the steps, and also during a long query, if its server can say that it is running it.
+    pub fn signs_of_life(&self) -> u64 {
+        self.steps() + self.assurances.load(Ordering::Relaxed)
     }
 
     /// Whether the run waits on purpose, as for a recheck or for its throttle.
@@ -71,6 +78,11 @@ impl Progress {
 
     pub(crate) fn set_awaited_lock(&self, lock: String) {
         *self.lock.lock() = Some((lock, self.steps()));
+    }
+
+    pub(crate) fn note_server_at_work(&self) {
+        *self.lock.lock() = None;
+        self.assurances.fetch_add(1, Ordering::Relaxed);
     }
 
     pub(crate) fn set_activity(&self, activity: String) {

@@ -211,4 +211,8 @@ impl Cancel for Cancellers {
     fn awaited_lock(&self) -> Option<String> {
         self.0.iter().find_map(|canceller| canceller.awaited_lock())
     }
+
+    fn is_at_work(&self) -> bool {
+        self.0.iter().any(|canceller| canceller.is_at_work())
+    }
 }

@@ -28,8 +28,9 @@ struct Patience {
 
 const ON_A_LOCK: Patience =
     Patience { stuck: SignedDuration::from_secs(5), alert: SignedDuration::from_secs(30) };
-/// Where no server shows a lock, the cause may be one slow query. A run that waits for a hidden lock tries again
-/// every minute, which looks like progress, so the first time is shorter than that.
+/// Where a server shows neither a lock nor its work, the cause may be one slow query. The first time is longer than
+/// the engine's pause between two questions to a server. It is shorter than a minute, after which a run that waits for
+/// a hidden lock tries again, which looks like progress.
 const OTHERWISE: Patience =
     Patience { stuck: SignedDuration::from_secs(45), alert: SignedDuration::from_mins(5) };
 

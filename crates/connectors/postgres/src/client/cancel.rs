@@ -72,4 +72,8 @@ impl Cancel for Canceller {
     fn awaited_lock(&self) -> Option<String> {
         inquiry::awaited_lock(self.process(), &self.config, &self.endpoint)
     }
+
+    fn is_at_work(&self) -> bool {
+        self.busy.load(SeqCst) && inquiry::is_at_work(self.process(), &self.config, &self.endpoint)
+    }
 }

@@ -9,11 +9,13 @@ use crate::config::{Config, Endpoint};
 
 /// `endpoint` leads to the very server of the session whose process is `process`.
 pub fn about(process: i32, config: Arc<Config>, endpoint: Endpoint) -> Inquiry {
-    Box::new(move || {
-        Client::unwatched(&config, &endpoint).is_ok_and(|mut client| {
-            let query = query(process, client.canceller.process());
-            client.read(&[&query]).is_ok_and(|results| results.iter().any(|rows| !rows.is_empty()))
-        })
+    Box::new(move || is_at_work(process, &config, &endpoint))
+}
+
+pub fn is_at_work(process: i32, config: &Arc<Config>, endpoint: &Endpoint) -> bool {
+    Client::unwatched(config, endpoint).is_ok_and(|mut client| {
+        let query = query(process, client.canceller.process());
+        client.read(&[&query]).is_ok_and(|results| results.iter().any(|rows| !rows.is_empty()))
     })
 }
 

@@ -14,7 +14,7 @@ const PAUSE: Duration = Duration::from_millis(500);
 pub fn start(record: &Path) -> Sender<Arc<Progress>> {
     let ((sender, runs), record) = (mpsc::channel(), record.to_owned());
     std::thread::spawn(move || {
-        let (mut progress, mut steps, mut pulse) = (Arc::<Progress>::default(), 0, Pulse::default());
+        let (mut progress, mut signs, mut pulse) = (Arc::<Progress>::default(), 0, Pulse::default());
         loop {
             let is_new = match runs.recv_timeout(PAUSE) {
                 Ok(next) => {
@@ -24,8 +24,9 @@ pub fn start(record: &Path) -> Sender<Arc<Progress>> {
                 Err(RecvTimeoutError::Timeout) => false,
                 Err(RecvTimeoutError::Disconnected) => return,
             };
-            let (lock, before) = (progress.awaited_lock(), std::mem::replace(&mut steps, progress.steps()));
-            let is_alive = is_new || steps != before || (lock.is_none() && progress.is_pausing());
+            let (lock, before) =
+                (progress.awaited_lock(), std::mem::replace(&mut signs, progress.signs_of_life()));
+            let is_alive = is_new || signs != before || (lock.is_none() && progress.is_pausing());
             let fresh = Pulse { beats: pulse.beats + u64::from(is_alive), lock };
             if fresh != pulse {
                 fresh.save(&record);
