@@ -21,9 +21,11 @@ impl Job {
     }
 }
 
-/// It leaves out the logins and how the work is done, which cannot change what `identical` means.
+/// It leaves out the passwords and how the work is done, which cannot change what `identical` means.
 pub(crate) fn of(Resolved { job, addresses, vias, request, .. }: &Resolved) -> Result<Question> {
     let places = Sides::try_from_fn(|side| address::place(&addresses[side], vias[side].as_ref()))?;
+    // A user or a parameter can lead to other tables in the same database, as through a search path.
+    let logins = Sides::from_fn(|side| address::for_later(&addresses[side], vias[side].as_ref()));
     // Without a secret in the hash, what the store keeps out of the SQL could be guessed from it.
     let secret = match request.has_secrets() {
         true => Some(Redactor::new(Some(&rowproof_store::home()?))?.mark()),
@@ -36,6 +38,6 @@ pub(crate) fn of(Resolved { job, addresses, vias, request, .. }: &Resolved) -> R
     let rules = (scope, per_table, strategy.mode, structure, ignored, job.action == Action::Refresh);
     Ok(Question {
         databases: RunHeader::series_of(&(&places, &secret)),
-        whole: RunHeader::series_of(&(&places, &secret, selected, rules)),
+        whole: RunHeader::series_of(&(&places, &logins, &secret, selected, rules)),
     })
 }
