@@ -43,7 +43,7 @@ worded! {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Extent(Standing);
 
-/// How a target's run under this server ended. The store may lack it: the job has `no_store`, the run failed before
+/// How a run of a target ended, as the server saw it. The store may lack it: the job has `no_store`, the run failed before
 /// it was stored, or it has been pruned.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Remembered {
@@ -58,7 +58,7 @@ pub struct Finding {
     pub verdict: Verdict,
     pub started: Option<Timestamp>,
     pub run: Option<StoredRun>,
-    is_cancelled: bool,
+    pub is_cancelled: bool,
 }
 
 pub struct TargetStanding {
@@ -185,14 +185,18 @@ fn findings(store: &Store, job: &JobStatus, target: &str) -> Result<Vec<Finding>
     let remembered = job.remembered.get(target).into_iter().flatten();
     remembered.filter(|it| it.question == check.question).for_each(|it| merge(&mut findings, it));
     // A run of one table, or with other options, cannot prove the whole job identical. It can prove the opposite.
-    if let Some(finding) =
-        deciding(&findings).filter(|it| it.verdict == Verdict::Identical || it.is_cancelled)
-        && let Some(run) = store.last_different(&job.name, target, &check.question)?
-        && run.header.command != Command::Refresh
-        && run.start.mode != Mode::Structure
-        && is_later(run.started(), finding.started)
-    {
-        findings.insert(0, Finding::of_run(run));
+    let different = store.last_different(&job.name, target, &check.question)?;
+    let has_compared =
+        |run: &StoredRun| run.header.command != Command::Refresh && run.start.mode != Mode::Structure;
+    if let Some(run) = different.filter(has_compared) {
+        let is_overruled = deciding(&findings).is_some_and(|it| {
+            (it.verdict == Verdict::Identical || it.is_cancelled) && is_later(run.started(), it.started)
+        });
+        match findings.iter_mut().find(|it| it.run.is_none() && it.started == run.started()) {
+            Some(remembered) => remembered.run = Some(run),
+            None if is_overruled => findings.insert(0, Finding::of_run(run)),
+            None => {}
+        }
     }
     Ok(findings)
 }

@@ -25,15 +25,15 @@ pub(super) struct Alert {
     pub due: Timestamp,
 }
 
-struct Target<'a> {
-    name: &'a str,
-    verdict: Verdict,
-    standing: Standing,
-    run: Option<&'a str>,
+pub(super) struct Target<'a> {
+    pub name: &'a str,
+    pub verdict: Verdict,
+    pub standing: Standing,
+    pub run: Option<&'a str>,
 }
 
 impl Job {
-    /// Tells of a round of `ran` if some target's verdict has changed. A new target is expected to be identical.
+    /// Tells of a round of `ran` if some target's verdict has changed.
     pub(super) fn tell_of_round(&mut self, ran: &Definition, round: &Round, now: Timestamp) {
         let targets = Vec::from_iter(round.targets.iter().map(|(name, outcome)| Target {
             name,
@@ -47,7 +47,7 @@ impl Job {
         };
         let is_all_news = self.state.verdicts.iter().any(has_gone);
         let is_news = |target: &&Target<'_>| {
-            let told = self.state.verdicts.get(target.name).copied().unwrap_or(Verdict::Identical);
+            let told = self.told(target.name);
             let last = self.state.remembered.get(target.name).and_then(|all| all.last());
             // The same trouble is news if the job now compares something else.
             let is_other = last
@@ -55,13 +55,23 @@ impl Job {
                 .is_some_and(|(last, check)| last.question != check.question);
             is_all_news || told != target.verdict || (is_other && target.verdict != Verdict::Identical)
         };
+        let changes = Vec::from_iter(targets.iter().filter(is_news).map(|target| target.name));
+        self.tell_of_verdicts(&targets, &changes, now);
+    }
+
+    /// A new target is expected to be identical.
+    pub(super) fn told(&self, target: &str) -> Verdict {
+        self.state.verdicts.get(target).copied().unwrap_or(Verdict::Identical)
+    }
+
+    /// `changed` names the targets whose verdicts are news.
+    pub(super) fn tell_of_verdicts(&mut self, targets: &[Target<'_>], changed: &[&str], now: Timestamp) {
+        let changes = targets.iter().filter(|it| changed.contains(&it.name));
         let changes =
-            targets.iter().filter(is_news).map(|it| format!("{}: {}", it.name, it.standing.words()));
-        let changes = Vec::from_iter(changes).join(", ");
-        self.state
-            .told_trouble
-            .take_if(|told| *told == Standing::Stuck && round.verdict() != Verdict::Failed);
-        self.tell(&targets, (!changes.is_empty()).then(|| format!("has a new verdict ({changes})")), now);
+            Vec::from_iter(changes.map(|it| format!("{}: {}", it.name, it.standing.words()))).join(", ");
+        let has_failed = targets.iter().any(|target| target.verdict == Verdict::Failed);
+        self.state.told_trouble.take_if(|told| *told == Standing::Stuck && !has_failed);
+        self.tell(targets, (!changes.is_empty()).then(|| format!("has a new verdict ({changes})")), now);
     }
 
     /// Tells once that the job is stuck or broken. That counts as a failure, so the next sound verdict is told too.

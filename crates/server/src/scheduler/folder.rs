@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use rowproof_formats::input;
 use rowproof_model::{Error, Result};
@@ -45,8 +45,9 @@ impl Folder {
             if afresh != Some(path.as_path()) && old.is_some_and(|old| old.as_ref().is_ok_and(is_current)) {
                 continue;
             }
-            let mut read = workers.read(&path);
+            let (created, mut read) = (created(&path), workers.read(&path));
             if let Ok(job) = &mut read {
+                job.outline.created = created;
                 let seen = self.seen.get(&path).copied().filter(|(hash, _)| *hash == job.file_hash);
                 let seen = seen.unwrap_or((job.file_hash, Instant::now()));
                 job.is_settled = seen.1.elapsed() >= SETTLING || is_old(job);
@@ -62,7 +63,13 @@ impl Folder {
 
 fn is_current(job: &Definition) -> bool {
     let is_unedited = |content: Vec<u8>| FileHash::of_job(&content, &job.table_lists) == job.file_hash;
-    job.is_settled && input::JOB.read(&job.path).is_ok_and(is_unedited)
+    job.is_settled
+        && job.outline.created == created(&job.path)
+        && input::JOB.read(&job.path).is_ok_and(is_unedited)
+}
+
+fn created(path: &Path) -> Option<SystemTime> {
+    std::fs::metadata(path).and_then(|metadata| metadata.created()).ok()
 }
 
 fn is_old(job: &Definition) -> bool {
@@ -73,7 +80,8 @@ fn is_old(job: &Definition) -> bool {
 fn is_same(old: &Result<Definition, Mistake>, new: &Result<Definition, Mistake>) -> bool {
     match (old, new) {
         (Ok(old), Ok(new)) => {
-            (old.file_hash, old.is_settled, &old.checks) == (new.file_hash, new.is_settled, &new.checks)
+            (old.file_hash, old.is_settled, &old.checks, &old.outline)
+                == (new.file_hash, new.is_settled, &new.checks, &new.outline)
         }
         (Err(old), Err(new)) => old.error == new.error,
         _ => false,

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use jiff::{SignedDuration, Timestamp};
 use rowproof_model::{Error, Result, Verdict};
+use rowproof_store::Question;
 use serde::{Deserialize, Serialize};
 
 use super::alert::Alert;
@@ -32,6 +33,8 @@ pub(super) struct SavedState {
     /// The version of the job's file that `asked` and `open` belong to.
     #[serde(rename = "edition")]
     file_hash: FileHash,
+    /// What that version compared. A restart can change this through the environment.
+    questions: Option<Vec<Question>>,
     /// The schedule that `next` was computed from.
     schedule: Option<String>,
     next: Option<Timestamp>,
@@ -111,7 +114,13 @@ impl Job {
     /// started in its place only if the job does not write: nobody has asked for the new version's writes.
     fn drop_outdated_round(&mut self, now: Timestamp) {
         let Job { definition, state, running, .. } = self;
-        if running.is_none() && state.file_hash != definition.file_hash {
+        if running.is_some() {
+            return;
+        }
+        let questions = Vec::from_iter(definition.checks.values().map(|check| check.question.clone()));
+        let is_other = state.questions.as_ref().is_some_and(|earlier| *earlier != questions);
+        state.questions = Some(questions);
+        if is_other || state.file_hash != definition.file_hash {
             let pending = state.asked.or(state.open.take().map(|_| now));
             (state.file_hash, state.asked) = (definition.file_hash, pending.filter(|_| !definition.writes));
         }
@@ -231,11 +240,19 @@ impl Job {
         self.state.remembered.retain(|target, _| ran.targets.contains(target));
         for (target, outcome) in round.targets.iter().filter(|(_, it)| it.is_final() || !is_cancelled) {
             let question = ran.checks.get(target).map(|check| check.question.clone()).unwrap_or_default();
-            let all = self.state.remembered.entry(target.clone()).or_default();
-            all.retain(|earlier| earlier.question == question && earlier.verdict != outcome.verdict);
             let (started, run) = (outcome.started.unwrap_or(now), outcome.run.clone());
-            all.push(Remembered { question, verdict: outcome.verdict, started, run });
+            self.remember_one(target, Remembered { question, verdict: outcome.verdict, started, run });
         }
+    }
+
+    pub fn remember_one(&mut self, target: &str, new: Remembered) {
+        let all = self.state.remembered.entry(target.to_owned()).or_default();
+        all.retain(|earlier| earlier.question == new.question && earlier.verdict != new.verdict);
+        all.push(new);
+    }
+
+    pub fn is_in_round(&self) -> bool {
+        self.running.is_some() || self.state.open.is_some()
     }
 
     pub fn gives_way(&self) -> bool {

@@ -57,7 +57,10 @@ impl JobQueue {
             self.broken.insert(file, broken);
         }
         for job in self.jobs.values_mut().filter(|job| !job.is_broken) {
-            job.state.told_trouble.take_if(|told| *told == Standing::Broken);
+            let is_mended = job.state.told_trouble.take_if(|told| *told == Standing::Broken).is_some();
+            if is_mended && job.definition.is_watch {
+                job.state.told_of_watch.note_failure(&job.definition.targets);
+            }
         }
     }
 
@@ -68,7 +71,9 @@ impl JobQueue {
             let message = format!("{} already holds a job named {name}", job.definition.path.display());
             return Err(mistake(Error::new(message).with_help("give this one another name")));
         }
-        if let Some((_, state)) = self.last_held_by(&file) {
+        if let Some((_, state)) = self.last_held_by(&file)
+            && (definition.writes || !definition.outline.has_replaced(&state.outline))
+        {
             let whole = definition.outline.check_whole(&state.outline);
             whole.map_err(|error| mistake(error.context(definition.path.display())))?;
         }

@@ -3,7 +3,7 @@
 //! `queue` and `job` decide what happens, with no I/O and no clock of their own, so that tests can drive them.
 //! `job_files` says what becomes of a broken file, and `stuck` of a run that makes no progress.
 //! `service` carries out their decisions: it reads the `folder`, starts a `worker` process for each `round`, and
-//! sends alerts. A job that is a watch has no rounds: `watchers` and `watch_alert` decide for it, and
+//! sends alerts, also of `other_runs`. A job that is a watch has no rounds: `watchers` and `watch_alert` decide for it, and
 //! `watch_service` carries that out.
 
 mod alert;
@@ -13,6 +13,7 @@ mod folder;
 mod job;
 mod job_files;
 mod logs;
+mod other_runs;
 mod outline;
 mod queue;
 mod round;

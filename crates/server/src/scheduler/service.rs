@@ -17,6 +17,7 @@ use super::definition::Definition;
 use super::folder::Folder;
 use super::job::SavedState;
 use super::logs::Logs;
+use super::other_runs;
 use super::queue::JobQueue;
 use super::round::Round;
 use super::settings::Settings;
@@ -29,6 +30,7 @@ use crate::files;
 const TICK: Duration = Duration::from_millis(50);
 const RELOAD_INTERVAL: Duration = Duration::from_secs(1);
 const LOOK_INTERVAL: Duration = Duration::from_secs(1);
+const OTHER_RUNS_INTERVAL: Duration = Duration::from_secs(3);
 const DOWNLOAD_TIMEOUT: Duration = Duration::from_secs(3600);
 const GAVE_WAY: &str = "the run was stuck, and so were many others, so it was stopped to make room";
 
@@ -102,6 +104,7 @@ impl Scheduler {
         let Scheduler { home, workers, queue, logs, .. } = self;
         let mut watches = WatchService { home, workers: &**workers, queue, logs, running: Vec::new() };
         let (mut looked, mut look_error) = (Instant::now(), None);
+        let (mut noted, mut note_error) = (Instant::now(), None);
         while !self.is_stopping.load(Ordering::Relaxed) {
             running.retain_mut(|worker| self.poll_worker(worker));
             watches.poll();
@@ -121,6 +124,10 @@ impl Scheduler {
             if looked.elapsed() >= LOOK_INTERVAL {
                 looked = Instant::now();
                 self.log_new_error(watches.look(now), &mut look_error);
+            }
+            if noted.elapsed() >= OTHER_RUNS_INTERVAL {
+                self.log_new_error(other_runs::look(home, queue, now), &mut note_error);
+                noted = Instant::now();
             }
             alerts.poll(&mut self.queue.lock(), &self.logs);
             let starting = due.and_then(|_| self.queue.lock().start_one(now));

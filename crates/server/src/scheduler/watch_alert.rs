@@ -34,6 +34,11 @@ pub(super) struct Told {
 }
 
 impl Told {
+    /// The webhook has heard of a failure in another way, and is owed the watch's next state.
+    pub fn note_failure(&mut self, targets: &[String]) {
+        self.targets = targets.iter().map(|target| (target.clone(), (WatchState::Failed, 0))).collect();
+    }
+
     /// An alert that must wait is not queued, so the next one tells how things stand by then.
     pub fn update(
         &mut self,

@@ -1,6 +1,7 @@
 //! What is said of a job, by the pages, the API, the metrics and the alerts alike.
 
 use std::net::TcpListener;
+use std::time::{Duration, Instant};
 
 use rowproof_testkit::{Engine, wait_until};
 
@@ -114,4 +115,86 @@ fn a_file_that_is_broken_or_half_saved_is_shown_and_announced_and_never_run() {
     served.order("mend", &format!("run?version={version}"));
     served.wait_for("mend", "idle");
     assert_eq!(target.select("SELECT count(*) FROM t"), ["5"]);
+}
+
+#[test]
+fn a_run_by_hand_is_announced_and_outlasts_its_pruning() {
+    let [source, target] = [(); 2].map(|()| database(Engine::Sqlite, &numbered(5)));
+    let (mut served, listener) = (Served::new(), TcpListener::bind("127.0.0.1:0").unwrap());
+    listener.set_nonblocking(true).unwrap();
+    served.write_job(
+        "shop",
+        &source,
+        &target,
+        &format!("webhook = 'http://{}/'", listener.local_addr().unwrap()),
+    );
+    served.start(&[]);
+    served.finish("shop");
+    target.execute(DRIFT);
+    served.rowproof.run(&["run", served.folder().join("shop.toml").to_str().unwrap(), "--table=t"]);
+    let alert = receive(&listener, 200);
+    assert_eq!([&alert["standing"], &alert["previous"]], ["different", "identical"]);
+    assert_eq!(served.job("shop")["standings"][0]["run"], alert["targets"][0]["run"]);
+    for _ in 0..2 {
+        let mut other = served.rowproof.command(&["compare", &source.url(), &target.url()]);
+        other.env("ROWPROOF_KEEP_RUNS", "1").output().unwrap();
+    }
+    assert!(served.runs("shop").is_empty());
+    served.assert_stands("shop", "different");
+}
+
+#[test]
+fn another_search_path_is_another_target() {
+    let [source, target] = [(); 2].map(|()| database(Engine::Postgres, &numbered(5)));
+    let mut served = Served::new();
+    served.write_job("shop", &source, &target, "");
+    served.start(&[]);
+    served.finish("shop");
+    served.assert_stands("shop", "identical");
+    let (url, joint) = (target.url(), if target.url().contains('?') { '&' } else { '?' });
+    served.write(
+        "shop",
+        &format!("source = '{}'\ntarget = '{url}{joint}options=-csearch_path%3Dnew'", source.url()),
+    );
+    served.order("shop", "unsuspend");
+    served.assert_stands("shop", "not_yet_run");
+}
+
+#[test]
+fn a_long_query_that_its_server_is_running_counts_as_progress() {
+    let source = database(Engine::Sqlite, &numbered(1));
+    let slow = [
+        (Engine::Postgres, "CREATE VIEW t AS SELECT 1 AS id FROM pg_sleep(600)"),
+        (
+            Engine::MariaDb,
+            "CREATE TABLE u (id int); INSERT INTO u VALUES (1); CREATE VIEW t AS SELECT id FROM u WHERE sleep(600) = 0",
+        ),
+    ];
+    let targets = slow.map(|(engine, view)| database(engine, view));
+    let mut served = Served::new();
+    for (number, target) in targets.iter().enumerate() {
+        let rest = "schedule = 'every 1d'\ntables = ['t']\n[defaults]\nmode = 'keys'\nkey = 'id'";
+        served.write_job(&number.to_string(), &source, target, rest);
+    }
+    served.start(&[]);
+    let beats = |job: usize| {
+        let pulse = std::fs::read(served.rowproof.home().join(format!("serve/rounds/{job}.pulse"))).ok()?;
+        serde_json::from_slice::<serde_json::Value>(&pulse).ok()?["beats"].as_u64()
+    };
+    // A worker beats twice a second while it takes steps, so a beat after a longer silence is the server's word.
+    let mut last = [(None, Instant::now(), false); 2];
+    wait_until("both runs beat during their queries", || {
+        for (job, (seen, since, has_beaten)) in last.iter_mut().enumerate() {
+            if let Some(now) = beats(job).filter(|now| Some(*now) != *seen) {
+                *has_beaten |= *seen > Some(0) && since.elapsed() > Duration::from_millis(1500);
+                (*seen, *since) = (Some(now), Instant::now());
+            }
+        }
+        last.iter().all(|(.., has_beaten)| *has_beaten)
+    });
+    for job in ["0", "1"] {
+        assert_eq!(served.job(job)["state"], "running");
+        served.order(job, "cancel");
+        served.wait_for(job, "waiting");
+    }
 }

@@ -116,3 +116,47 @@ fn a_request_holds_only_for_the_version_that_it_was_made_for() {
     assert!(world.queue.command("a", JobCommand::Run, Some(&shown), world.now).is_err());
     assert!(world.pass(60).is_empty());
 }
+
+#[test]
+fn a_shorter_file_that_replaces_the_old_one_is_trusted_unless_it_writes() {
+    let outline = |names: &str, second| {
+        let mut outline = Outline::new(names.split(' ').map(String::from).collect(), "");
+        outline.created = Some(std::time::UNIX_EPOCH + std::time::Duration::from_secs(second));
+        outline
+    };
+    for (writes, created, is_broken) in [(false, 2, false), (false, 1, true), (true, 2, true)] {
+        let mut world = World::at(MIDNIGHT, &[("a", NOON)]);
+        world.edit("a", |job| (job.outline, job.writes) = (outline("source where", 1), writes));
+        world.edit("a", |job| job.outline = outline("source", created));
+        assert_eq!(world.states() == [JobState::Broken], is_broken, "{writes} {created}");
+    }
+}
+
+#[test]
+fn a_write_does_not_go_on_if_a_restart_has_changed_its_target() {
+    for (target, starts) in [("", 1), ("another", 0)] {
+        let mut world = World::at(MIDNIGHT, &[("a", NOON)]);
+        world
+            .edit("a", |job| (job.writes, job.checks) = (true, [("copy".into(), Default::default())].into()));
+        world.command(JobCommand::Run).unwrap();
+        let job = world.files.values_mut().next().unwrap().as_mut().unwrap();
+        job.checks.get_mut("copy").unwrap().question.whole = target.into();
+        world.restart_after(1);
+        assert_eq!(world.pass(5).len(), starts);
+    }
+}
+
+#[test]
+fn a_watch_whose_file_is_mended_gets_its_all_clear() {
+    use crate::scheduler::watch_alert::Sighting;
+    let mut world = World::at(MIDNIGHT, &[("a", NOON)]);
+    world.edit("a", |job| job.is_watch = true);
+    let sound = world.files.clone();
+    world.write("a", "a", "soon");
+    world.pass(2);
+    world.queue.update(&sound, world.now);
+    let seen =
+        Sighting { state: crate::watch::WatchState::Identical, run: None, open: 0, proven_as_of: None };
+    world.queue.jobs.get_mut("a").unwrap().queue_watch_alert(&[("copy".into(), seen)].into(), world.now);
+    assert_eq!(world.told("a"), ["broken", "identical"]);
+}
