@@ -45,7 +45,7 @@ pub struct Job {
     writes: bool,
     /// Whether it is a watch, which runs all the time
     watch: bool,
-    /// It changes when the job's file does, and when the server is restarted
+    /// It changes when the job's file does, when a path in it leads elsewhere, and when the server is restarted
     version: String,
     #[schema(value_type = Option<String>, format = DateTime)]
     next_run: Option<Timestamp>,

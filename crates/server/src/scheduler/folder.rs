@@ -15,6 +15,8 @@ use super::worker::Workers;
 const SETTLING: Duration = Duration::from_secs(2);
 /// A file whose own time is this old has rested already. It is long, since a file server's clock may be behind.
 const OLD: Duration = Duration::from_secs(600);
+/// A file that is as it was is still read again this often, since a path in it may lead elsewhere by now.
+const TRUSTED_FOR: Duration = Duration::from_secs(30);
 
 pub(super) struct Folder {
     path: PathBuf,
@@ -22,27 +24,38 @@ pub(super) struct Folder {
     files: Option<JobFiles>,
     /// When each file was first seen as it is now.
     seen: BTreeMap<PathBuf, (FileHash, Instant)>,
+    all_read: Option<Instant>,
 }
 
 impl Folder {
     pub fn new(path: PathBuf) -> Folder {
-        Folder { path, files: None, seen: BTreeMap::new() }
+        Folder { path, files: None, seen: BTreeMap::new(), all_read: None }
+    }
+
+    /// Makes the next `reload` read every file.
+    pub fn distrust(&mut self) {
+        self.all_read = None;
     }
 
     /// Returns all the files if any has changed, and otherwise `None`. The file `afresh` is read even if it is as it
-    /// was, since a path in it may lead elsewhere by now.
+    /// was.
     pub fn reload(&mut self, workers: &dyn Workers, afresh: Option<&Path>) -> Result<Option<&JobFiles>> {
         let paths = paths(&self.path).map_err(|error| {
             Error::new(format!("cannot read the folder {}: {error}", self.path.display()))
                 .with_help("name a folder of job files, whose names end in .toml")
         })?;
         let mut has_changed = self.files.as_ref().is_none_or(|files| !files.keys().eq(&paths));
+        let reads_all = self.all_read.is_none_or(|at| at.elapsed() >= TRUSTED_FOR);
+        if reads_all {
+            self.all_read = Some(Instant::now());
+        }
         let files = self.files.get_or_insert_default();
         files.retain(|path, _| paths.contains(path));
         for path in paths {
             // A broken file is always read again: the fix may be in its permissions, or in another file that it names.
             let old = files.get(&path);
-            if afresh != Some(path.as_path()) && old.is_some_and(|old| old.as_ref().is_ok_and(is_current)) {
+            let is_trusted = !reads_all && afresh != Some(path.as_path());
+            if is_trusted && old.is_some_and(|old| old.as_ref().is_ok_and(is_current)) {
                 continue;
             }
             let (created, mut read) = (created(&path), workers.read(&path));

@@ -106,8 +106,8 @@ impl JobQueue {
     }
 
     fn version(&self, job: &Job) -> String {
-        let Definition { name, file_hash, .. } = &job.definition;
-        let tag = hmac::sign(&self.version_key, format!("{} {name}", file_hash.0).as_bytes());
+        let Definition { name, file_hash, checks, .. } = &job.definition;
+        let tag = hmac::sign(&self.version_key, format!("{} {name} {checks:?}", file_hash.0).as_bytes());
         tag.as_ref().iter().take(16).map(|byte| format!("{byte:02x}")).collect()
     }
 

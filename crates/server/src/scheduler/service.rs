@@ -239,6 +239,7 @@ impl Control for Scheduler {
     }
 
     fn reload(&self) {
+        self.folder.lock().distrust();
         // The main loop logs a folder that cannot be read.
         let _ = self.read_folder(None);
     }

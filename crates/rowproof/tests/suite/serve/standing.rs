@@ -198,3 +198,21 @@ fn a_long_query_that_its_server_is_running_counts_as_progress() {
         served.wait_for(job, "waiting");
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn a_link_that_leads_elsewhere_is_another_target_and_another_version() {
+    let [source, target, other] = [(); 3].map(|()| database(Engine::Sqlite, &numbered(5)));
+    let mut served = Served::new();
+    let link = served.folder().join("current.db");
+    std::os::unix::fs::symlink(target.path(), &link).unwrap();
+    served.write("shop", &format!("source = '{}'\ntarget = 'current.db'", source.url()));
+    served.start(&[]);
+    served.finish("shop");
+    served.assert_stands("shop", "identical");
+    let version = served.job("shop")["version"].as_str().unwrap().to_owned();
+    std::fs::remove_file(&link).unwrap();
+    std::os::unix::fs::symlink(other.path(), &link).unwrap();
+    assert_eq!(served.request("POST", &format!("/api/v1/jobs/shop/run?version={version}")).0, 409);
+    served.assert_stands("shop", "not_yet_run");
+}
