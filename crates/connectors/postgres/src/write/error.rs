@@ -39,8 +39,8 @@ fn help(sqlstate: &str) -> Option<&'static str> {
             "the target is read-only: connect to its primary, or turn default_transaction_read_only off"
         }
         "42501" => {
-            "grant this user INSERT, UPDATE and DELETE on the table, or connect as its owner; \
-             or write the statements with --script, for someone who may run them"
+            "grant this user INSERT, UPDATE and DELETE on a table, or UPDATE on a sequence, or connect as \
+             its owner; or write the statements with --script, for someone who may run them"
         }
         "3F000" => "create the schema on the target first",
         "42P07" => "run again, now that the table exists",
