@@ -69,8 +69,10 @@ pub(super) fn section(summaries: &mut Vec<TableSummary<'_>>, view: &View) -> Mar
         section id="tables" {
             h2 { "Tables" }
             (errors)
-            @if total >= FEWEST_TO_FILTER { (view.form("table-filter", "#tables", "name or verdict", &SHOWN, &ORDERS)) }
-            p.faint id="matches" role="status" { (tables_shown(summaries.len(), total, "#tables")) }
+            @if total >= FEWEST_TO_FILTER || summaries.len() < total {
+                (view.form("table-filter", "#tables", "name or verdict", &SHOWN, &ORDERS))
+                p.faint id="matches" role="status" { (tables_shown(summaries.len(), total, "#tables")) }
+            }
             table.summary.counts {
                 thead { tr { th { "table" } th { "verdict" } @for title in &titles { th.n { (title) } } } }
                 tbody data-steady { @for summary in summaries.iter() { (row(summary, &titles)) } }

@@ -44,7 +44,7 @@ pub(super) fn list(watch: &Watch, run: &StoredRun, mut tables: Vec<Table<'_>>, v
     view.order(&ORDERS)(&mut tables);
     html! {
         h3 id=(id) { "Tables" }
-        @if total >= FEWEST_TO_FILTER {
+        @if total >= FEWEST_TO_FILTER || tables.len() < total {
             (view.form(&format!("filter-{id}"), &anchor, "name", &SHOWN, &ORDERS))
             p.faint role="status" { (tables_shown(tables.len(), total, &anchor)) }
         }

@@ -61,6 +61,8 @@ fn walk_through(browser: &Browser, run: &str) -> String {
         browser.texts("#structure td").iter().any(|text| text.contains(" INDEX ") && text.ends_with(");"))
     );
     assert_fits_the_screen(browser);
+    let left = |cell: &str| browser.value(&format!("document.querySelector('#audit {cell}').offsetLeft"));
+    assert_eq!(left("thead th:last-child"), left("tbody td + td"), "`target` stands over its own column");
     let visits = browser.value("document.querySelectorAll('#tables tbody th a')[2].href");
 
     browser.click("//section[@id='causes']//a[.='cut to 9 characters']");
