@@ -8,6 +8,8 @@ use rowproof_model::{Difference, Explanation, Kind, Result, Sample};
 use rowproof_store::{Cursor, Store, StoredRun, StoredTable, TypedKey};
 
 const MAX_SEARCH_TIME: Duration = Duration::from_secs(2);
+/// Fewer digits in a row would be found in the hashes of a redacted run by chance.
+const MIN_HASH_DIGITS: usize = 8;
 
 /// Gives the positions of the explanations that counted a difference.
 pub type Counting = Box<dyn Fn(&Difference) -> Vec<usize>>;
@@ -22,6 +24,8 @@ pub struct Selection<'a> {
     likeness: Option<TypedKey>,
     /// The explanations of which one must have counted a difference.
     causes: Option<(Vec<usize>, Counting)>,
+    /// Whether it is known without reading that nothing passes.
+    is_empty: bool,
 }
 
 /// Why reading stopped. A cursor is at the last difference that was looked at.
@@ -44,6 +48,7 @@ impl<'a> Selection<'a> {
             indexed: Cursor { kind, column, ..Cursor::default() },
             likeness: None,
             causes: None,
+            is_empty: false,
         }
     }
 
@@ -60,6 +65,9 @@ impl<'a> Selection<'a> {
     }
 
     pub fn with_likeness(&mut self, typed: &str) {
+        let has_hash =
+            typed.split(|c: char| !c.is_ascii_hexdigit()).any(|digits| digits.len() >= MIN_HASH_DIGITS);
+        self.is_empty |= self.of.0.header.redacted && !has_hash;
         self.likeness = Some(TypedKey::new(typed, &self.of.1.subject));
     }
 
@@ -75,6 +83,7 @@ impl<'a> Selection<'a> {
         if let [Explanation { kind: Kind::Changed, sample: Some(sample), .. }] = own.as_slice() {
             self.indexed.key = self.order_of(sample)?.unwrap_or_default();
         }
+        self.is_empty |= asked.is_empty();
         self.causes = Some((asked, claims(all)));
         Ok(())
     }
@@ -98,7 +107,7 @@ impl<'a> Selection<'a> {
 
     /// Goes on from the place of `from`, in its direction, while `take` returns true. That gets each one's number too.
     pub fn read(&self, from: Cursor, mut take: impl FnMut(&Difference, i64) -> Result<bool>) -> Result<Stop> {
-        if self.causes.as_ref().is_some_and(|(asked, _)| asked.is_empty()) {
+        if self.is_empty {
             return Ok(Stop::End);
         }
         let mut cursor = self.indexed.clone();

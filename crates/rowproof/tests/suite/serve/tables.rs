@@ -152,6 +152,16 @@ fn a_difference_is_reached_by_its_cause_its_column_and_its_key_on_a_phone() {
     for flag in ["--max-stored=5", "--max-differences=5", "--redact", "--mode=keys"] {
         browser.open(&address(&format!("{}/tables/0?key=160", compare(&pairs[1], &["orders", flag]))));
         assert!(browser.texts("#answer")[0].starts_with("Whether this row differs is not known"), "{flag}");
+        if flag == "--redact" {
+            let table = browser.value("location.origin + location.pathname").as_str().unwrap().to_owned();
+            let found = |key: &str| {
+                browser.open(&format!("{table}?key={key}"));
+                browser.texts(".key a")
+            };
+            let first = found("").remove(0);
+            assert_eq!(found(&first.rsplit_once('#').unwrap().1[..16]), [first]);
+            assert!(found("1").is_empty(), "a hash that has this digit is another row's");
+        }
         if flag.starts_with("--max-differences") {
             let kinds = ["missing not counted", "extra not counted", "changed at least 5"];
             assert_eq!(browser.texts("#kinds > *"), kinds);
