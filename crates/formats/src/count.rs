@@ -4,10 +4,6 @@ use std::fmt;
 
 use rowproof_model::{Grouped, Kind, Mode, Sides, Subject, TableResult, Verdict};
 
-/// How the notes start that say that a table with a verdict was not read to its end. A missing count of rows does not
-/// tell, since a proof and a run from earlier keys have none either.
-const CUT_SHORT: [&str; 2] = ["stopped at ", "not proven yet"];
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Count {
     Exact(u64),
@@ -62,10 +58,9 @@ pub fn kinds(mode: Mode) -> &'static [Kind] {
 
 /// Whether every differing row of those `kinds` was counted.
 pub fn is_whole(table: &TableResult) -> bool {
-    let is_cut_short = table.notes.iter().any(|note| CUT_SHORT.iter().any(|start| note.starts_with(start)));
     let has_listed = table.found.total() > 0 || table.unsettled > 0;
     table.rows_verdict() == Verdict::Identical
-        || (table.verdict != Verdict::Failed && has_listed && !is_cut_short)
+        || (table.verdict != Verdict::Failed && has_listed && !table.is_cut_short())
 }
 
 /// What goes before counts that may be too low.

@@ -75,6 +75,17 @@ pub struct TableResult {
 }
 
 impl TableResult {
+    /// How the note of a table starts that a limit on differences ended. Stored runs have no other mark of that.
+    pub const CAPPED: &str = "stopped at ";
+    /// The note of a watched table that has not been compared whole.
+    pub const UNPROVEN: &str = "not proven yet";
+
+    /// Whether it has a verdict though it was not read to its end. A missing count of rows does not tell, since a
+    /// proof and a run from earlier keys have none either.
+    pub fn is_cut_short(&self) -> bool {
+        self.notes.iter().any(|note| note.starts_with(Self::CAPPED) || note == Self::UNPROVEN)
+    }
+
     pub fn failed(subject: Arc<Subject>, errors: Vec<Error>) -> Self {
         TableResult { errors, ..TableResult::new(subject, Verdict::Failed) }
     }

@@ -1,6 +1,6 @@
 //! A stored run in a few numbers, for lists of runs.
 
-use rowproof_model::{Action, Error, ErrorKind, Mode, PastRun, Result, Sides};
+use rowproof_model::{Action, Error, ErrorKind, Mode, PastRun, Result, Sides, TableResult};
 use serde::Deserialize;
 
 use crate::database::{StoreResult, from_json};
@@ -43,9 +43,11 @@ impl Store {
     /// Whether a limit on differences ended the comparison of some table, whose note then says so.
     pub fn is_capped(&self, run: &StoredRun) -> Result<bool> {
         let sql = "SELECT EXISTS (SELECT 1 FROM tables, json_each(result, '$.notes')
-                                  WHERE run = ? AND heard > 0 AND value LIKE 'stopped at %')";
+                                  WHERE run = ? AND heard > 0 AND instr(value, ?) = 1)";
         self.read(|connection| {
-            Ok(connection.prepare_cached(sql)?.query_row([run.number], |row| row.get(0))?)
+            Ok(connection
+                .prepare_cached(sql)?
+                .query_row((run.number, TableResult::CAPPED), |row| row.get(0))?)
         })
     }
 

@@ -132,7 +132,8 @@ impl Tally {
                 (table.verdict, table.errors) = (Verdict::Failed, vec![error.clone()])
             }
             Some(_) if self.capped => table.notes.push(format!(
-                "stopped at {}, so there may be more",
+                "{}{}, so there may be more",
+                TableResult::CAPPED,
                 counted(self.found.total(), "difference")
             )),
             Some(_) => {

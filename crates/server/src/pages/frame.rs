@@ -27,6 +27,21 @@ impl Refresh {
 }
 
 pub(super) fn frame(title: &str, refresh: Refresh, body: &Markup) -> Response {
+    let framed = html! {
+        a.skip href="#main" { "Skip to the content" }
+        nav.site aria-label="Site" {
+            b { img src="/icon.svg" alt="" width="20" height="20"; "rowproof" }
+            a href="/" { "Jobs" }
+            a href="/runs" { "Runs" }
+        }
+        p.error id="stale" role="alert" hidden { "This page is out of date: the server does not answer for it." }
+        main id="main" data-refresh=[refresh.seconds()] { (body) }
+        dialog aria-label="Question" {}
+    };
+    document(title, Some("/live.js"), &framed)
+}
+
+pub(super) fn document(title: &str, script: Option<&str>, body: &Markup) -> Response {
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -36,19 +51,9 @@ pub(super) fn frame(title: &str, refresh: Refresh, body: &Markup) -> Response {
                 title { (visible(title)) " · rowproof" }
                 link rel="stylesheet" href="/style.css";
                 link rel="icon" href="/icon.svg";
-                script src="/live.js" defer {}
+                @if let Some(script) = script { script src=(script) defer {} }
             }
-            body {
-                a.skip href="#main" { "Skip to the content" }
-                nav.site aria-label="Site" {
-                    b { img src="/icon.svg" alt="" width="20" height="20"; "rowproof" }
-                    a href="/" { "Jobs" }
-                    a href="/runs" { "Runs" }
-                }
-                p.error id="stale" role="alert" hidden { "This page is out of date: the server does not answer for it." }
-                main id="main" data-refresh=[refresh.seconds()] { (body) }
-                dialog aria-label="Question" {}
-            }
+            body { (body) }
         }
     };
     Html(page.into_string()).into_response()

@@ -3,10 +3,10 @@
 use axum::extract::Request;
 use axum::http::{StatusCode, header};
 use axum::middleware::Next;
-use axum::response::{Html, IntoResponse, Response};
-use maud::{DOCTYPE, Markup, html};
+use axum::response::Response;
+use maud::{Markup, html};
 
-use super::frame::{Refresh, frame};
+use super::frame::{Refresh, document, frame};
 use super::parts;
 use crate::http::Problem;
 
@@ -47,18 +47,5 @@ fn log_in() -> Markup {
 
 /// Without the usual frame, whose links and script would each ask for the token again.
 fn for_strangers(title: &str, body: &Markup) -> Response {
-    let page = html! {
-        (DOCTYPE)
-        html lang="en" {
-            head {
-                meta charset="utf-8";
-                meta name="viewport" content="width=device-width, initial-scale=1";
-                title { (title) " · rowproof" }
-                link rel="stylesheet" href="/style.css";
-                link rel="icon" href="/icon.svg";
-            }
-            body { main { h1.refusal { (title) } (body) } }
-        }
-    };
-    Html(page.into_string()).into_response()
+    document(title, None, &html! { main { h1.refusal { (title) } (body) } })
 }

@@ -116,7 +116,7 @@ fn judge(run: &StoredRun, table: &StoredTable, status: &TableStatus) -> TableRes
 
 fn notes(status: &TableStatus) -> Vec<String> {
     let by = if status.basis == Basis::Logs { "the change logs" } else { "the sweep" };
-    let proof = status.proven.as_ref().map_or("not proven yet".to_owned(), |proven| {
+    let proof = status.proven.as_ref().map_or(TableResult::UNPROVEN.to_owned(), |proven| {
         format!("proven by {by} as of {}", Value::Instant(proven.at.cut_to_second()))
     });
     let backlog = (status.backlog > 0)
