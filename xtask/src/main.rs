@@ -4,9 +4,9 @@ mod dependencies;
 mod dist;
 mod install;
 mod kubernetes;
+mod lint;
 mod metadata;
 mod notices;
-mod python;
 mod system;
 mod test;
 mod wheel;
@@ -26,7 +26,7 @@ usage: cargo xtask TASK [ARGUMENT...]
   install       only install the servers and other programs that the tests need
   bench         measure rowproof against its peers (see `cargo xtask bench --help`)
   dependencies  check that each dependency is used, and has an allowed licence
-  python        lint the Python files, and check their types
+  lint          lint the Python and JavaScript files, and check their types
   dist          build a tarball, a .deb and a wheel in target/dist
   kubernetes    run what `rowproof plan --kubernetes` prints on a throwaway control plane";
 
@@ -37,7 +37,7 @@ fn main() -> ExitCode {
         Some((task, [])) if task == "install" => test::install_programs().map(|()| ExitCode::SUCCESS),
         Some((task, rest)) if task == "bench" => bench(rest),
         Some((task, [])) if task == "dependencies" => dependencies::run(),
-        Some((task, [])) if task == "python" => python::run(),
+        Some((task, [])) if task == "lint" => lint::run(),
         Some((task, [])) if task == "dist" => dist::run(),
         Some((task, [])) if task == "kubernetes" => kubernetes::run(),
         Some((task, _)) if ["help", "--help", "-h"].contains(&task.as_str()) => {
