@@ -31,10 +31,14 @@ pub fn lay_out(metadata: &Metadata, prefix: &Path) -> Result<(), String> {
     copy(&root.join("deploy/rowproof.service"), &prefix.join("lib/systemd/system/rowproof.service"))?;
 
     let docs = prefix.join(DOCS);
-    let pages = files_under(&root.join("docs"))?.into_iter().map(|page| Path::new("docs").join(page));
-    for file in
-        pages.chain(["README.md", "ARCHITECTURE.md", "LICENSE-APACHE", "LICENSE-MIT"].map(PathBuf::from))
-    {
+    let mut manual = Vec::from(
+        ["README.md", "ARCHITECTURE.md", "CHANGELOG.md", "LICENSE-APACHE", "LICENSE-MIT"].map(PathBuf::from),
+    );
+    // The pages link to the examples and the unit.
+    for folder in ["docs", "examples", "deploy"] {
+        manual.extend(files_under(&root.join(folder))?.into_iter().map(|file| Path::new(folder).join(file)));
+    }
+    for file in manual {
         copy(&root.join(&file), &docs.join(&file))?;
     }
     write(&docs.join(notices::FILE), notices::text(metadata, SELECTION)?)?;
