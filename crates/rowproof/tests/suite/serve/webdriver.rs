@@ -36,6 +36,14 @@ fn program(names: &[&str]) -> PathBuf {
 
 impl Browser {
     pub fn start() -> Browser {
+        // The driver picks a port that is free on IPv6, and exits if another test has it on IPv4.
+        let mut browser = (0..5).find_map(|_| Browser::start_driver()).expect("chromedriver starts");
+        let session = browser.post("", &json!({ "capabilities": { "alwaysMatch": browser.capabilities() } }));
+        browser.url = format!("{}/{}", browser.url, session["sessionId"].as_str().unwrap());
+        browser
+    }
+
+    fn start_driver() -> Option<Browser> {
         let (folder, mut command) =
             (TempDir::new().unwrap(), Command::new(program(programs::CHROMIUM_DRIVER)));
         command.arg("--port=0").env("TMPDIR", folder.path()).stdout(Stdio::piped()).stderr(Stdio::null());
@@ -45,12 +53,10 @@ impl Browser {
             Some(
                 line.unwrap().split_once("started successfully on port ")?.1.trim_end_matches('.').to_owned(),
             )
-        });
+        })?;
         thread::spawn(move || io::copy(&mut output, &mut io::sink()));
-        browser.url = format!("http://127.0.0.1:{}/session", port.expect("chromedriver starts"));
-        let session = browser.post("", &json!({ "capabilities": { "alwaysMatch": browser.capabilities() } }));
-        browser.url = format!("{}/{}", browser.url, session["sessionId"].as_str().unwrap());
-        browser
+        browser.url = format!("http://127.0.0.1:{port}/session");
+        Some(browser)
     }
 
     fn capabilities(&self) -> Value {
