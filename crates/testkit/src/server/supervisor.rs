@@ -14,13 +14,18 @@ use super::folder::Folder;
 pub const LOG: &str = "server.log";
 
 // A line on the pipe is an orderly stop. Without one, nobody else is left to remove a temporary folder.
+// The watcher stays until it is killed, or its process id could be another's by the time the server has stopped.
 const SCRIPT: &str = r#"
 signal=$1 temporary=$2
 shift 2
 exec 3<&0
 "$@" 3<&- &
 server=$!
-{ read -r _ <&3 || [ -z "$temporary" ] || : >"$temporary/abandoned"; kill -s "$signal" "$server"; } &
+{
+    read -r _ <&3 || [ -z "$temporary" ] || : >"$temporary/abandoned"
+    kill -s "$signal" "$server"
+    exec sleep 600 >/dev/null 2>&1 3<&-
+} &
 watcher=$!
 wait "$server"
 kill "$watcher" 2>/dev/null
