@@ -159,11 +159,14 @@ fn what_cannot_be_read_exactly_is_an_error_and_spares_the_other_columns() {
         (table, 4, "a geometry within"),
         (table, 5, "union within"),
         (table, 6, "whose member is NULL"),
-        (late, 0, "too late"),
     ] {
         let error = read_all(&mut connection, &Read::new(table, Output::unordered(&[at]))).unwrap_err();
         assert!(error.to_string().contains(reason) && error.kind() == ErrorKind::Other, "{error}");
     }
+    // A failing thread of DuckDB's interrupts the others, and now and then that is the error which it reports.
+    let error = read_all(&mut connection, &ids(late)).unwrap_err();
+    let is_its_own = ["too late", "INTERRUPT Error"].iter().any(|words| error.to_string().contains(words));
+    assert!(is_its_own && error.kind() == ErrorKind::Other, "{error}");
 }
 
 #[test]
