@@ -98,26 +98,18 @@ fn spell(terms: &[Term], key_len: usize) -> Vec<String> {
 mod tests {
     use std::sync::Arc;
 
-    use rowproof_model::{Date, Heading, Kind, Persistence, RowBuf, Sides, Value};
+    use rowproof_model::{Date, Heading, RowBuf, Sides, Value};
 
     use super::*;
+    use crate::tests::difference;
 
     fn keyed(key: &[Value<'_>]) -> Difference {
         let heading = |name: &&str| Heading { name: (*name).to_owned(), ..Heading::default() };
         let columns = ["id", "my part"][..key.len()].iter().map(heading).collect();
         Difference {
             subject: Arc::new(Subject { columns, key_len: key.len(), ..Subject::default() }),
-            kind: Kind::Missing,
-            order: Vec::new(),
             rows: Sides { source: Some(RowBuf::from_iter(key.iter().copied())), target: None },
-            columns: Vec::new(),
-            held_keys: Sides::default(),
-            key_repeats: false,
-            is_copy: false,
-            block: None,
-            persistence: Persistence::Unknown,
-            evidence: None,
-            checked: Date::from_days(0).midnight(),
+            ..difference(1)
         }
     }
 
